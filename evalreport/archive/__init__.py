@@ -1,0 +1,1 @@
+"""Report folders: writing them whole, and checking, redrawing and listing them later."""

@@ -1,0 +1,60 @@
+"""`SHA256SUMS`, in the form that `sha256sum -c` reads."""
+
+import hashlib
+import re
+from pathlib import Path, PurePosixPath
+
+SUMS = "SHA256SUMS"
+REQUIRED = ("report.html", "report.md", "results.json", "metrics.csv", "config.yaml", "manifest.json")
+_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def format_sums(digests: dict[str, str]) -> bytes:
+    return "".join(f"{digest}  {name}\n" for name, digest in sorted(digests.items())).encode("utf-8", "surrogateescape")
+
+
+def stays_inside(folder: Path, name: str) -> bool:
+    """Whether a name from a folder's own files leads to a place in that folder, through no link."""
+    path = PurePosixPath(name)
+    if not path.parts or path.is_absolute() or ".." in path.parts or re.search(r"[\\\x00-\x1f]|^\w:", name):
+        return False
+    return not any((folder / part).is_symlink() for part in (path, *path.parents[:-1]))
+
+
+def read_sums(folder: Path) -> tuple[dict[str, str], list[str]]:
+    """Each listed file's digest, and the lines that cannot be followed."""
+    digests, refused = {}, []
+    for line in (folder / SUMS).read_text("utf-8", "surrogateescape").splitlines():
+        if (found := _LINE.fullmatch(line)) and stays_inside(folder, found[2]):
+            digests[found[2]] = found[1]
+        elif line.strip():
+            refused.append(line)
+    return digests, refused
+
+
+def files_in(folder: Path) -> list[str]:
+    entries = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in entries)
+
+
+def faults(folder: Path) -> list[tuple[str, str]]:
+    """Each file that is changed, missing or extra, as that word and its name."""
+    if not (folder / SUMS).is_file():
+        return [("missing", SUMS)]
+    digests, refused = read_sums(folder)
+    found = [("changed", f"{SUMS} (this line is not valid: {line[:200]})") for line in refused]
+    for name in sorted({*digests, *REQUIRED}):
+        if not (folder / name).is_file():
+            found.append(("missing", name))
+        elif name not in digests:
+            found.append(("changed", f"{SUMS} (it does not list {name})"))
+        elif sha256(folder / name) != digests[name]:
+            found.append(("changed", name))
+    return found + [
+        ("extra", name) for name in files_in(folder) if name not in (SUMS, *REQUIRED) and name not in digests
+    ]

@@ -1,0 +1,120 @@
+"""Writes a report folder from findings, and reads one back."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from evalreport.archive import checksums, staging
+from evalreport.archive.origins import Source, input_digest, new_manifest
+from evalreport.errors import EvalReportError
+from evalreport.provenance import FORMAT_VERSION, InputFile, Manifest
+from evalreport.report.layout import report_page
+from evalreport.report.rendering import draw_images, render
+from evalreport.report.spreadsheet import metrics_csv
+from evalreport.resources import data_files
+from evalreport.results import SCHEMA_VERSION, Findings, Record
+from evalreport.version import __version__
+from evalreport.view import View
+
+R = TypeVar("R", bound=Record)
+
+
+def _located(file: InputFile, source: Source, out: Path, *, copied: bool) -> InputFile:
+    path = source.inputs.get(file.name)
+    if path is None:
+        return file
+    if copied:
+        return file.model_copy(update={"path": f"inputs/{file.name}"})
+    if source.root and all(place.resolve().is_relative_to(source.root) for place in (path, out)):
+        relative = os.fsencode(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix())
+        return file.model_copy(update={"path": relative.decode("utf-8", "replace")})
+    return file
+
+
+def _input_copies(source: Source) -> dict[str, Path]:
+    copies = {}
+    for file in source.manifest.inputs:
+        if (path := source.inputs.get(file.name)) is None:
+            continue
+        if not path.exists() or input_digest(path) != file.sha256:
+            raise EvalReportError(f"{path} has changed since it was evaluated, so it is not copied. Run again.")
+        copies |= {(Path("inputs", file.name) / part.relative_to(path)).as_posix(): part for part in data_files(path)}
+    return copies
+
+
+def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, with_inputs: bool = False) -> None:
+    staging.refuse_occupied(out, force=force)
+    inputs = [_located(file, source, out, copied=with_inputs) for file in source.manifest.inputs]
+    manifest = source.manifest.model_copy(update={"inputs": inputs})
+    page = report_page(View(findings), manifest)
+    images = draw_images(page, source.figure_formats)
+    contents: dict[str, bytes | Path] = {
+        "results.json": findings.to_json().encode(),
+        "metrics.csv": metrics_csv(findings.estimates),
+        "config.yaml": source.config_yaml,
+        "manifest.json": manifest.model_dump_json(indent=1).encode() + b"\n",
+        **{f"figures/{name}.{kind}": content for name, saved in images.items() for kind, content in saved.items()},
+        **source.attachments,
+        **(_input_copies(source) if with_inputs else {}),
+        **{f"report.{kind}": render(page, images, kind, source.templates).encode() for kind in ("md", "html")},
+    }
+    staging.publish(out, contents, force=force, keep=source.in_use)
+
+
+class NewerFormat(EvalReportError):
+    """The folder is whole, for all that is known, but a later release wrote it."""
+
+
+def _read_json(path: Path, kind: type[R], version_key: str, supported: int) -> R:
+    try:
+        values = json.loads(path.read_bytes())
+        version = values.get(version_key) if isinstance(values, dict) else None
+        if isinstance(version, int) and version > supported:
+            raise NewerFormat(
+                f"{path} has {version_key} {version}, which is newer than the {supported} that evalreport "
+                f"{__version__} reads. Upgrade evalreport."
+            )
+        return kind.model_validate(values)
+    except OSError as error:
+        raise EvalReportError(f"{path} cannot be read ({error.strerror}). Give a report folder.") from None
+    except (ValueError, RecursionError) as error:
+        cause = f"at {error.errors()[0]['loc']}" if isinstance(error, ValidationError) else "it is not JSON"
+        raise EvalReportError(f"{path} is damaged ({cause}). `evalreport verify` shows what changed.") from None
+
+
+def read_findings(folder: Path) -> Findings:
+    return _read_json(folder / "results.json", Findings, "schema_version", SCHEMA_VERSION)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return _read_json(folder / "manifest.json", Manifest, "format_version", FORMAT_VERSION)
+
+
+def read_source(folder: Path, findings: Findings) -> Source:
+    """What a redrawn folder inherits. Only files that match their checksums pass into it."""
+    digests = checksums.read_sums(folder)[0] if (folder / checksums.SUMS).is_file() else {}
+    sound = [
+        name
+        for name, digest in digests.items()
+        if (folder / name).is_file() and checksums.sha256(folder / name) == digest
+    ]
+    if not {"results.json", "manifest.json", "config.yaml"} <= set(sound):
+        manifest = new_manifest(findings.settings.seed, [], None).model_copy(update={"verified_source": False})
+        return Source(manifest, b"# The config of this run is not known.\n")
+    manifest = read_manifest(folder).model_copy(update={"rendered_with": __version__})
+    carried = {name: folder / name for name in sound if name.startswith(("inputs/", "fitted_predictions."))}
+    formats = [kind for kind in ("png", "pdf") if any(name.endswith(f".{kind}") for name in digests)]
+    elsewhere = {file.name: folder / file.path for file in manifest.inputs if file.path and file.path.startswith("../")}
+    for file in manifest.inputs:
+        file.path = None if file.name in elsewhere else file.path
+    return Source(
+        manifest,
+        (folder / "config.yaml").read_bytes(),
+        dict(carried),
+        inputs=elsewhere,
+        root=Path(os.path.commonpath([path.resolve() for path in (folder, *elsewhere.values())])),
+        figure_formats=formats,
+    )

@@ -1,0 +1,169 @@
+"""Puts a folder in place whole or not at all, and never harms what was there."""
+
+import ctypes
+import os
+import re
+import secrets
+import shutil
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from evalreport.archive.checksums import REQUIRED, SUMS, files_in, format_sums, read_sums, sha256
+from evalreport.errors import EvalReportError, examples
+
+Contents = Mapping[str, bytes | Path]  # by name: the bytes, or the file to copy
+WORK_PREFIX = ".evalreport-"
+_ALSO_OURS = re.compile(r"figures/[\w-]+\.(svg|png|pdf)|fitted_predictions\.(csv|parquet)|inputs/.+")
+
+
+def holds_files(folder: Path) -> bool:
+    return folder.is_dir() and any(not entry.name.startswith(WORK_PREFIX) for entry in folder.iterdir())
+
+
+def refuse_occupied(out: Path, *, force: bool) -> None:
+    with reporting_failure(out):
+        if out.exists() and not out.is_dir():
+            raise EvalReportError(f"{out} is a file. Give a folder to write to.")
+        if holds_files(out) and not force:
+            raise EvalReportError(
+                f"{out} already holds files. Choose another folder, or pass --force to replace an earlier report there."
+            )
+
+
+@contextmanager
+def reporting_failure(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise EvalReportError(
+            f"{out}: cannot write here ({cause}). Free some space, or choose another folder."
+        ) from None
+
+
+def publish(out: Path, contents: Contents, *, force: bool, keep: Collection[Path] = ()) -> None:
+    """Writes `contents` and their checksums. The files in `keep` are in use, and stay even if a report wrote them."""
+    refuse_occupied(out, force=force)
+    with reporting_failure(out):
+        target = out.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        beside = not target.exists() or (os.access(target.parent, os.W_OK) and not os.path.ismount(target))
+        stage = (target.parent if beside else target) / f"{WORK_PREFIX}{secrets.token_hex(6)}"
+        stage.mkdir()
+        try:
+            _fill(stage, contents)
+            with _locked(target.parent):
+                refuse_occupied(out, force=force)
+                if target.exists():
+                    _replace(target, stage, {path.resolve() for path in keep})
+                else:
+                    stage.rename(target)
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def write_durably(path: Path, content: bytes | Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        if isinstance(content, bytes):
+            file.write(content)
+        else:
+            with content.open("rb") as source:
+                shutil.copyfileobj(source, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _fill(stage: Path, contents: Contents) -> None:
+    for name, content in contents.items():
+        write_durably(stage / name, content)
+    write_durably(stage / SUMS, format_sums({name: sha256(stage / name) for name in contents}))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """One run at a time may put a report in place under this folder. The lock dies with its process."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _earlier_files(out: Path, keep: set[Path]) -> tuple[list[str], list[str]]:
+    """The earlier report's files as it wrote them, and those that someone has edited since."""
+    if not (out / SUMS).is_file() or "results.json" not in (digests := read_sums(out)[0]):
+        return [], []
+    ours = (name for name in digests if name in REQUIRED or _ALSO_OURS.fullmatch(name))
+    present = [name for name in ours if (out / name).is_file() and keep.isdisjoint([out / name, *(out / name).parents])]
+    edited = [name for name in present if sha256(out / name) != digests[name]]
+    return [SUMS, *(name for name in present if name not in edited)], edited
+
+
+def _replace(out: Path, stage: Path, keep: set[Path]) -> None:
+    earlier, edited = _earlier_files(out, keep)
+    fresh = files_in(stage)
+    # An input that is already where its copy would go needs no copy.
+    fresh = [name for name in fresh if not (out / name in keep and sha256(out / name) == sha256(stage / name))]
+    blocked = [name for name in fresh if name not in (*earlier, *edited) and _is_taken(out, name)]
+    if blocked:
+        raise EvalReportError(
+            f"{out} holds {examples(blocked)}, which the report would overwrite, but which is in use or which "
+            "evalreport did not write. Choose another folder."
+        )
+    is_in_use = Path.cwd().is_relative_to(out)
+    if sorted(earlier) == files_in(out) and not is_in_use and stage.parent == out.parent and _exchange(stage, out):
+        shutil.copymode(stage, out)
+        return
+    _swap_files(out, stage, fresh, earlier, [name for name in edited if name in fresh])
+
+
+def _is_taken(out: Path, name: str) -> bool:
+    folders = [out / parent for parent in Path(name).parents[:-1]]
+    return os.path.lexists(out / name) or any(folder.is_symlink() or folder.is_file() for folder in folders)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, where the system can."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    at_working_folder, exchange = -100, 2
+    arguments = (at_working_folder, os.fsencode(first), at_working_folder, os.fsencode(second), exchange)
+    return renameat2 is not None and bool(renameat2(*arguments) == 0)
+
+
+def _swap_files(out: Path, stage: Path, fresh: list[str], earlier: list[str], edited: list[str]) -> None:
+    """File by file, among the user's own. The checksums go first and come last, so a mix never verifies."""
+    backup = out / f"{WORK_PREFIX}previous-{secrets.token_hex(3)}"
+    moves = [(out / name, backup / name) for name in earlier]
+    moves += [(out / name, _edited_name(out / name)) for name in edited]
+    moves += [
+        (stage / name, out / name) for name in sorted(fresh, key=lambda name: (name == SUMS, name == "report.html"))
+    ]
+    # Undone from what is on disk, since an interrupt can land between a move and any record of it.
+    done = 0
+    try:
+        for done, (source, destination) in enumerate(moves, 1):  # noqa: B007
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(moves[:done]):
+            if not source.exists():
+                destination.replace(source)
+        shutil.rmtree(backup, ignore_errors=True)
+        raise
+    shutil.rmtree(backup, ignore_errors=True)
+
+
+def _edited_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}.edited{number or ''}") for number in count())
+    return next(name for name in names if not os.path.lexists(name))

@@ -1,0 +1,138 @@
+"""The command line. Heavy libraries are imported only once a command runs."""
+
+import io
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.resources import bundled
+from evalreport.text import printable
+from evalreport.version import __version__
+
+app = typer.Typer(
+    help="Evaluate and compare models from their predictions, with intervals, paired tests and a report.",
+    epilog="Exit status: 0 done, 2 bad input or usage, 3 a gate or a verification failed.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Out = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="The folder to write. Default: reports/<config>-<time>.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace an earlier report in --out. Other files stay.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A report folder.")]
+
+
+class Format(StrEnum):
+    png = "png"
+    pdf = "pdf"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"evalreport {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs; several make a batch.")],
+    out: Out = None,
+    force: Force = False,
+    with_inputs: Annotated[bool, typer.Option("--with-inputs", help="Copy the input files into the report.")] = False,
+) -> None:
+    """Evaluate a config and write its report folder."""
+    from evalreport import commands
+
+    raise typer.Exit(commands.run(configs, out, force=force, with_inputs=with_inputs))
+
+
+def _examples() -> list[str]:
+    return sorted(file.stem for file in bundled("configs").glob("*.yaml"))
+
+
+@app.command()
+def demo(
+    name: Annotated[str, typer.Argument(metavar="[NAME]", help=f"One of: {', '.join(_examples())}.")] = "binary",
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Run a bundled example."""
+    if name not in _examples():
+        raise EvalReportError(f"there is no example {quoted(name)}. {suggestion(name, _examples())}")
+    run([bundled("configs") / f"{name}.yaml"], out, force)
+
+
+@app.command()
+def init(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Prediction files.")],
+    truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of true values.")] = None,
+    positive: Annotated[str | None, typer.Option(metavar="LABEL", help="The positive class.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp932. Default: UTF-8.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+) -> None:
+    """Print a commented config for these files."""
+    from evalreport.inputs.drafting import draft_config
+
+    # A config is UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
+    sys.stdout.buffer.write(draft_config(files, truth, positive, encoding, sheet).encode("utf-8", "surrogateescape"))
+
+
+@app.command()
+def render(
+    directory: Folder,
+    out: Annotated[Path, typer.Option("--out", metavar="NEW", help="The folder to write.")],
+    language: Annotated[str | None, typer.Option(metavar="CODE", help="en or ja. Default: as stored.")] = None,
+    templates: Annotated[Path | None, typer.Option(metavar="DIR", help="Templates that override ours.")] = None,
+    figures: Annotated[list[Format] | None, typer.Option(help="Also save the figures so; may be repeated.")] = None,
+    force: Force = False,
+) -> None:
+    """Draw a report again from its results.json alone."""
+    from evalreport import commands
+
+    raise typer.Exit(commands.render(directory, out, language, templates, list(map(str, figures or [])), force))
+
+
+@app.command()
+def verify(
+    directory: Folder,
+    recompute: Annotated[bool, typer.Option("--recompute", help="Also check the inputs and evaluate again.")] = False,
+    inputs: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the input files are now.")] = None,
+) -> None:
+    """Check a report folder against its checksums."""
+    from evalreport import commands
+
+    raise typer.Exit(commands.verify(directory, again=recompute, inputs=inputs))
+
+
+@app.command()
+def index(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of report folders.")]) -> None:
+    """Write index.html and index.md over many reports."""
+    from evalreport import commands
+
+    raise typer.Exit(commands.index(directory))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="evalreport")
+    except EvalReportError as error:
+        print(f"Error: {printable(str(error)).rstrip()}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The config: its keys, and reading it from YAML or a dict."""

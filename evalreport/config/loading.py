@@ -1,0 +1,118 @@
+"""A config from a file or a dict, with errors that give the line."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from evalreport import limits
+from evalreport.config import rules, schema
+from evalreport.config.schema import Config
+from evalreport.config.yaml_text import Document
+from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
+
+_SECTIONS: dict[str | int, type[schema.Section]] = {
+    "data": schema.DataConfig,
+    "models": schema.ModelConfig,
+    "slices": schema.SliceConfig,
+    "intervals": schema.IntervalConfig,
+    "gates": schema.GateConfig,
+    "report": schema.ReportConfig,
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a config came from."""
+
+    file: Path | None = None
+    lines: dict[Key, int] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return (self.file.parent if self.file else Path()).absolute()
+
+    def resolve(self, path: str) -> Path:
+        if os.name == "posix":
+            # Names on disk are UTF-8 in any locale, and a config written on Windows has backslashes.
+            path = os.fsdecode(path.replace("\\", "/").encode("utf-8", "surrogateescape"))
+        return self.folder / os.path.expanduser(path)
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            keys = (error.key[:length] for length in range(len(error.key), 0, -1))
+            line = next((f", line {self.lines[key]}" for key in keys if key in self.lines), "")
+            raise EvalReportError(f"{self.file or 'config'}{line}: {error}") from None
+
+
+def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Config, Origin]:
+    values: Any
+    if isinstance(source, Mapping):
+        values, origin = source, Origin()
+    else:
+        document = Document(_read(Path(source)), str(source))
+        values, origin = document.values, Origin(Path(source), document.lines)
+    with origin.locating_errors():
+        if not isinstance(values, Mapping):
+            raise ConfigError((), "a config has the keys `task`, `data` and `models`. `evalreport init` writes one.")
+        try:
+            config = Config.model_validate({key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise _explain(error, values) from None
+        rules.check(config)
+    return config, origin
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.CONFIG_BYTES + 1)
+        if len(content) > limits.CONFIG_BYTES:
+            raise EvalReportError(f"{path}: a config is limited to {limits.CONFIG_BYTES:,} bytes. Is this a data file?")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise EvalReportError(f"{path}: cannot read the config ({error.strerror}).") from None
+    except UnicodeDecodeError:
+        raise EvalReportError(f"{path}: the config's encoding is not UTF-8. Save it as UTF-8.") from None
+
+
+def _key_in(values: Any, location: Key) -> Key:
+    """The error's location without the names that pydantic gives to the branches of a union."""
+    key: list[str | int] = []
+    for part in location:
+        if (isinstance(values, Mapping) and part in values) or (isinstance(values, list) and isinstance(part, int)):
+            values = values[part]  # type: ignore[index]
+            key.append(part)
+    return tuple(key)
+
+
+def _explain(error: ValidationError, values: Any) -> ConfigError:
+    # A misspelt key also leaves one missing, and of a union's branches the one that got furthest was meant.
+    fault = max(
+        error.errors(),
+        key=lambda fault: (
+            fault["type"] == "extra_forbidden",
+            len(_key_in(values, fault["loc"])),
+            not fault["type"].endswith("_type"),
+        ),
+    )
+    key, name, given = _key_in(values, fault["loc"]), str(fault["loc"][-1]), fault["input"]
+    if fault["type"] == "extra_forbidden":
+        section = schema.SplitConfig if key[:-1] == ("data", "split") else _SECTIONS.get(key[0], Config)
+        valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
+        return ConfigError(key, f"unknown key {quoted(name)}. {suggestion(name, valid)}")
+    if fault["type"] == "missing":
+        return ConfigError(key, f"the key `{name}` is missing. Add it.")
+    if fault["type"] == "too_long":
+        return ConfigError(key, f"{len(given):,} entries pass the limit of {fault['ctx']['max_length']:,}.")
+    if fault["type"] in ("model_type", "dict_type"):
+        return ConfigError(key, f"expected `key: value` pairs here, but found {quoted(given or 'nothing')}.")
+    rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+    return ConfigError(key, f"{quoted(given)} is not valid. {rule[0].upper()}{rule[1:]}.")

@@ -1,0 +1,157 @@
+"""Every config key, its type and its default. The published JSON Schema is made from these classes."""
+
+import os
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
+
+from evalreport import limits
+
+
+def _as_text(value: Any) -> Any:
+    """A dict config may hold 1, True or a Path where YAML gives text."""
+    value = value.item() if hasattr(value, "item") and hasattr(value, "dtype") else value
+    return str(value) if isinstance(value, int | float | os.PathLike) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Columns = Text | dict[Text, Text]
+Task = Literal["regression", "binary", "multiclass", "multilabel"]
+Language = Literal["en", "ja"]
+FigureFormat = Literal["png", "pdf"]
+SCORE_KEYS = ("probability", "logit", "score", "confidence")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, serialize_by_alias=True)
+
+
+class FileConfig(Section):
+    path: Text | None = Field(None, description="A prediction file, relative to the config.")
+    encoding: Text | None = Field(None, description="The text encoding; UTF-8 unless given.")
+    sheet: Text | None = Field(None, description="The sheet of an Excel workbook.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
+
+
+class SplitConfig(Section):
+    column: Text
+    train: Text = "train"
+    test: Text = "test"
+
+
+class DataConfig(FileConfig):
+    encoding: Text | None = Field("utf-8", description="The text encoding.")
+    dataset: Literal["breast_cancer", "digits", "diabetes", "wine", "iris"] | None = Field(
+        None, description="A scikit-learn data set, in place of path and truth."
+    )
+    truth: Text | list[Text] | None = Field(None, description="The true values; multilabel: a list of 0/1 columns.")
+    id: Text | None = Field(None, description="Joins the models' files; without it, rows pair by position.")
+    weight: Text | None = Field(None, description="Sampling weights.")
+    group: Text | None = Field(None, description="Rows of one group are not independent.")
+    fold: Text | None = Field(None, description="The cross-validation fold of each row.")
+    split: Text | SplitConfig | None = Field(None, description="Tells training rows from test rows.")
+    features: list[Text] | None = Field(None, min_length=1, description="The columns that estimators are fitted on.")
+    missing: Literal["error", "drop"] = Field("error", description="What to do with a row that has an empty cell.")
+
+    @property
+    def truth_columns(self) -> list[str]:
+        return [self.truth] if isinstance(self.truth, str) else self.truth or []
+
+    @property
+    def parts(self) -> SplitConfig | None:
+        return SplitConfig(column=self.split) if isinstance(self.split, str) else self.split
+
+
+class ModelConfig(FileConfig):
+    prediction: Columns | None = Field(None, description="The predicted number or label.")
+    probability: Columns | None = Field(None, description="In [0, 1]; binary: of the positive class.")
+    logit: Columns | None = Field(None, description="Turned into probabilities by sigmoid or softmax.")
+    score: Columns | None = Field(None, description="Any number, higher meaning more likely.")
+    confidence: Text | None = Field(None, description="Binary: the probability of the predicted label.")
+    threshold: float | dict[Text, float] | None = Field(None, description="Positive when strictly greater.")
+    n_features: int | None = Field(None, ge=0, description="The p of adjusted R².")
+    estimator: Text | None = Field(None, description="The class name of a scikit-learn estimator to fit.")
+    params: dict[str, Any] | None = Field(None, description="The estimator's parameters.")
+
+    @property
+    def columns(self) -> dict[str, Columns]:
+        """The outputs that this model reads, by their key."""
+        return {key: value for key in ("prediction", *SCORE_KEYS) if (value := getattr(self, key)) is not None}
+
+    @property
+    def score_key(self) -> str | None:
+        return next((key for key in SCORE_KEYS if key in self.columns), None)
+
+
+class SliceConfig(Section):
+    column: Text
+    bins: list[float] | None = Field(None, min_length=1, max_length=limits.SLICE_VALUES - 1)
+
+
+class IntervalConfig(Section):
+    level: float = Field(0.95, ge=0.5, lt=1)
+    resamples: int = Field(2000, ge=0, le=limits.RESAMPLES, description="0 turns intervals and tests off.")
+
+    @field_validator("resamples")
+    @classmethod
+    def _enough(cls, resamples: int) -> int:
+        if 0 < resamples < limits.FEWEST_RESAMPLES:
+            raise ValueError(f"use at least {limits.FEWEST_RESAMPLES}, or 0 to turn intervals off")
+        return resamples
+
+
+class GateConfig(Section):
+    model: Text
+    metric: Text
+    class_: Text | None = Field(None, alias="class")
+    slice: dict[Text, Text | None] | None = None
+    against: Text | None = Field(None, description="Judge the difference from this model.")
+    at_least: float | None = None
+    at_most: float | None = None
+    judge: Literal["interval", "value"] = "interval"
+
+
+class ReportConfig(Section):
+    row_ids: bool = Field(True, description="false keeps row ids and line numbers out of the report folder.")
+    templates: Text | None = Field(None, description="A folder of templates that override the bundled ones.")
+    figures: list[FigureFormat] = Field([], description="Formats to save beside SVG.")
+
+
+class Config(Section):
+    """An evalreport experiment."""
+
+    title: Text | None = None
+    description: Text | None = None
+    task: Task
+    language: Language = "en"
+    positive: Text | None = Field(None, description="Binary: the positive class.")
+    classes: list[Text] | None = Field(
+        None, min_length=1, max_length=limits.CLASSES, description="The allowed labels, in display order."
+    )
+    ordered: bool = Field(False, description="The classes are grades, in that order.")
+    data: DataConfig = DataConfig()
+    models: dict[Text, ModelConfig] = Field(min_length=1, max_length=limits.MODELS)
+    holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows that estimators are tested on.")
+    folds: int | None = Field(None, ge=2, le=limits.SLICE_VALUES, description="Cross-validate the estimators.")
+    primary: Text | None = Field(None, description="The metric that ranks the models.")
+    metrics: list[Text] | None = Field(None, min_length=1, description="The metrics of the headline table.")
+    baseline: Text | None = Field(None, description="The model that the others are shown against.")
+    slices: list[Text | SliceConfig | Annotated[list[Text | SliceConfig], Field(min_length=1)]] = []
+    intervals: IntervalConfig = IntervalConfig()
+    seed: int = Field(0, ge=0, lt=2**32)
+    gates: list[GateConfig] = []
+    report: ReportConfig = ReportConfig()
+
+    @property
+    def slicings(self) -> list[list[SliceConfig]]:
+        """Each entry of `slices` as the columns that it crosses."""
+        entries = [entry if isinstance(entry, list) else [entry] for entry in self.slices]
+        return [[SliceConfig(column=part) if isinstance(part, str) else part for part in entry] for entry in entries]
+
+    @property
+    def estimators(self) -> dict[str, ModelConfig]:
+        return {name: model for name, model in self.models.items() if model.estimator}
+
+    @property
+    def files(self) -> list[FileConfig]:
+        return [section for section in (self.data, *self.models.values()) if section.path]

@@ -1,0 +1,46 @@
+"""The reliability diagram, and a test of calibration on its bins."""
+
+import numpy as np
+from scipy import special
+
+from evalreport.inference.intervals import Bounds, proportion_bounds
+from evalreport.inference.measuring import to_measure
+from evalreport.inference.paired import SMALLEST_P
+from evalreport.inference.resampling import Subset
+from evalreport.metrics.probability import reliability
+from evalreport.metrics.tally import Tally, ratio
+from evalreport.predictions import Array
+from evalreport.results import Calibration, CalibrationBin
+
+
+def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) -> float | None:
+    """A chi-squared test of each bin's gap between observed and predicted, from the sums of each unit."""
+    total, gaps = weights.sum(axis=0), observed - predicted
+    share = ratio(predicted.sum(axis=0), total)
+    if_calibrated = ratio(total**2 * share * (1 - share), subset.effective_size(weights))
+    seen = ((gaps - weights * ratio(gaps.sum(axis=0), total)) ** 2).sum(axis=0)
+    # The larger variance keeps one surprise in a sparse bin from deciding the test.
+    variance = np.fmax(if_calibrated, seen)
+    used = variance > 0
+    if not used.any():
+        return None
+    return max(SMALLEST_P, float(special.chdtrc(used.sum(), (gaps.sum(axis=0)[used] ** 2 / variance[used]).sum())))
+
+
+def calibration(model: str, tally: Tally, subset: Subset) -> Calibration:
+    weights, predicted, observed = np.moveaxis(tally.by_unit[reliability], 1, 0)
+    total = weights.sum(axis=0)
+    rate = np.minimum(ratio(observed.sum(axis=0), total), 1)
+    bounds = proportion_bounds(observed, weights, subset) if subset.resampled else Bounds.none(rate, "turned_off")
+    bins = [
+        CalibrationBin(
+            index=int(index),
+            share=total[index] / total.sum(),
+            predicted=predicted[:, index].sum() / total[index],
+            observed=to_measure(rate, "no_weight", bounds, index),
+        )
+        for index in np.flatnonzero(total)
+    ]
+    return Calibration(
+        model=model, bins=bins, p_value=_p_value(weights, predicted, observed, subset) if subset.resampled else None
+    )

@@ -1,0 +1,1 @@
+"""Drawing. The only package that imports matplotlib."""

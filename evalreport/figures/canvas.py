@@ -1,0 +1,165 @@
+"""The look that all figures share, their layout, and saving them."""
+
+import importlib.util
+import io
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from evalreport.figures.labels import elide, shorten, width
+from evalreport.view import View
+
+Draw = Callable[[], Figure]
+Style = dict[str, Any]
+INK, QUIET, RULE = "#1f2933", "#5f6b7a", "#d5dae1"
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+OTHERS = "#8a94a0"
+MARKERS = "os^Dv<"
+DASHES = ("-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (2, 1)), (0, (8, 1.5)), (0, (4, 1, 1, 1, 1, 1)))
+GUIDE: Style = {"color": QUIET, "linewidth": 0.9, "linestyle": (0, (1, 2))}
+EM = 9 / 72  # inches
+WIDE, NARROW = 4.9, 3.4  # two or three to a row of the page
+_BROWSER_FONTS = (
+    b"system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, "
+    b"'Hiragino Sans', 'Yu Gothic', 'Noto Sans CJK JP', Meiryo, sans-serif"
+)
+_RC: dict[str, Any] = {
+    "font.family": ["DejaVu Sans", "IPAexGothic"],
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-3, 5),
+    "grid.color": "#edf0f3",
+    "lines.linewidth": 1.6,
+    "lines.markersize": 5.5,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "evalreport",
+    "pdf.fonttype": 42,
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", QUIET), ("major.size", 0))},
+}
+_NO_METADATA: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "png": {"Software": None},
+    "pdf": dict.fromkeys(("CreationDate", "Creator", "Producer")),
+}
+
+
+@cache
+def _add_japanese_font() -> None:
+    # Found, not imported: importing the package would change the caller's rcParams.
+    spec = importlib.util.find_spec("matplotlib_fontja")
+    assert spec is not None and spec.origin is not None
+    font_manager.fontManager.addfont(Path(spec.origin).parent / "fonts" / "ipaexg.ttf")
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Ignores the user's matplotlibrc, and leaves their rcParams as they were."""
+    _add_japanese_font()
+    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith("backend")}
+    with mpl.rc_context(defaults | _RC), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def save(draw: Draw, formats: Sequence[str]) -> dict[str, bytes]:
+    """The figure as SVG and in each further format. Call it within `house_style`."""
+    figure, saved = draw(), {}
+    for kind in ("svg", *formats):
+        stream = io.BytesIO()
+        figure.savefig(stream, format=kind, dpi=300 if kind == "png" else 96, metadata=_NO_METADATA[kind])
+        saved[kind] = stream.getvalue()
+    svg = re.sub(rb"""(style="[^"]*?)'DejaVu Sans', 'IPAexGothic'""", rb"\1" + _BROWSER_FONTS, saved["svg"])
+    return saved | {"svg": re.sub(rb"\n +<", b"\n<", svg)}
+
+
+def colour(view: View, model: str) -> str:
+    return COLOURS[view.style[model]] if model in view.style else OTHERS
+
+
+def line_style(view: View, model: str) -> Style:
+    return {"color": colour(view, model), "linestyle": DASHES[view.style.get(model, 0)]}
+
+
+def marker_style(view: View, model: str) -> Style:
+    return {"color": colour(view, model), "marker": MARKERS[view.style.get(model, 0)], "linestyle": "none"}
+
+
+def model_labels(view: View, most: float) -> dict[str, str]:
+    return shorten(view.ranked, most)
+
+
+class Canvas:
+    """A figure laid out in inches. Margins are worked out from the labels, which is twice as fast as measuring them."""
+
+    def __init__(
+        self, size: float, height: float, *, title: str | None = None, legend: Sequence[tuple[str, Style]] = ()
+    ) -> None:
+        entry = max((width(label) for label, _ in legend), default=0) * EM + 0.55
+        columns = max(1, min(len(legend), int((size - 0.1) / entry)))
+        rows = math.ceil(len(legend) / columns)
+        self.width, self._floor = size, 0.19 * rows + 0.06 * bool(rows)
+        self._height = self._floor + height + (0.34 if title else 0.16)
+        self.figure = Figure(figsize=(size, self._height))
+        if title:
+            self.figure.text(
+                0.5, 1 - 0.08 / self._height, elide(title, size / EM / 1.12), ha="center", va="top", size=10
+            )
+        if legend:
+            handles = [Line2D([], [], **style) for _, style in legend]
+            labels = [label for label, _ in legend]
+            spacing = {"borderaxespad": 0, "columnspacing": 1.2, "handlelength": 2.4, "handletextpad": 0.5}
+            self.figure.legend(handles, labels, loc="lower center", ncols=math.ceil(len(legend) / rows), **spacing)
+
+    def axes(self, left: float, bottom: float, right: float, top: float, x: str = "", y: str = "") -> Axes:
+        """Edges in inches from the left side and from the top of the legend."""
+        box = (
+            left / self.width,
+            (self._floor + bottom) / self._height,
+            (right - left) / self.width,
+            (top - bottom) / self._height,
+        )
+        axes = self.figure.add_axes(box)
+        axes.set_xlabel(elide(x, 2 * min((left + right) / 2, self.width - (left + right) / 2) / EM))
+        axes.set_ylabel(y)
+        # Fixed places spare matplotlib from measuring every tick label.
+        axes.xaxis.set_label_coords(0.5, -0.26 / (top - bottom))
+        axes.yaxis.set_label_coords(-min(left - 0.2, 0.62 if left < 1 else 0.36) / (right - left), 0.5)
+        axes.set_title("", y=1)
+        return axes
+
+
+def panel(size: float, height: float, x: str, y: str, *, left: float = 0.56, **around: Any) -> tuple[Figure, Axes]:
+    """A figure with one set of axes."""
+    canvas = Canvas(size, height, **around)
+    axes = canvas.axes(left, 0.46, size - 0.16, height, x, y)
+    axes.grid(True)
+    return canvas.figure, axes
+
+
+def unit_axes(axes: Axes, *, x: bool = True, steps: int = 5) -> None:
+    ticks = [index / steps for index in range(steps + 1)]
+    labels = [f"{tick:g}" for tick in ticks]
+    axes.set_ylim(-0.025, 1.025)
+    axes.set_yticks(ticks, labels)
+    if x:
+        axes.set_xlim(-0.025, 1.025)
+        axes.set_xticks(ticks, labels)

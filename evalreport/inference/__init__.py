@@ -1,0 +1,1 @@
+"""How sure the numbers are: resampling, intervals, paired tests, the verdict and gates."""

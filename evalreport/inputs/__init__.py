@@ -1,0 +1,1 @@
+"""Files to aligned, checked predictions; fitting; and the guesses behind `init`."""

@@ -1,0 +1,46 @@
+"""Fitted predictions as an ordinary input file."""
+
+import io
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from evalreport.inputs.table import Arrow
+from evalreport.predictions import Array, Sample
+from evalreport.text import is_formula
+
+STEM = "fitted_predictions"
+
+
+def export(sample: Sample, roles: dict[str, Arrow]) -> dict[str, bytes]:
+    """One file by its name: CSV, or Parquet if a spreadsheet would run some text in it."""
+
+    def by_class(prefix: str, values: Array) -> dict[str, Array]:
+        return {f"{prefix}_{label}": values[:, index] for index, label in enumerate(sample.classes)}
+
+    def labels(name: str, values: Array) -> dict[str, Array]:
+        if values.ndim == 2:
+            return by_class(name, values.astype(np.int8))
+        return {name: np.array(sample.classes, object)[values] if sample.classes else values}
+
+    columns = dict(roles)
+    if sample.truth.ndim == 2:
+        columns |= dict(zip(sample.classes, sample.truth.astype(np.int8).T, strict=True))
+    else:
+        columns |= labels("truth", sample.truth)
+    for name, output in sample.outputs.items():
+        if output.prediction is not None:
+            columns |= labels(f"{name}_prediction", output.prediction)
+        if output.score is not None:
+            prefix = f"{name}_{'score' if output.probability is None else 'probability'}"
+            values = output.score if output.probability is None else output.probability
+            columns |= {prefix: values} if values.ndim == 1 else by_class(prefix, values)
+    table = pa.table(columns)
+    texts = [text for column in table.columns if column.type == pa.string() for text in column.unique().to_pylist()]
+    stream = io.BytesIO()
+    if any(text and is_formula(text) for text in (*table.column_names, *texts)):
+        parquet.write_table(table, stream)
+        return {f"{STEM}.parquet": stream.getvalue()}
+    csv.write_csv(table, stream)
+    return {f"{STEM}.csv": stream.getvalue()}

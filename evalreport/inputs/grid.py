@@ -1,0 +1,67 @@
+"""Rows of text cells, from a spreadsheet or an untidy text file, to a table."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from evalreport.errors import EvalReportError
+from evalreport.inputs.table import Table
+from evalreport.text import folded, is_number
+
+HEADER_ROWS = 100  # the header is looked for among this many
+Wanted = Callable[[str], bool]  # whether the config names this folded header
+
+
+def filled(row: Sequence[str]) -> int:
+    """The width of a row without its trailing empty cells."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
+
+
+def header_merit(row: Sequence[str], below: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, ...]:
+    """The header names the most configured columns. Failing that, it is text as wide as the rows below it."""
+    names = {folded(cell) for cell in row} - {""}
+    below = [other for other in below if filled(other)]
+    fits = all(filled(other) <= len(row) and filled(row) <= len(other) for other in below)
+    wide = len(names) > 1 and len(names) + 1 >= max(map(filled, below), default=0)
+    named = sum(map(wanted, names))
+    return named, bool(names) and fits, wide, not named and not all(map(is_number, names))
+
+
+def no_rows(name: str) -> EvalReportError:
+    return EvalReportError(f"{name} has no rows of data. It needs a header and at least one row below it.")
+
+
+def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]], unit: str) -> Table:
+    """`rows` gives each row below the header with its line. Empty ones are passed over."""
+    width, least = len(header), filled(header)
+    lines: list[int] = []
+    kept: list[list[str]] = []
+    for line, row in rows:
+        if not (used := filled(row)):
+            continue
+        if used > width or len(row) < least:
+            raise EvalReportError(
+                f"{name}, {unit} {line}: this row has {max(used, min(len(row), least))} fields, but the header has "
+                f"{least}. Mend or remove the ragged row; a value that holds the separator needs quotes."
+            )
+        if used > least and kept and filled(kept[0]) <= least and unit == "line":
+            raise EvalReportError(
+                f"{name}, line {line}: this ragged row has {used} fields, but the header has {least}."
+            )
+        lines.append(line)
+        kept.append(row if len(row) >= width else row + [""] * (width - len(row)))
+    if not kept:
+        raise no_rows(name)
+    return Table(
+        name,
+        [cell.strip() for cell in header],
+        lambda positions, numeric: [pa.array([row[index] for row in kept], pa.string()) for index in positions],
+        len(kept),
+        np.array(lines),
+        unit,
+        edges=(kept[0], kept[min(1, len(kept) - 1)], kept[-1]),
+    )

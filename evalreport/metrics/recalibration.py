@@ -1,0 +1,153 @@
+"""Calibration slope and intercept: unpenalised logistic regressions of the truth on the predicted log-odds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalreport.metrics.declaration import UNBOUNDED, Metric, StandardError, mean
+from evalreport.metrics.ranking import sides
+from evalreport.metrics.tally import CHUNK_ROWS, Rows, Undefined
+from evalreport.predictions import Array, pick
+
+_WARM_START_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """The log-odds of `truth` as a + b·x if `has_slope`, else as a + x."""
+
+    x: Array
+    truth: Array
+    weight: Array | None
+    has_slope: bool
+
+    def take(self, span: slice) -> "_Regression":
+        return _Regression(self.x[span], self.truth[span], pick(self.weight, span), self.has_slope)
+
+    def log_odds(self, coefficients: Array) -> Array:
+        return np.asarray(coefficients[0] + (coefficients[1] * self.x if self.has_slope else self.x))
+
+    def state(self, coefficients: Array) -> tuple[float, Array, Array]:
+        """The loss, the gradient of the likelihood, and the information matrix."""
+        sums = np.zeros(6)
+        for start in range(0, len(self.x), CHUNK_ROWS // 4):
+            part = self.take(slice(start, start + CHUNK_ROWS // 4))
+            sign = 2.0 * part.truth - 1
+            margin = sign * part.log_odds(coefficients)
+            odds = np.exp(-np.abs(margin))
+            likelier = 1 / (1 + odds)
+            loss = np.log1p(odds) - np.minimum(margin, 0)
+            residual = sign * likelier * np.where(margin > 0, odds, 1.0)
+            variance = odds * likelier * likelier
+            if part.weight is not None:
+                loss, residual, variance = loss * part.weight, residual * part.weight, variance * part.weight
+            moment = variance * part.x
+            sums += [loss.sum(), residual.sum(), residual @ part.x, variance.sum(), moment.sum(), moment @ part.x]
+        size = 1 + self.has_slope
+        return sums[0], sums[1 : 1 + size], np.array([sums[3:5], sums[4:6]])[:size, :size]
+
+    def start(self) -> Array:
+        if len(self.x) > 4 * _WARM_START_ROWS:
+            thinned = self.take(slice(None, None, len(self.x) // _WARM_START_ROWS))
+            if not thinned.obstacle() and (fit := thinned.solve()):
+                return fit[0]
+        share = np.average(self.truth, weights=self.weight)
+        base = np.log(share / (1 - share))
+        return np.array([base, 0.0] if self.has_slope else [base - np.median(self.x)])
+
+    def obstacle(self) -> str | None:
+        """Why no finite fit exists, if none does."""
+        positives, negatives = self.x[self.truth], self.x[~self.truth]
+        if not len(positives) or not len(negatives):
+            return "one_class"
+        if self.has_slope and (positives.min() >= negatives.max() or positives.max() <= negatives.min()):
+            return "constant_probability" if self.x.min() == self.x.max() else "separated"
+        return None
+
+    def solve(self) -> tuple[Array, Array] | None:
+        """Newton's method, halving a step that raises the loss. Gives the coefficients and their information."""
+        coefficients = self.start()
+        loss, gradient, information = self.state(coefficients)
+        for _ in range(100):
+            if not np.linalg.det(information) > 0:
+                return None
+            step = np.linalg.solve(information, gradient)
+            if np.abs(step).max() < 1e-5:  # the error left after this step is near its square
+                return coefficients + step, information
+            step *= min(1.0, (10 + np.abs(coefficients).max()) / np.abs(step).max())
+            while (trial := self.state(coefficients + step))[0] > loss * (1 + 1e-12) and np.abs(step).max() > 1e-12:
+                step /= 2
+            coefficients, (loss, gradient, information) = coefficients + step, trial
+        return None
+
+
+def _log_odds(rows: Rows) -> Array:
+    if rows.output.score_kind == "logit":
+        return rows.score
+    return np.asarray(np.log(rows.probability / (1 - rows.probability)))
+
+
+def _fits(rows: Rows) -> dict[bool, "_Fit | str"]:
+    """The fit with and without a slope, or the reason that there is none."""
+    x, truth, weights = _log_odds(rows), rows.truth == 1, rows.weight
+    total_weight = len(rows) if weights is None else float(weights.sum())
+    if not (finite := np.isfinite(x)).all():
+        if ((x > 0) != truth)[~finite].any():
+            return dict.fromkeys((False, True), "certain_and_wrong")
+        # A probability of 0 or 1 that comes true adds nothing to the likelihood.
+        x, truth, weights = x[finite], truth[finite], pick(weights, finite)
+    centre, scale = (float(x.mean()), float(x.std()) or 1.0) if len(x) else (0.0, 1.0)
+    fits: dict[bool, _Fit | str] = {}
+    for has_slope in (False, True):
+        regression = _Regression((x - centre) / scale if has_slope else x, truth, weights, has_slope)
+        if obstacle := regression.obstacle():
+            fits[has_slope] = "separated" if obstacle == "one_class" and np.ptp(rows.truth) else obstacle
+        elif solved := regression.solve():
+            coefficients, information = solved
+            effect = np.linalg.inv(information)[-1] * total_weight
+            fits[has_slope] = _Fit(coefficients, effect, *((centre, scale) if has_slope else (0.0, 1.0)))
+        else:
+            fits[has_slope] = "no_convergence"
+    return fits
+
+
+@dataclass(frozen=True)
+class _Fit:
+    coefficients: Array  # on (x - centre) / scale
+    effect: Array  # turns a row's gradient into its effect on the last coefficient
+    centre: float
+    scale: float
+
+    @property
+    def value(self) -> float:
+        return float(self.coefficients[-1] / self.scale)
+
+
+def _metric(key: str, target: float, *, has_slope: bool) -> Metric:
+    def fitted(rows: Rows) -> _Fit:
+        fit = rows.summary(_fits)[has_slope]
+        if isinstance(fit, str):
+            raise Undefined(fit)
+        return fit
+
+    def value_and_effects(rows: Rows) -> Array:
+        """Each row's first-order effect, so that a resample needs no fit of its own."""
+        fit = fitted(rows)
+        x = (_log_odds(rows) - fit.centre) / fit.scale
+        log_odds = _Regression(x, rows.truth, None, has_slope).log_odds(fit.coefficients)
+        effect = (rows.truth - 1 / (1 + np.exp(-log_odds))) * (fit.effect[0] + (fit.effect[1] * x if has_slope else 0))
+        return rows.total(fit.value + np.where(np.isfinite(x), effect, 0) / fit.scale)
+
+    return mean(
+        key,
+        value_and_effects,
+        interval=StandardError(sides),
+        needs="probability",
+        best=target,
+        bounds=UNBOUNDED,
+        exact=lambda rows: fitted(rows).value,
+    )
+
+
+SLOPE = _metric("calibration_slope", 1.0, has_slope=True)
+INTERCEPT = _metric("calibration_intercept", 0.0, has_slope=False)

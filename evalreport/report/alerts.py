@@ -1,0 +1,68 @@
+"""What a reader must not miss: gates and notes."""
+
+from collections import Counter
+from typing import Any
+
+from evalreport.report.cells import measure_cell
+from evalreport.report.page import Block, Cell, Details, Remarks, Section, Table
+from evalreport.results import Gate, Measure, Note
+from evalreport.view import View
+from evalreport.wording.notation import exact
+
+_MOST_OF_A_KIND = 2
+
+
+def _gate_row(view: View, gate: Gate) -> list[Cell]:
+    say = view.say
+    subject = gate.model if gate.against is None else say("gates.minus", model=gate.model, against=gate.against)
+    bars = [f"{sign} {exact(bar)}" for sign, bar in (("≥", gate.at_least), ("≤", gate.at_most)) if bar is not None]
+    rule = f"{say.heading(gate.metric)} {', '.join(bars)}".replace(" -", " −")
+    where = [gate.class_, gate.slice and view.slice_name(gate.slice, with_columns=True)]
+    lacks = gate.judge == "interval" and gate.low is None
+    measure = Measure(value=gate.value, low=gate.low, high=gate.high, no_interval="lacking" if lacks else None)
+    return [
+        Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),
+        Cell(subject),
+        Cell(rule, " · ".join(part for part in where if part)),
+        Cell(say("gates.interval" if gate.judge == "interval" else "gates.point")),
+        measure_cell(say, measure, view.notation(gate.metric, [measure])),
+    ]
+
+
+def gates(view: View) -> Section | None:
+    say, judged = view.say, view.findings.gates
+    if not judged:
+        return None
+    failed = sum(not gate.passed for gate in judged)
+    headers = [say(key) for key in ("gates.result", "column.model", "gates.gate", "gates.judged", "gates.value")]
+    table = Table(headers, [_gate_row(view, gate) for gate in judged], text_columns=4)
+    title = say("gates.failed", failed=failed, total=len(judged)) if failed else say("gates.passed")
+    return Section("gates", title, [table], alarm=bool(failed))
+
+
+def _remark(view: View, note: Note) -> tuple[str, str]:
+    fields: dict[str, Any] = {
+        name: [item or view.say("slices.empty") for item in value] if isinstance(value, list) else value
+        for name, value in note.params.items()
+    }
+    text = view.say(f"note.{note.code}.{note.variant or 'text'}", model=note.model, **fields)
+    return view.say(f"note.{note.code}.title"), text
+
+
+def notes(view: View) -> Section | None:
+    found = view.findings.notes
+    if not found:
+        return None
+    codes = list(dict.fromkeys(note.code for note in found))
+    ordered = sorted(
+        found, key=lambda note: (codes.index(note.code), view.ranked.index(note.model) if note.model else -1)
+    )
+    shown, folded, seen = [], [], Counter[str]()
+    for note in ordered:
+        seen[note.code] += 1
+        minor = note.variant == "harmless" or (seen[note.code] > _MOST_OF_A_KIND and len(view.ranked) > 3)
+        (folded if minor else shown).append(_remark(view, note))
+    blocks: list[Block] = [Remarks(shown)] if shown else []
+    if folded:
+        blocks.append(Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [Remarks(folded)]))
+    return Section("notes", view.say("notes.title"), blocks, alarm="cross_check_failed" in codes)

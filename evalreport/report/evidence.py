@@ -1,0 +1,63 @@
+"""The ranking with its intervals, and the paired comparisons behind the verdict."""
+
+from functools import partial
+from itertools import combinations
+
+from evalreport.figures import dots
+from evalreport.report.cells import ABSENT, difference_cell, folded_away, model_cell, p_cell
+from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Section, Table
+from evalreport.results import Comparison
+from evalreport.view import View
+
+_MOST_FOR_ALL_PAIRS = 8
+_MOST_OPEN_ROWS = 6
+
+
+def _table(view: View, first: str, rows: list[tuple[Cell, Cell, Comparison]], title: str, note: str = "") -> Table:
+    say = view.say
+    second = "column.against" if first == "column.model" else "column.model"
+    headers = [first, second, "column.test", "column.difference", "column.p", "column.p_adjusted"]
+    cells = [
+        [
+            *leads,
+            Cell(say(f"test.{item.test}"), quiet=True) if item.test else ABSENT,
+            difference_cell(view, item.metric, item),
+            p_cell(item.p_value),
+            p_cell(item.p_adjusted),
+        ]
+        for *leads, item in rows
+    ]
+    most = max(item.undefined_resamples for *_, item in rows)
+    undefined = say("table.resamples", count=most, total=view.findings.settings.resamples) if most else None
+    return Table(list(map(say, headers)), cells, title, say.sentences(say("evidence.pairs_note"), note, undefined), 3)
+
+
+def _tables(view: View, baseline: str) -> list[Block]:
+    say, few = view.say, len(view.ranked) <= _MOST_FOR_ALL_PAIRS
+    pairs = [pair for pair in combinations(view.ranked, 2) if few or pair[0] == view.ranked[0]]
+    rows = [(model_cell(view, a), model_cell(view, b), item) for a, b in pairs if (item := view.comparison(a, b))]
+    title = say("evidence.pairs", metric=view.primary)
+    table = _table(view, "column.model", rows, title, "" if few else say("evidence.most_pairs"))
+    blocks: list[Block] = [table if len(rows) <= _MOST_OPEN_ROWS else folded_away(table)]
+    others = [
+        (Cell(say.heading(item.metric)), model_cell(view, item.model), item)
+        for item in view.findings.comparisons
+        if item.metric != view.primary and (few or item.metric in view.findings.settings.headline)
+    ]
+    if others:
+        blocks.append(folded_away(_table(view, "column.metric", others, say("evidence.others", baseline=baseline))))
+    return blocks
+
+
+def evidence(view: View) -> Section | None:
+    say, baseline = view.say, view.findings.settings.baseline
+    if view.findings.verdict.best is None or baseline is None or not view.ranked[1:]:
+        return None
+    ranking = Image("ranking", say("evidence.ranking_alt", metric=view.primary), partial(dots.ranking, view))
+    alt = say("evidence.differences_alt", metric=view.primary, baseline=baseline)
+    differences = Image("differences", alt, partial(dots.differences, view, baseline))
+    figures = [
+        Figure([ranking], say("evidence.ranking")),
+        Figure([differences], say("evidence.differences", baseline=baseline)),
+    ]
+    return Section("evidence", say("evidence.title"), [Gallery(figures), *_tables(view, baseline)])

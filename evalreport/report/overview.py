@@ -1,0 +1,76 @@
+"""The models side by side."""
+
+from collections.abc import Sequence
+
+from evalreport.report.cells import ABSENT, footnotes, in_parts, measure_cell, metric_heading, model_cell
+from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
+from evalreport.view import View
+
+_MOST_METRIC_COLUMNS = 7
+_MOST_MODEL_COLUMNS = 5
+
+
+def _column(view: View, metric: str) -> dict[str | None, Cell]:
+    """Each model's cell, marked as far as the evidence goes, and under None the trivial predictor's."""
+    standing = next(item for item in view.findings.standings if item.metric == metric)
+    found = {model: view.estimate(model, metric) for model in view.ranked}
+    values = {model: item.value for model, item in found.items() if item and item.value is not None}
+    write, cells = view.overall_notation(metric), dict[str | None, Cell]()
+    for model, estimate in found.items():
+        leads = len(values) > 1 and standing.best is not None and values.get(model) == values[standing.best]
+        mark = "★" if standing.tied_with == [] else "☆"
+        mark = mark if leads else "≈" if model in (standing.tied_with or []) else ""
+        cells[model] = measure_cell(view.say, estimate, write, mark, leads)
+    trivial = view.findings.trivial.get(metric)
+    return cells | {None: ABSENT if trivial is None else Cell(write(trivial), quiet=True)}
+
+
+def _reasons(view: View, metrics: Sequence[str]) -> str:
+    return footnotes(view, ((metric, view.estimate(model, metric)) for metric in metrics for model in view.ranked))
+
+
+def headline_tables(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> list[Table]:
+    tables = []
+    for metrics in in_parts(view.findings.settings.headline, most_columns):
+        columns = [_column(view, metric) for metric in metrics]
+        rows = [[model_cell(view, model), *(column[model] for column in columns)] for model in view.ranked]
+        rows.append([Cell(view.say("column.trivial"), quiet=True), *(column[None] for column in columns)])
+        tables.append(Table([view.say("column.model"), *(metric_heading(view, metric) for metric in metrics)], rows))
+    return tables
+
+
+def _all_metrics(view: View) -> list[Block]:
+    tested = {standing.metric for standing in view.findings.standings}
+    columns = {metric: _column(view, metric) for metric in view.metrics if metric in tested}
+    blocks: list[Block] = [
+        Table(
+            [view.say("column.metric"), *models, view.say("column.trivial")],
+            [
+                [Cell(metric_heading(view, metric)), *(column[model] for model in models), column[None]]
+                for metric, column in columns.items()
+            ],
+        )
+        for models in in_parts(view.ranked, _MOST_MODEL_COLUMNS)
+    ]
+    reasons = _reasons(view, list(columns))
+    return [*blocks, Paragraph(reasons, "quiet")] if reasons else blocks
+
+
+def key_to_marks(view: View) -> str:
+    say, findings = view.say, view.findings
+    return say.sentences(
+        say("table.intervals", level=view.level) if findings.settings.resamples else None,
+        say("table.marks") if view.ranked[1:] else None,
+        say("table.arrows"),
+        say("table.trivial_class" if findings.data.classes else "table.trivial_mean"),
+        _reasons(view, findings.settings.headline),
+    )
+
+
+def overview(view: View) -> Section:
+    blocks: list[Block] = [
+        *headline_tables(view),
+        Paragraph(key_to_marks(view), "quiet"),
+        Details(view.say("overview.all"), _all_metrics(view)),
+    ]
+    return Section("overview", view.say("overview.title" if view.ranked[1:] else "overview.title_one"), blocks)

@@ -1,0 +1,30 @@
+"""The estimates as `metrics.csv`."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from evalreport.results import Estimate
+from evalreport.text import is_formula, printable
+
+FIELDS = (
+    *("model", "metric", "class", "slice", "split", "n", "value", "low", "high"),
+    *("method", "undefined", "no_interval", "undefined_resamples"),
+)
+
+
+def _cell(value: Any) -> Any:
+    value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+    if not isinstance(value, str):
+        return value
+    return "'" + printable(value) if is_formula(value) else printable(value)
+
+
+def metrics_csv(estimates: list[Estimate]) -> bytes:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(FIELDS)
+    writer.writerows([_cell(fields[name]) for name in FIELDS] for fields in map(Estimate.model_dump, estimates))
+    # Without the mark, Excel reads Japanese in the wrong encoding.
+    return stream.getvalue().encode("utf-8" if stream.getvalue().isascii() else "utf-8-sig")

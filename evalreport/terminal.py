@@ -1,0 +1,54 @@
+"""A run's summary in the terminal, from the same blocks as the report."""
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from evalreport.report import alerts, overview
+from evalreport.report.layout import data_line
+from evalreport.report.page import Block, Cell, Paragraph, Remarks, Table
+from evalreport.report.verdict import verdict
+from evalreport.text import printable
+from evalreport.view import View
+
+_NAME_WIDTH = 30
+_VALUE_WIDTH = 15
+
+
+def _text(cell: Cell) -> Text:
+    style = "bold" if cell.strong else "dim" if cell.quiet else ""
+    text = Text(printable(f"{cell.mark} {cell.text}".strip()), style)
+    return text.append(f"\n{printable(cell.detail)}", "not bold dim") if cell.detail else text
+
+
+def _show(console: Console, block: Block) -> None:
+    if isinstance(block, Paragraph):
+        style = {"lead": "bold", "quiet": "dim"}.get(block.tone, "")
+        console.print(Text(printable(block.text), style))
+    elif isinstance(block, Remarks):
+        for title, text in block.items:
+            console.print(Text.assemble((f"! {title}. ", "yellow"), printable(text)))
+    elif isinstance(block, Table):
+        table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for index, header in enumerate(block.headers):
+            is_text = index < block.text_columns
+            table.add_column(Text(printable(header)), justify="left" if is_text else "right", overflow="fold")
+        for row in block.rows:
+            table.add_row(*map(_text, row))
+        console.print(table)
+
+
+def show_summary(console: Console, view: View) -> None:
+    console.print(Text(printable(view.findings.title or view.say("page.title")), "bold"))
+    console.print(Text(printable(data_line(view)), "dim"))
+    names = min(_NAME_WIDTH, max(map(cell_len, [*view.ranked, view.say("column.trivial")])))
+    blocks: list[Block] = [*overview.headline_tables(view, max(1, (console.width - names - 3) // _VALUE_WIDTH))]
+    blocks += [Paragraph(overview.key_to_marks(view), "quiet"), Paragraph(""), *verdict(view).blocks]
+    if notes := alerts.notes(view):
+        blocks += [Paragraph(""), *notes.blocks]
+    if gates := alerts.gates(view):
+        blocks += [Paragraph(""), Paragraph(gates.title, "lead"), *gates.blocks]
+    for block in (*blocks, Paragraph("")):
+        _show(console, block)

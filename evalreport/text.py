@@ -1,0 +1,34 @@
+"""Rules for users' text that hold everywhere: how it is compared, and how it stays text."""
+
+import re
+import unicodedata
+
+# Control characters, the overrides that reorder a line, and what XML cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+def folded(text: str) -> str:
+    """The text without regard to letter case, character width or outer spaces."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal or break an SVG file."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run this cell."""
+    return folded(text).startswith(("=", "+", "-", "@")) and not is_number(text)
+
+
+def natural_order(text: str) -> tuple[int, float, list[str]]:
+    """A sort key that puts numbers first by value, and `fold2` before `fold10`."""
+    if is_number(text):
+        return 0, float(text), [text]
+    return 1, 0.0, [*(part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)), text]

@@ -1,0 +1,83 @@
+"""Findings as the figures and the report look at them: indexed, ranked, and in one language."""
+
+import math
+from collections.abc import Iterable
+from typing import Protocol, TypeVar
+
+from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
+from evalreport.wording.catalogue import Wording
+from evalreport.wording.notation import Notation
+
+MOST_FEATURED = 6
+
+
+class _OfModel(Protocol):
+    model: str
+
+
+R = TypeVar("R", bound=_OfModel)
+
+
+def _slice_key(slice_: Slice | None) -> frozenset[tuple[str, str | None]]:
+    return frozenset((slice_ or {}).items())
+
+
+class View:
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.say = Wording(findings.language)
+        self.metrics = {metric.key: metric for metric in findings.metrics}
+        self.primary = findings.verdict.metric
+        self.level = f"{100 * findings.settings.level:g}%"
+        self._estimates = {
+            (item.model, item.metric, item.class_, _slice_key(item.slice), item.split): item
+            for item in findings.estimates
+        }
+        names = [model.name for model in findings.models]
+        self.ranked = sorted(names, key=lambda name: -self.merit(self.estimate(name, self.primary)))
+        leading = self.ranked[:MOST_FEATURED]
+        if (baseline := findings.settings.baseline) and baseline not in leading:
+            leading[-1] = baseline
+        # The models that get a colour, a curve and a panel of their own.
+        self.featured = leading
+        self.style = {name: index for index, name in enumerate(name for name in names if name in leading)}
+
+    def estimate(
+        self, model: str, metric: str, class_: str | None = None, slice_: Slice | None = None, split: str | None = None
+    ) -> Estimate | None:
+        return self._estimates.get((model, metric, class_, _slice_key(slice_), split))  # type: ignore[arg-type]
+
+    def merit(self, estimate: Estimate | None) -> float:
+        """Higher is better, and what has no value comes last."""
+        if estimate is None or estimate.value is None:
+            return -math.inf
+        return -estimate.value if self.metrics[estimate.metric].direction == "lower" else estimate.value
+
+    def comparison(self, model: str, against: str) -> Comparison | None:
+        """On the primary metric, turned round if it is stored the other way."""
+        for item in self.findings.comparisons:
+            if item.metric == self.primary and {item.model, item.against} == {model, against}:
+                if item.model == model:
+                    return item
+                difference, low, high = (
+                    None if end is None else 0.0 - end for end in (item.difference, item.high, item.low)
+                )
+                turned = {"model": model, "against": against, "difference": difference, "low": low, "high": high}
+                return item.model_copy(update=turned)
+        return None
+
+    def of_featured(self, records: Iterable[R]) -> list[R]:
+        """The featured models' records, the best model's first."""
+        kept = [record for record in records if record.model in self.featured]
+        return sorted(kept, key=lambda record: self.featured.index(record.model))
+
+    def notation(self, metric: str, measures: Iterable[Measure | None]) -> Notation:
+        spans = [(item.value, item.low, item.high) for item in measures if item]
+        return Notation.fitting(spans, in_target_units=metric in self.metrics and self.metrics[metric].in_target_units)
+
+    def overall_notation(self, metric: str) -> Notation:
+        return self.notation(metric, (self.estimate(model, metric) for model in self.ranked))
+
+    def slice_name(self, slice_: Slice, *, with_columns: bool = False) -> str:
+        values = {column: self.say("slices.empty") if value is None else value for column, value in slice_.items()}
+        return " · ".join(f"{column} = {value}" if with_columns else value for column, value in values.items())

@@ -1,0 +1,1 @@
+"""Every sentence that a report shows, in one catalogue a language, and how its numbers are written."""

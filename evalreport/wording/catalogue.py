@@ -1,0 +1,73 @@
+"""Looks a message up and fills it in."""
+
+import string
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.wording import notation
+
+_FOLDER = Path(__file__).parent
+_AVERAGES = ("macro", "weighted", "micro")
+_MOST_LISTED = 6
+
+
+def languages() -> list[str]:
+    return sorted(file.stem for file in _FOLDER.glob("*.toml"))
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+class Wording(string.Formatter):
+    """A message's fields may ask for a form: `list`, `metric`, `num`, `pct`, `p`, or `row|rows` after a count."""
+
+    def __init__(self, language: str) -> None:
+        if language not in languages():
+            raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
+        self.language = language
+        self.messages = dict(_flatten(tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8"))))
+
+    def __call__(self, key: str, /, **fields: Any) -> str:
+        return self.vformat(self.messages[key], (), fields)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if "|" in format_spec:
+            return f"{value:,} {format_spec.split('|')[value != 1]}"
+        forms: dict[str, Any] = {
+            "list": self.list,
+            "metric": self.metric,
+            "num": notation.plain,
+            "pct": notation.percent,
+            "p": lambda p: f"p {notation.p_value(p)}" if p < 0.001 else f"p = {notation.p_value(p)}",
+        }
+        return str(forms[format_spec](value)) if format_spec in forms else format(value, format_spec)
+
+    def list(self, items: list[str], most: int = _MOST_LISTED) -> str:
+        if len(items) > most + 1:
+            return self("list.more", items=self("list.comma").join(items[:most]), count=len(items) - most)
+        if len(items) < 2:
+            return "".join(items)
+        return self("list.and", items=self("list.comma").join(items[:-1]), last=items[-1])
+
+    def sentences(self, *parts: str | None) -> str:
+        return self("list.between_sentences").join(filter(None, parts))
+
+    def metric(self, key: str) -> str:
+        base, average = split_average(key)
+        name = self(f"metric.{base}.name")
+        return self(f"average.{average}.of", metric=name) if average else name
+
+    def heading(self, key: str) -> str:
+        """A metric's name at the head of a column or an axis."""
+        name = self.metric(key)
+        return name[0].upper() + name[1:]
+
+
+def split_average(key: str) -> tuple[str, str | None]:
+    base, _, average = key.rpartition("_")
+    return (base, average) if average in _AVERAGES else (key, None)
