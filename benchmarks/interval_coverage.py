@@ -74,25 +74,27 @@ class Design:
     metrics: tuple[str, ...]
     hard: bool = False
     tested: tuple[str, ...] = ()
-    scale: int = 1  # rows for each row asked for
 
 
 LABELS = ("f1", "recall", "mcc", "brier")
 ERRORS = ("rmse", "mae", "r2")
 DESIGNS = {
     "AUC 0.8, 30% positive": Design(
-        binary(0.8, 0.3), ("roc_auc", "average_precision", *LABELS), tested=("roc_auc", "average_precision", "f1", "accuracy")
+        binary(0.8, 0.3),
+        ("roc_auc", "average_precision", *LABELS),
+        tested=("roc_auc", "average_precision", "f1", "accuracy"),
     ),
     "AUC 0.95, 40% positive": Design(binary(0.95, 0.4), ("roc_auc", "average_precision", *LABELS), tested=("roc_auc",)),
     "4 classes": Design(multiclass, ("f1_macro", "balanced_accuracy"), tested=("f1_macro",)),
-    "normal errors": Design(regression(lambda random, n: random.normal(size=n)), (*ERRORS, "median_ae"), tested=("rmse",)),
-    "groups of 5 rows (sizes count groups)": Design(
-        binary(0.8, 0.4, grouped=True), ("roc_auc", "accuracy", "f1"), tested=("roc_auc", "accuracy"), scale=GROUP_SIZE
+    "normal errors": Design(
+        regression(lambda random, n: random.normal(size=n)), (*ERRORS, "median_ae"), tested=("rmse",)
+    ),
+    "groups of 5 rows": Design(
+        binary(0.8, 0.4, grouped=True), ("roc_auc", "accuracy", "f1"), tested=("roc_auc", "accuracy")
     ),
     "weights": Design(binary(0.8, 0.4, weighted=True), ("roc_auc", "accuracy", "f1"), tested=("roc_auc",)),
     "t(5) errors": Design(regression(lambda random, n: random.standard_t(5, n)), ERRORS, hard=True),
     "1% positive, AUC 0.9": Design(binary(0.9, 0.01), ("roc_auc", "average_precision", *LABELS), hard=True),
-    "groups of 5 rows (sizes count rows)": Design(binary(0.8, 0.4, grouped=True), ("roc_auc", "accuracy", "f1"), hard=True),
 }
 TRUE_VALUE = {
     "roc_auc": lambda y, out: reference.roc_auc_score(y, out.score),
@@ -124,7 +126,7 @@ def simulate(name, rows, sets, truths, resamples=2000):
     wins = {(key, models): 0 for key in design.tested for models in (2, 5)}
     with np.errstate(all="ignore"), threadpool_limits(1):
         for seed in range(sets):
-            sample = design.draw(random, rows * design.scale, 5 if design.tested else 1)
+            sample = design.draw(random, rows, 5 if design.tested else 1)
             subset = Subset(sample, Draws.make(sample, resamples, 0.95, seed))
             readings = {}
             for model, output in subset.sample.outputs.items():
@@ -163,9 +165,8 @@ def main():
 
     def coverage(name, rows, key):
         given, covered = found[name, rows][0][key], found[name, rows][1][key]
-        if not DESIGNS[name].hard or given == args.sets:  # in an ordinary cell, a set without an interval is a miss
-            return f"{100 * covered / args.sets:.1f}"
-        return f"{100 * covered / max(given, 1):.1f} (of {100 * given / args.sets:.0f}%)"
+        share = f" (of {100 * given / args.sets:.1f}%)" if given < args.sets else ""
+        return f"{100 * covered / max(given, 1):.1f}{share}"
 
     for hard in (False, True):
         rows = [
@@ -176,7 +177,14 @@ def main():
         ]
         print(table(["Hard design" if hard else "Design", "Metric", "True value", *sizes], rows))
     rows = [
-        [name, f"`{key}`", *(" / ".join(f"{100 * found[name, rows][2][key, m] / args.sets:.1f}" for m in (2, 5)) for rows in args.rows)]
+        [
+            name,
+            f"`{key}`",
+            *(
+                " / ".join(f"{100 * found[name, rows][2][key, m] / args.sets:.1f}" for m in (2, 5))
+                for rows in args.rows
+            ),
+        ]
         for name in names
         for key in DESIGNS[name].tested
     ]

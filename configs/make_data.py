@@ -44,7 +44,9 @@ def breast_cancer():
     ids, radius = [f"case-{row:03}" for row in range(1, len(benign) + 1)], features[:, 0]
     truth = np.where(benign, "benign", "malignant")
     save("breast_cancer.csv", {"case_id": ids, "diagnosis": truth, "radius": radius, **risks})
-    japanese = dict(zip(("確率_ロジスティック回帰", "確率_ランダムフォレスト", "確率_決定木"), risks.values(), strict=True))
+    japanese = dict(
+        zip(("確率_ロジスティック回帰", "確率_ランダムフォレスト", "確率_決定木"), risks.values(), strict=True)
+    )
     save("breast_cancer_ja.csv", {"症例ID": ids, "診断": np.where(benign, "良性", "悪性"), "半径": radius, **japanese})
 
 
@@ -55,7 +57,9 @@ def wine():
     models = {"logistic": scaled(LogisticRegression()), "knn": scaled(KNeighborsClassifier(15)), "bayes": GaussianNB()}
     columns = {"cultivar": names[cultivar]}
     for name, model in models.items():
-        columns |= dict(zip((f"{name}_{label}" for label in names), probabilities(model, features, cultivar).T, strict=True))
+        columns |= dict(
+            zip((f"{name}_{label}" for label in names), probabilities(model, features, cultivar).T, strict=True)
+        )
     save("wine.csv", columns)
 
 
@@ -69,7 +73,9 @@ def digit_properties():
     }
     columns = {label: truth.astype(int) for label, truth in labels.items()}
     for name, model in models.items():
-        columns |= {f"{name}_{label}": probabilities(model, features, truth)[:, 1].round(4) for label, truth in labels.items()}
+        columns |= {
+            f"{name}_{label}": probabilities(model, features, truth)[:, 1].round(4) for label, truth in labels.items()
+        }
     save("digits.csv", columns)
 
 

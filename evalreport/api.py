@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +36,7 @@ class Results(Findings):
     _source: Source = PrivateAttr()
 
     @classmethod
-    def _of(cls, findings: Findings, source: Source) -> Self:
+    def _of(cls, findings: Findings, source: Source) -> "Results":
         results = cls.model_construct(**dict(findings))
         results._source = source
         return results

@@ -11,6 +11,7 @@ from evalreport.archive.origins import input_digest
 from evalreport.config.loading import Origin, load_config
 from evalreport.errors import EvalReportError
 from evalreport.provenance import InputFile
+from evalreport.resources import system_name, text_name
 
 RELATIVE_TOLERANCE = 1e-6
 _COMPARED = ("data", "estimates", "comparisons", "verdict", "gates", "confusions", "slice_gaps", "train_gaps", "folds")
@@ -19,7 +20,7 @@ _MOST_SHOWN = 10
 
 def _locate(file: InputFile, folder: Path, inputs: Path | None) -> Path | None:
     """The candidate with the right digest, or else any that exists."""
-    name = Path(file.name).name
+    name = Path(system_name(file.name)).name
     candidates = [Origin(folder / "config.yaml").resolve(file.path)] if file.path else []
     if inputs:
         below = sorted(path for path in inputs.rglob("*") if path.name == name)
@@ -66,7 +67,7 @@ def recompute(folder: Path, inputs: Path | None) -> list[tuple[str, str]]:
     for section in config.files:
         if section.path not in paths:
             return [("changed", f"config.yaml (the manifest has no input {section.path})")]
-        section.path = str(paths[section.path])
+        section.path = text_name(str(paths[section.path]))
     fresh = api.run(config, origin)
     sides = (findings.model_dump(include=set(_COMPARED)) for findings in (stored, fresh))
     differences = list(_differences(next(sides), next(sides), ""))

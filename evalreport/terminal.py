@@ -29,7 +29,7 @@ def _show(console: Console, block: Block) -> None:
         console.print(Text(printable(block.text), style))
     elif isinstance(block, Remarks):
         for title, text in block.items:
-            console.print(Text.assemble((f"! {title}. ", "yellow"), printable(text)))
+            console.print(Text.assemble((f"! {title}: ", "yellow"), printable(text)))
     elif isinstance(block, Table):
         table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for index, header in enumerate(block.headers):

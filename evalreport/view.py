@@ -1,6 +1,7 @@
 """Findings as the figures and the report look at them: indexed, ranked, and in one language."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
@@ -20,6 +21,10 @@ R = TypeVar("R", bound=_OfModel)
 
 def _slice_key(slice_: Slice | None) -> frozenset[tuple[str, str | None]]:
     return frozenset((slice_ or {}).items())
+
+
+def _readable_bin(value: str) -> str:
+    return re.sub(r"^\[(\S+), inf\)$", r"≥ \1", re.sub(r"^\(-inf, (\S+)\)$", r"< \1", value))
 
 
 class View:
@@ -79,5 +84,8 @@ class View:
         return self.notation(metric, (self.estimate(model, metric) for model in self.ranked))
 
     def slice_name(self, slice_: Slice, *, with_columns: bool = False) -> str:
-        values = {column: self.say("slices.empty") if value is None else value for column, value in slice_.items()}
-        return " · ".join(f"{column} = {value}" if with_columns else value for column, value in values.items())
+        values = {
+            column: self.say("slices.empty") if value is None else _readable_bin(value)
+            for column, value in slice_.items()
+        }
+        return " · ".join(f"{column}: {value}" if with_columns else value for column, value in values.items())

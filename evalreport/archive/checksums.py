@@ -1,6 +1,7 @@
 """`SHA256SUMS`, in the form that `sha256sum -c` reads."""
 
 import hashlib
+import os
 import re
 from pathlib import Path, PurePosixPath
 
@@ -29,7 +30,7 @@ def stays_inside(folder: Path, name: str) -> bool:
 def read_sums(folder: Path) -> tuple[dict[str, str], list[str]]:
     """Each listed file's digest, and the lines that cannot be followed."""
     digests, refused = {}, []
-    for line in (folder / SUMS).read_text("utf-8", "surrogateescape").splitlines():
+    for line in map(os.fsdecode, (folder / SUMS).read_bytes().splitlines()):
         if (found := _LINE.fullmatch(line)) and stays_inside(folder, found[2]):
             digests[found[2]] = found[1]
         elif line.strip():

@@ -14,7 +14,7 @@ from evalreport.provenance import FORMAT_VERSION, InputFile, Manifest
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import metrics_csv
-from evalreport.resources import data_files
+from evalreport.resources import data_files, system_name, text_name
 from evalreport.results import SCHEMA_VERSION, Findings, Record
 from evalreport.version import __version__
 from evalreport.view import View
@@ -29,19 +29,21 @@ def _located(file: InputFile, source: Source, out: Path, *, copied: bool) -> Inp
     if copied:
         return file.model_copy(update={"path": f"inputs/{file.name}"})
     if source.root and all(place.resolve().is_relative_to(source.root) for place in (path, out)):
-        relative = os.fsencode(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix())
-        return file.model_copy(update={"path": relative.decode("utf-8", "replace")})
+        return file.model_copy(update={"path": text_name(os.path.relpath(path.resolve(), out.resolve()))})
     return file
 
 
 def _input_copies(source: Source) -> dict[str, Path]:
-    copies = {}
+    copies: dict[str, Path] = {}
     for file in source.manifest.inputs:
         if (path := source.inputs.get(file.name)) is None:
             continue
         if not path.exists() or input_digest(path) != file.sha256:
             raise EvalReportError(f"{path} has changed since it was evaluated, so it is not copied. Run again.")
-        copies |= {(Path("inputs", file.name) / part.relative_to(path)).as_posix(): part for part in data_files(path)}
+        copies |= {
+            (Path("inputs", system_name(file.name)) / part.relative_to(path)).as_posix(): part
+            for part in data_files(path)
+        }
     return copies
 
 
@@ -107,7 +109,11 @@ def read_source(folder: Path, findings: Findings) -> Source:
     manifest = read_manifest(folder).model_copy(update={"rendered_with": __version__})
     carried = {name: folder / name for name in sound if name.startswith(("inputs/", "fitted_predictions."))}
     formats = [kind for kind in ("png", "pdf") if any(name.endswith(f".{kind}") for name in digests)]
-    elsewhere = {file.name: folder / file.path for file in manifest.inputs if file.path and file.path.startswith("../")}
+    elsewhere = {
+        file.name: folder / system_name(file.path)
+        for file in manifest.inputs
+        if file.path and file.path.startswith("../")
+    }
     for file in manifest.inputs:
         file.path = None if file.name in elsewhere else file.path
     return Source(

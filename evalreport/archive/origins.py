@@ -15,7 +15,7 @@ from evalreport.config.loading import Origin
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, quoted
 from evalreport.provenance import Commit, InputFile, Manifest
-from evalreport.resources import data_files
+from evalreport.resources import data_files, text_name
 from evalreport.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "matplotlib", "jinja2")
@@ -81,8 +81,7 @@ def _stored_name(path: Path, origin: Origin, taken: dict[str, Path]) -> str:
     path = Path(os.path.abspath(path))
     # A dict config has no folder of its own, and the working folder may be as high as the root.
     inside = origin.file is not None and path.is_relative_to(folder := os.path.abspath(origin.folder))
-    name = path.relative_to(folder).as_posix() if inside else path.name
-    name = os.fsencode(name).decode("utf-8", "replace")
+    name = text_name(path.relative_to(folder) if inside else path.name)
     names = (name, *(f"{number}/{name}" for number in range(2, len(taken) + 2)))
     return next(name for name in names if taken.get(name, path).resolve() == path.resolve())
 
@@ -101,7 +100,7 @@ def describe(config: Config, origin: Origin, lengths: dict[str, int], frame_rows
             size = sum(part.stat().st_size for part in data_files(path))
             paths[name], inputs[name] = path, InputFile(name=name, size=size, rows=rows, sha256=input_digest(path))
     templates = origin.resolve(config.report.templates) if config.report.templates else None
-    stored.report.templates = templates and _stored_name(templates, origin, {})
+    stored.report.templates = _stored_name(templates, origin, {}) if templates else None
     return Source(
         new_manifest(config.seed, list(inputs.values()), git),
         yaml_text.dump(stored.model_dump(mode="json", exclude_none=True, fallback=repr)).encode(),

@@ -14,6 +14,7 @@ from evalreport.config import rules, schema
 from evalreport.config.schema import Config
 from evalreport.config.yaml_text import Document
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
+from evalreport.resources import system_name
 
 _SECTIONS: dict[str | int, type[schema.Section]] = {
     "data": schema.DataConfig,
@@ -37,10 +38,8 @@ class Origin:
         return (self.file.parent if self.file else Path()).absolute()
 
     def resolve(self, path: str) -> Path:
-        if os.name == "posix":
-            # Names on disk are UTF-8 in any locale, and a config written on Windows has backslashes.
-            path = os.fsdecode(path.replace("\\", "/").encode("utf-8", "surrogateescape"))
-        return self.folder / os.path.expanduser(path)
+        # A config written on Windows has backslashes.
+        return self.folder / os.path.expanduser(system_name(path.replace("\\", "/")))
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:

@@ -16,13 +16,14 @@ _LABEL_KEYS = {"positive", "classes", "class"}
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PYTHON_WORDS = {"true": True, "false": False, "none": None}
 _WINDOWS_PATH = "Inside double quotes a backslash starts an escape. Write the path with / or in single quotes."
+_QUOTE_PATTERNS = 'Put a pattern in quotes, as in "prob_{class}".'
 _TYPING_SLIPS = (
     (r"^ *\t", "The line is indented with a tab. Indent with spaces."),
     (r"^ *\u3000", "The line is indented with a full-width space. Indent with ordinary spaces."),
     (r"^ *\xa0", "The line is indented with a no-break space. Indent with ordinary spaces."),
     (r"^[ -]*\w+(：|:\u3000)", "A full-width colon or space follows the key. Write `key: value` in half-width."),
     (r'"[^"]*\\[^"]*"', _WINDOWS_PATH),
-    (r"\{class\}", 'Put a pattern in quotes, as in "prob_{class}".'),
+    (r"\{class\}", _QUOTE_PATTERNS),
     (r"^[ -]*\w+:[^\s]", "Put a space after the colon."),
 )
 
@@ -97,6 +98,8 @@ class Document:
         return text.strip()
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
+        if [(name.value, value.value) for name, value in node.value] == [("class", "")]:
+            raise self._error(node.start_mark.line + 1, _QUOTE_PATTERNS)
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for name_node, value in node.value:

@@ -34,12 +34,12 @@ def calibration(model: str, tally: Tally, subset: Subset) -> Calibration:
     bounds = proportion_bounds(observed, weights, subset) if subset.resampled else Bounds.none(rate, "turned_off")
     bins = [
         CalibrationBin(
-            index=int(index),
+            index=index,
             share=total[index] / total.sum(),
             predicted=predicted[:, index].sum() / total[index],
             observed=to_measure(rate, "no_weight", bounds, index),
         )
-        for index in np.flatnonzero(total)
+        for index in np.flatnonzero(total).tolist()
     ]
     return Calibration(
         model=model, bins=bins, p_value=_p_value(weights, predicted, observed, subset) if subset.resampled else None

@@ -1,5 +1,6 @@
 """ROC and precision-recall curves, thinned for drawing, with bands."""
 
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -28,7 +29,7 @@ def thin(x: Array, y: Array) -> tuple[Array, Array]:
         return x, y
     ends = np.unique(np.append(np.searchsorted(x, np.linspace(0, 1, _COLUMNS + 1)), len(x)))
     kept = set()
-    for start, end in zip(ends[:-1], ends[1:], strict=True):
+    for start, end in pairwise(ends):
         part = y[start:end]
         kept |= {start + part.argmin(), start + part.argmax()}
         if np.ptp(part) > 1 / _COLUMNS or start == 0 or end == len(x):
@@ -87,8 +88,10 @@ def _bands(rows: Rows, ranking: Ranking, subset: Subset) -> dict[Kind, Band]:
         low, high = np.quantile(lines, [tail, 1 - tail], axis=0)
         least_low, least_high = wilson(y, subset.effective_size(counted), subset.critical())
         shown = np.ones(len(x), bool) if kind == "roc" else total[1::2] > 0
-        low, high = np.minimum(low, least_low)[shown], np.maximum(high, least_high)[shown]
-        bands[kind] = Band(x=rounded(x[shown]), low=rounded(low), high=rounded(high))
+        points = np.array([x, np.minimum(low, least_low), np.maximum(high, least_high)])[:, shown]
+        first = [0, 0, 0] if kind == "roc" else [0, *points[1:, 0]]
+        x, low, high = np.column_stack([first, points])
+        bands[kind] = Band(x=rounded(x), low=rounded(low), high=rounded(high))
     return bands
 
 

@@ -29,13 +29,15 @@ OTHERS = "#8a94a0"
 MARKERS = "os^Dv<"
 DASHES = ("-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (2, 1)), (0, (8, 1.5)), (0, (4, 1, 1, 1, 1, 1)))
 GUIDE: Style = {"color": QUIET, "linewidth": 0.9, "linestyle": (0, (1, 2))}
+SOLID_GUIDE: Style = GUIDE | {"linestyle": "-"}
+DARK_GUIDE: Style = GUIDE | {"color": INK}
 EM = 9 / 72  # inches
 WIDE, NARROW = 4.9, 3.4  # two or three to a row of the page
 _BROWSER_FONTS = (
     b"system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, "
     b"'Hiragino Sans', 'Yu Gothic', 'Noto Sans CJK JP', Meiryo, sans-serif"
 )
-_RC: dict[str, Any] = {
+_RC: dict[Any, Any] = {
     "font.family": ["DejaVu Sans", "IPAexGothic"],
     "font.size": 9,
     "text.color": INK,
@@ -74,7 +76,9 @@ def _add_japanese_font() -> None:
 def house_style() -> Iterator[None]:
     """Ignores the user's matplotlibrc, and leaves their rcParams as they were."""
     _add_japanese_font()
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith("backend")}
+    defaults: dict[Any, Any] = {
+        key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith("backend")
+    }
     with mpl.rc_context(defaults | _RC), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

@@ -1,5 +1,7 @@
 """ROC and precision-recall curves."""
 
+from typing import Literal
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,7 +20,8 @@ def _draw(view: View, axes: Axes, curves: list[Curve]) -> None:
     for curve in reversed(curves):  # the best model on top
         if curve.band and len(curves) <= MOST_BANDS:
             band, shade = curve.band, canvas.colour(view, curve.model)
-            axes.fill_between(band.x, band.low, band.high, color=shade, alpha=0.13, linewidth=0)
+            step: Literal["pre"] | None = "pre" if curve.kind == "pr" else None
+            axes.fill_between(band.x, band.low, band.high, step=step, color=shade, alpha=0.13, linewidth=0)
         steps = "steps-pre" if curve.kind == "pr" else "default"
         axes.plot(curve.x, curve.y, drawstyle=steps, **canvas.line_style(view, curve.model))
         if curve.operating_point:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evalreport.figures import canvas
-from evalreport.figures.canvas import EM, GUIDE, WIDE, Canvas, Style
+from evalreport.figures.canvas import EM, WIDE, Canvas, Style
 from evalreport.figures.labels import elide, shorten, width
 from evalreport.results import Measure
 from evalreport.view import View
@@ -44,7 +44,7 @@ def dots(
         for row in range(0, len(rows), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f6f8fa", linewidth=0, zorder=0)
     if guide is not None:
-        axes.axvline(guide, **GUIDE | {"linestyle": "-"})
+        axes.axvline(guide, **canvas.SOLID_GUIDE)
     for item in series:
         shift = (item.lane - (lanes - 1) / 2) * 0.72 / lanes
         found = {row + shift: at for row, at in item.measures.items() if at and at.value is not None}
@@ -109,7 +109,7 @@ def side_by_side(
     return dots([short[name] + after for name, after in rows], series, view.say.heading(metric), legend=legend)
 
 
-def history(runs: list[tuple[str, Measure]], axis: str) -> Figure:
+def history(runs: Sequence[tuple[str, Measure]], axis: str) -> Figure:
     style = {"color": canvas.COLOURS[0], "marker": "o", "linestyle": "none"}
     series = Series(style, {row: measure for row, (_, measure) in enumerate(runs)})
     return dots([elide(label, _LABEL_EMS + 4) for label, _ in runs], [series], axis)

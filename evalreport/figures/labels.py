@@ -1,8 +1,8 @@
 """Fits users' names into a figure without making two of them look alike."""
 
-import os
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 
 from evalreport.text import printable
 
@@ -29,12 +29,17 @@ def elide(text: str, most: float) -> str:
     return text[:keep] + "…" + text[-keep:]
 
 
+def _shared_start(names: list[str]) -> int:
+    alike = (len(set(letters)) == 1 for letters in zip(*names, strict=False))
+    return len(list(takewhile(bool, alike))) if names[1:] else 0
+
+
 def shorten(names: Iterable[str], most: float) -> dict[str, str]:
     """A distinct label of at most `most` ems for each name. What long names share goes first."""
     names = list(dict.fromkeys(names))
     long = [name for name in names if width(name) > most]
-    start = len(os.path.commonprefix(long)) if long[1:] else 0
-    end = len(os.path.commonprefix([name[start:][::-1] for name in long])) if long[1:] else 0
+    start = _shared_start(long)
+    end = _shared_start([name[start:][::-1] for name in long])
     start, end = max(0, start - 6), max(0, end - 6)  # a little of the shared part stays, for context
     labels: dict[str, str] = {}
     for index, name in enumerate(names, 1):

@@ -53,7 +53,7 @@ def rates(view: View, thresholds: Thresholds) -> Figure:
         axes.plot(thresholds.thresholds, np.array(values, float), **styles[metric])
     for point in thresholds.points:
         if point.rule == "configured" and point.threshold is not None:
-            axes.axvline(point.threshold, **GUIDE | {"linestyle": "-"})
+            axes.axvline(point.threshold, **canvas.SOLID_GUIDE)
     return figure
 
 
@@ -61,7 +61,7 @@ def decision_curves(view: View, models: list[Thresholds]) -> Figure:
     say, names, first = view.say, canvas.model_labels(view, 30), models[0]
     lines = [(names[item.model], item.net_benefit or [], canvas.line_style(view, item.model)) for item in models]
     lines.append((say("thresholds.all"), first.net_benefit_of_all or [], GUIDE))
-    lines.append((say("thresholds.none"), [0.0] * len(first.thresholds), GUIDE | {"linestyle": "-"}))
+    lines.append((say("thresholds.none"), [0.0] * len(first.thresholds), canvas.SOLID_GUIDE))
     legend = [(label, style) for label, _, style in lines]
     figure, axes = canvas.panel(
         WIDE, 2.9, say("thresholds.benefit_axis"), say("thresholds.benefit"), left=0.72, legend=legend

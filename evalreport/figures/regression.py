@@ -35,7 +35,7 @@ def _cloud(view: View, model: str, cloud: Cloud, x: str, y: str) -> tuple[Figure
 def fit(view: View, residuals: Residuals) -> Figure:
     say, cloud = view.say, residuals.fit
     figure, axes = _cloud(view, residuals.model, cloud, say("residuals.observed"), say("residuals.predicted"))
-    axes.plot(cloud.x_range, cloud.x_range, **GUIDE | {"color": canvas.INK})
+    axes.plot(cloud.x_range, cloud.x_range, **canvas.DARK_GUIDE)
     return figure
 
 
@@ -44,7 +44,7 @@ def against_predicted(view: View, residuals: Residuals) -> Figure:
     figure, axes = _cloud(
         view, residuals.model, residuals.residual, say("residuals.predicted"), say("residuals.residual")
     )
-    axes.axhline(0, **GUIDE | {"color": canvas.INK})
+    axes.axhline(0, **canvas.DARK_GUIDE)
     return figure
 
 

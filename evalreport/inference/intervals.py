@@ -12,7 +12,9 @@ from evalreport.metrics.tally import Cell, Sums, Tally, ratio
 from evalreport.predictions import Array
 
 _FEWEST_TO_STUDENTISE = 10
-_FEWEST_FOR_DESIGN_VARIANCE = 10
+_FEWEST_GROUPS_FOR_VARIANCE = 3
+_FEWEST_WEIGHTS_FOR_VARIANCE = 10
+_FEWEST_FOR_STANDARD_ERROR = 5
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     by_design = np.where(is_noise(np.sqrt(variance), 1), size, np.minimum(ratio(share * (1 - share), variance), most))
     # With few units on either side, the variance is too unsure to claim more than Kish's size.
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
-    n = np.where(rarer < _FEWEST_FOR_DESIGN_VARIANCE, np.minimum(by_design, size), by_design)
+    fewest = _FEWEST_GROUPS_FOR_VARIANCE if subset.sample.weight is None else _FEWEST_WEIGHTS_FOR_VARIANCE
+    n = np.where(rarer < fewest, np.minimum(by_design, size), by_design)
     critical = subset.critical(None if subset.sample.group is None else units - 1)
     return Bounds.of(*wilson(share, n, critical), "wilson_effective", size)
 
@@ -149,8 +152,10 @@ class Evidence:
         bounds = Bounds.of(np.minimum(low, value), np.maximum(high, value), "bootstrap_percentile", self.subset.size)
         return bounds.without(is_noise(high - low, value), "no_variation")
 
-    def _on_scale(self, metric: Metric, value: Array, error: Array, size: Array | float) -> Bounds:
-        reach = self.subset.critical(self.subset.draws.n_units - 1) * error
+    def _on_scale(
+        self, metric: Metric, value: Array, error: Array, size: Array | float, degrees: Array | None = None
+    ) -> Bounds:
+        reach = self.subset.critical(self.subset.draws.n_units - 1 if degrees is None else degrees) * error
         bounds = Bounds.of(*_Scale(*metric.bounds).around(value, reach, reach), "bootstrap_se", size)
         return bounds.without(is_noise(error, value if metric.in_target_units else 1), "no_variation")
 
@@ -162,24 +167,32 @@ class Evidence:
         if kind.sides is None:
             return self._on_scale(metric, value, error, subset.size)
         sides = [columns(side) for side in kind.sides(self.tally.by_unit)]
-        size = np.minimum(*map(subset.effective_size, sides))
+        first, second = map(subset.effective_size, sides)
+        size = np.minimum(first, second)
         too_few = np.minimum(*((side > 0).sum(axis=0) for side in sides)) < 2
         influence = None
         if kind.influence and subset.independent and self.tally.rows.score.ndim == 1 and not too_few.any():
             influence = kind.influence(self.tally.rows)
             error = np.sqrt([influence @ influence])
-        bounds = self._on_scale(metric, value, error, size)
+        # Welch's degrees of freedom: with a rare class, its few rows are all that the error is known from.
+        degrees = (1 / first + 1 / second) ** 2 / sum(1 / (n**2 * np.maximum(n - 1, 1)) for n in (first, second))
+        bounds = self._on_scale(metric, value, error, size, degrees)
         if influence is not None:
             bounds = replace(bounds, method=np.array(["delong"]), influence=influence)
         floor, ceiling = metric.bounds
-        if (extreme := (value == floor) | (value == ceiling)).any():
-            # No resample of a perfect score differs from it. The bound is that of a rate with no failure in `size`.
-            low, high = wilson((value - floor) / (ceiling - floor), size, subset.critical())
+        if np.isfinite(metric.bounds).all():
+            # No resample differs from a perfect score, and a handful of rows can agree by luck. There the interval
+            # is at least that of a rate observed on `size` rows.
+            perfect = (value == floor) | (value == ceiling)
+            doubted = perfect | ((size < _FEWEST_FOR_STANDARD_ERROR) & np.isfinite(bounds.low))
+            ends = wilson((value - floor) / (ceiling - floor), size, subset.critical())
+            low, high = (floor + end * (ceiling - floor) for end in ends)
+            widens = doubted & ~((bounds.low <= low) & (bounds.high >= high))
             bounds = replace(
                 bounds,
-                low=np.where(extreme, floor + low * (ceiling - floor), bounds.low),
-                high=np.where(extreme, floor + high * (ceiling - floor), bounds.high),
-                method=np.where(extreme, "wilson_bound", bounds.method),
+                low=np.where(widens, np.fmin(low, bounds.low), bounds.low),
+                high=np.where(widens, np.fmax(high, bounds.high), bounds.high),
+                method=np.where(widens, "wilson_bound", bounds.method),
             )
         return bounds.without(too_few, "too_few_in_class")
 

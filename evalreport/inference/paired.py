@@ -77,9 +77,8 @@ def compare(first: Reading, second: Reading, subset: Subset) -> Difference:
         error, test = float(subset.standard_error(first.resamples - second.resamples)), "bootstrap"
     if math.isnan(error):
         return Difference(difference=difference, no_interval="one_unit")
-    if isinstance(metric.interval, Proportion) and (metric.interval.then is None or is_noise(error, scale)):
-        if metric.interval.then is None or difference:
-            return _proportions(difference, error, size, subset)
+    if isinstance(metric.interval, Proportion) and metric.interval.then is None:
+        return _proportions(difference, error, size, subset)
     if is_noise(error, scale):
         # Every unit shows the same difference, so a sign test is all the evidence there is.
         p_value = max(SMALLEST_P, min(1.0, 2 ** (1 - size))) if difference else 1.0

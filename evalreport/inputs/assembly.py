@@ -174,7 +174,11 @@ def _fit(config: Config, rows: _Rows) -> tuple[Fitting, dict[str, bytes]]:
         rows.notes.extend(notes)
     rows.sample = replace(rows.sample, outputs={name: outputs[name] for name in config.models})
     numeric = list(features.select_dtypes("number"))
-    described = {"scheme": scheme, "folds": len(division) if rows.folds else None, "stratified": stratified}
+    described: dict[str, Any] = {
+        "scheme": scheme,
+        "folds": len(division) if rows.folds else None,
+        "stratified": stratified,
+    }
     described |= {"numeric": numeric, "categorical": [column for column in features if column not in numeric]}
     return Fitting.model_validate(described), export.export(rows.sample, _roles(config, rows))
 

@@ -1,7 +1,6 @@
 """Writes the config that `init` prints."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from evalreport.inputs.formats import open_table
 from evalreport.inputs.guessing import Guess, named
 from evalreport.inputs.labels import likeness, usual_pair
 from evalreport.inputs.table import Table
+from evalreport.resources import text_name
 from evalreport.text import folded, printable
 
 
@@ -45,9 +45,7 @@ def _open(files: list[Path], truth: str | None, encoding: str | None, sheet: str
     usual = set(map(folded, (*names, *guessing.ID_NAMES)))
     tables = []
     for file in files:
-        options = FileConfig(
-            path=os.fsencode(file.as_posix()).decode("utf-8", "replace"), encoding=encoding, sheet=sheet
-        )
+        options = FileConfig(path=text_name(file), encoding=encoding, sheet=sheet)
         try:
             tables.append(open_table(file, options, usual.__contains__))
         except EvalReportError as error:

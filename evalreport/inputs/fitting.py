@@ -124,7 +124,7 @@ class _Answers:
         if hasattr(fitted, "predict_proba"):
             self.kind, scores, absent = "probability", fitted.predict_proba(part), 0.0
         elif hasattr(fitted, "decision_function"):
-            self.kind, scores, absent = "score", fitted.decision_function(part), -np.finfo(np.float32).max
+            self.kind, scores, absent = "score", fitted.decision_function(part), -float(np.finfo(np.float32).max)
             scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         else:
             return

@@ -28,7 +28,8 @@ _WORDS = {
     "logit": r"logits?",
     "probability": r"y_?proba?|probs?|probas?|probability|p|risk|予測確率|確率",
     "score": r"y_?score|scores?|スコア",
-    "prediction": r"y_?pred|y_?hat|pred_class|prediction_label|predicted_label|pred_label|predictions?|predicted|predict|pred|予測ラベル|予測値|予測",
+    "prediction": r"y_?pred|y_?hat|pred_class|(?:prediction|predicted|pred)_label|predictions?|predicted|predict|pred"
+    r"|予測ラベル|予測値|予測",
 }
 _MOST_CLASSES_AS_NUMBERS = 20
 

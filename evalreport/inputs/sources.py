@@ -37,7 +37,7 @@ def data_columns(config: Config) -> dict[Key, str]:
     """The main table's columns that have a role, by the key that names them."""
     data = config.data
     roles = {"id": data.id, "weight": data.weight, "group": data.group, "fold": data.fold}
-    roles["split"] = data.parts and data.parts.column
+    roles["split"] = data.parts.column if data.parts else None
     columns: dict[Key, str] = {("data", "truth", at): column for at, column in enumerate(truth_columns(config))}
     if config.task != "multilabel":
         columns = {("data", "truth"): truth_columns(config)[0]}

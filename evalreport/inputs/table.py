@@ -74,14 +74,23 @@ class Table:
             raise EvalReportError(f"{self.name} has no column {quoted(column)}. {suggestion(column, self.names)}")
         return positions
 
+    @property
+    def _has_plain_numbers(self) -> bool:
+        """Whether 1.250 can only mean one and a quarter, so that the file's own reader may parse it."""
+        return self.separator != ";" and not self.decimal and "," not in self._marks
+
     def preload_numbers(self, columns: Iterable[str]) -> None:
         """Reads these columns in one pass over the file. Each is let go when it is used."""
         wanted = sorted({index for column in columns for index in self.positions(column)} - self._loaded.keys())
-        self._loaded.update(zip(wanted, self.read(wanted, True) if wanted else [], strict=True))
+        self._loaded.update(zip(wanted, self.read(wanted, self._has_plain_numbers) if wanted else [], strict=True))
 
     def _cells(self, column: str, *, numeric: bool) -> Arrow:
         positions = self.require(column)
-        preloaded = numeric and all(index in self._loaded for index in positions)
+        preloaded = numeric and all(
+            index in self._loaded and (self._has_plain_numbers or self._loaded[index].type == pa.string())
+            for index in positions
+        )
+        numeric = numeric and self._has_plain_numbers
         copies = [self._loaded.pop(index) for index in positions] if preloaded else self.read(positions, numeric)
         if not all(copy.equals(copies[0]) for copy in copies[1:]):
             places = " and ".join(str(index + 1) for index in positions)
@@ -119,6 +128,8 @@ class Table:
         kind = cells.type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            if self.separator and (fractional := values[:1000][values[:1000] % 1 > 0]).size:
+                self._marks.setdefault(".", str(fractional[0]))
         else:
             try:
                 values = numbers.parse(_as_text(cells), self.separator, self.decimal, self._marks)

@@ -57,7 +57,9 @@ def rankings(rows: Rows) -> list[Ranking]:
 
 
 def _by_place(for_negatives: Array, for_positives: Array) -> Array:
-    return np.nan_to_num(np.column_stack([for_negatives, for_positives]).ravel(), copy=False)
+    table = np.column_stack([for_negatives, for_positives]).ravel()
+    table[np.isnan(table)] = 0
+    return table
 
 
 def _placements(ranking: Ranking) -> Array:

@@ -64,7 +64,7 @@ def adjusted_r2(sums: Sums) -> Array:
     n, p = sums.rows.counted, sums.rows.output.n_features or 0
     if n <= p + 1:
         raise Undefined("too_many_features")
-    return 1 - (1 - r2(sums)) * (n - 1) / (n - p - 1)
+    return np.asarray(1 - (1 - r2(sums)) * (n - 1) / (n - p - 1))
 
 
 def _median_and_steps(rows: Rows) -> tuple[float, Array]:

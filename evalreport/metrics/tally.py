@@ -131,6 +131,7 @@ class Tally:
         chunks = list(rows.chunks(chunk_rows))
         by_unit = Sums(rows, lambda cell: sum(map(cell, chunks[1:]), cell(chunks[0])))
         self.rows = rows
+        # Two views of the same cells, so that no reference cycle keeps a sort in memory after its use.
         self.total = Sums(rows, lambda cell: by_unit[cell].sum(axis=0))
         self.by_unit = Sums(rows, by_unit.__getitem__, self.total)
         self._made = by_unit.cells

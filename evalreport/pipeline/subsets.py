@@ -13,7 +13,7 @@ from evalreport.inference.resampling import Draws, Subset
 from evalreport.metrics.tally import Tally
 from evalreport.pipeline.workers import in_parallel
 from evalreport.predictions import Array, Predictions
-from evalreport.results import Estimate, FoldSummary, Gap, Gate, Note, Slice, SliceInfo
+from evalreport.results import Estimate, FoldSummary, Gap, Gate, Note, Parameter, Slice, SliceInfo
 
 SMALL_SLICE = 30
 MOST_CLASS_ESTIMATES = 20_000  # over all slices; past this, slices keep only their overall values
@@ -117,6 +117,6 @@ def pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Pla
         if summary.metric in ranking and estimate.value is not None:
             reach = 0 if estimate.low is None or estimate.high is None else (estimate.high - estimate.low) / 2
             if abs(estimate.value - summary.mean) > max(0.02, reach):
-                params = {"metric": summary.metric, "value": estimate.value, "mean": summary.mean}
+                params: dict[str, Parameter] = {"metric": summary.metric, "value": estimate.value, "mean": summary.mean}
                 notes.setdefault(summary.model, Note(code="pooled_folds", model=summary.model, params=params))
     return list(notes.values())

@@ -57,7 +57,7 @@ def notes(view: View) -> Section | None:
     ordered = sorted(
         found, key=lambda note: (codes.index(note.code), view.ranked.index(note.model) if note.model else -1)
     )
-    shown, folded, seen = [], [], Counter[str]()
+    shown, folded, seen = list[tuple[str, str]](), list[tuple[str, str]](), Counter[str]()
     for note in ordered:
         seen[note.code] += 1
         minor = note.variant == "harmless" or (seen[note.code] > _MOST_OF_A_KIND and len(view.ranked) > 3)

@@ -92,7 +92,7 @@ def provenance(view: View, manifest: Manifest) -> Section:
     say, git = view.say, manifest.git
     text = say.sentences(
         say("provenance.made", time=manifest.created, seed=manifest.seed),
-        git and say("provenance.dirty" if git.dirty else "provenance.commit", commit=git.commit[:12]),
+        say("provenance.dirty" if git.dirty else "provenance.commit", commit=git.commit[:12]) if git else None,
         manifest.rendered_with and say("provenance.rendered", version=manifest.rendered_with),
     )
     blocks: list[Block] = [Paragraph(text if manifest.verified_source else say("provenance.unverified"))]

@@ -39,7 +39,7 @@ def _mistake_table(view: View, found: list[Mistake]) -> Table:
             return Cell(say.list(value)) if value else Cell(say("mistakes.no_labels"), quiet=True)
         return Cell(write(value) if isinstance(value, float) else value or "")
 
-    columns = {
+    columns: dict[str, list[float | str | list[str] | None]] = {
         f"mistakes.{row_names}": [item.row for item in found],
         "column.truth": [item.truth for item in found],
         "column.prediction": [item.prediction for item in found],

@@ -64,7 +64,9 @@ def _drawn(svg: bytes, path: str | None) -> Drawn:
     size = re.search(rb'viewBox="0 0 ([\d.]+) ([\d.]+)"', svg)
     assert size is not None
     width, height = (round(float(points) * 96 / 72) for points in size.groups())
-    return Drawn("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), path and Markup(path), width, height)
+    return Drawn(
+        "data:image/svg+xml;base64," + base64.b64encode(svg).decode(), Markup(path) if path else None, width, height
+    )
 
 
 def render(

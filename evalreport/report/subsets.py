@@ -70,7 +70,7 @@ def _weakest(view: View, slices: list[SliceInfo]) -> tuple[list[SliceInfo], str]
 
 
 def _figure(view: View, name: str, slices: list[SliceInfo], alt: str, caption: str) -> Gallery:
-    rows = [(view.slice_name(info.slice), f"  ({info.n:,})") for info in slices]
+    rows = [(view.slice_name(info.slice), f" · n = {info.n:,}") for info in slices]
 
     def measure(model: str, row: int) -> Estimate | None:
         return view.estimate(model, view.primary, None, slices[row].slice)

@@ -2,6 +2,7 @@
 
 import string
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,10 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
+def _is_wide(letter: str) -> bool:
+    return bool(letter) and unicodedata.east_asian_width(letter) in "WF"
+
+
 class Wording(string.Formatter):
     """A message's fields may ask for a form: `list`, `metric`, `num`, `pct`, `p`, or `row|rows` after a count."""
 
@@ -33,7 +38,15 @@ class Wording(string.Formatter):
         self.messages = dict(_flatten(tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8"))))
 
     def __call__(self, key: str, /, **fields: Any) -> str:
-        return self.vformat(self.messages[key], (), fields)
+        pieces = list(self.parse(self.messages[key]))
+        values = ["" if name is None else self.format_field(fields[name], form or "") for _, name, form, _ in pieces]
+        text = ""
+        for (literal, *_), value in zip(pieces, values, strict=True):
+            # Japanese sets a space around Latin words only, and a field may hold either script.
+            literal = literal.removeprefix(" ") if _is_wide(text[-1:]) and _is_wide(literal[1:2]) else literal
+            literal = literal.removesuffix(" ") if _is_wide(literal[-2:-1]) and _is_wide(value[:1]) else literal
+            text += literal + value
+        return text
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if "|" in format_spec:

@@ -52,7 +52,7 @@ class Notation:
 
 def plain(value: float) -> str:
     """A number that has no interval beside it."""
-    return Notation.fitting([(value, None, None)], in_target_units=not 0.01 <= abs(value) < 10)(value)
+    return Notation(3 if 0.01 <= abs(value) < 1 else 2 - _magnitude(value))(value) if value else "0"
 
 
 def exact(value: float) -> str:

@@ -1,0 +1,46 @@
+"""The bootstrap interval of one ROC AUC on a million rows, against rapidstats (pip install ".[bench]").
+
+Usage: python benchmarks/auc_interval.py
+"""
+
+import time
+from statistics import median
+
+import numpy as np
+import rapidstats
+from workloads import binary_columns
+
+from evalreport.inference.measuring import measure
+from evalreport.inference.resampling import Draws, Subset
+from evalreport.metrics.ranking import ROC_AUC
+from evalreport.metrics.tally import Tally
+from evalreport.predictions import Output, Sample
+
+RESAMPLES, PEER_RESAMPLES = 2000, 100
+
+
+def ours(truth, score):
+    """Sorts, draws and evaluates all resamples, and computes DeLong's variance, as a run does."""
+    sample = Sample("binary", ["0", "1"], truth.astype(np.int16), {"m": Output(score=score)})
+    subset = Subset(sample, Draws.make(sample, RESAMPLES, 0.95, 0))
+    found = measure(subset, Tally(subset.rows(sample.outputs["m"])), [ROC_AUC])["roc_auc", None].measure
+    return found.low, found.high
+
+
+def peer(truth, score):
+    low, _, high = rapidstats.Bootstrap(iterations=PEER_RESAMPLES, seed=0).roc_auc(truth.astype(bool), score)
+    return low, high
+
+
+if __name__ == "__main__":
+    columns, seconds = binary_columns(np.random.default_rng(0), 1_000_000), {ours: [], peer: []}
+    for _ in range(3):
+        for function, times in seconds.items():
+            start = time.perf_counter()
+            interval = function(columns["y"], columns["a"])
+            times.append(time.perf_counter() - start)
+            print(f"{function.__name__}: {times[-1]:.3f} s, interval {interval[0]:.5f} to {interval[1]:.5f}")
+    own, scaled = median(seconds[ours]), median(seconds[peer]) * RESAMPLES / PEER_RESAMPLES
+    print(
+        f"{RESAMPLES:,} resamples: evalreport {own:.2f} s, rapidstats {scaled:.0f} s (scaled), {scaled / own:.0f}× faster"
+    )

@@ -1,0 +1,179 @@
+"""Intervals, paired tests and the verdict."""
+
+import interval_coverage
+import numpy as np
+import pytest
+from helpers import NO_INTERVALS, binary_columns, codes, comparison, estimate, evaluate
+from pytest import approx
+from scipy import special, stats
+
+from evalreport.inference.measuring import measure
+from evalreport.inference.paired import tango
+from evalreport.inference.resampling import Draws, Subset
+from evalreport.metrics import labels, probability, ranking
+from evalreport.metrics.tally import Tally
+from evalreport.predictions import Output, Sample
+
+LABELS = {"a": {"prediction": "a"}, "b": {"prediction": "b"}}
+PROBABILITIES = {"a": {"probability": "a"}, "b": {"probability": "b"}}
+
+
+@pytest.mark.parametrize("level", [0.95, 0.8])
+def test_wilson_equals_scipy(level):
+    columns = {"y": [1] * 258 + [0] * 86, "a": [1] * 231 + [0] * 27 + [1] * 32 + [0] * 54}
+    results = evaluate("binary", columns, {"a": {"prediction": "a"}}, intervals={"level": level})
+    for key, hits, trials in (("recall", 231, 258), ("specificity", 54, 86), ("precision", 231, 263)):
+        found = estimate(results, key)
+        assert (found.low, found.high) == approx(stats.binomtest(hits, trials).proportion_ci(level, "wilson"))
+        assert found.method == "wilson"
+
+
+def test_delong_equals_the_definition_over_all_pairs():
+    columns = {name: column.round(1) for name, column in binary_columns(0, 150, shifts=(1, 1.4)).items()}
+    results, positive = evaluate("binary", columns, PROBABILITIES, baseline="b"), columns["y"] == 1
+    wins = {name: (1 + np.sign(columns[name][positive, None] - columns[name][~positive])) / 2 for name in "ab"}
+
+    def error(table):
+        return np.sqrt(sum(table.mean(axis).var(ddof=1) / table.shape[1 - axis] for axis in (0, 1)))
+
+    found, gap = comparison(results, "roc_auc"), wins["a"] - wins["b"]
+    assert (found.test, found.difference) == ("delong", approx(gap.mean()))
+    assert (found.low, found.high) == approx(stats.norm.interval(0.95, gap.mean(), error(gap)))
+    assert found.p_value == approx(2 * stats.norm.sf(abs(gap.mean()) / error(gap)))
+    auc = wins["a"].mean()
+    on_logit = stats.norm.interval(0.95, special.logit(auc), error(wins["a"]) / (auc * (1 - auc)))
+    assert (estimate(results, "roc_auc").low, estimate(results, "roc_auc").high) == approx(
+        special.expit(on_logit), abs=2e-3
+    )
+
+
+@pytest.mark.parametrize(("ahead", "behind"), [(7, 1), (6, 0), (5, 0), (12, 3), (2, 2), (0, 0)])
+def test_mcnemar_is_exact_and_its_interval_agrees(ahead, behind):
+    columns = {"y": [1] * (20 + ahead + behind), "a": [1] * (20 + ahead) + [0] * behind}
+    columns["b"] = [1] * 20 + [0] * ahead + [1] * behind
+    found = comparison(evaluate("binary", columns, LABELS, primary="accuracy", baseline="b"), "accuracy")
+    assert found.test == "mcnemar"
+    assert found.p_value == approx(stats.binomtest(ahead, ahead + behind).pvalue if ahead else 1)
+    assert found.low < found.difference < found.high
+    assert (found.low > 0) == (found.p_value < 0.05)
+
+
+def test_tango_without_disagreement_has_its_closed_form():
+    assert tango(0, 0, 30, 1.96) == approx((-(1.96**2) / (30 + 1.96**2), 1.96**2 / (30 + 1.96**2)))
+
+
+def test_a_copy_is_not_called_equal():
+    column = binary_columns(0, 40)
+    results = evaluate("binary", column | {"b": column["a"]}, PROBABILITIES)
+    auc, recall = comparison(results, "roc_auc"), comparison(results, "recall")
+    assert (auc.difference, auc.p_value, auc.low, auc.no_interval) == (0, 1, None, "no_variation")
+    assert recall.low < -0.1 < 0.1 < recall.high
+    assert results.verdict.tied_with == ["b"]
+    assert "cannot tell" in str(results) and "equal" not in str(results)
+
+
+def test_a_perfect_score_is_never_certain():
+    y = np.array([0, 1] * 6)
+    for task, model in (("binary", {"probability": "p"}), ("multiclass", {"probability": "p{class}"})):
+        p = 0.1 + 0.8 * y
+        results = evaluate(task, {"y": y, "p": p} if task == "binary" else {"y": y, "p0": 1 - p, "p1": p}, {"m": model})
+        perfect = [found for found in results.estimates if found.value == 1]
+        assert len(perfect) > 10
+        assert all(found.low < 0.9 and found.high == 1 for found in perfect)
+
+
+def test_where_no_honest_interval_exists_it_says_why():
+    results = evaluate("binary", {"y": [1, 0, 0, 0, 0], "p": [0.6, 0.1, 0.7, 0.3, 0.2]}, {"m": {"probability": "p"}})
+    assert [estimate(results, key).no_interval for key in ("roc_auc", "ece")] == ["too_few_in_class", "biased_upward"]
+    results = evaluate("regression", {"y": [1, 2, 3], "p": [2, 3, 4]}, {"m": {"prediction": "p"}})
+    assert [estimate(results, key).no_interval for key in ("max_error", "mae")] == ["extreme_value", "no_variation"]
+
+
+def test_undefined_resamples_are_counted():
+    columns = {"y": [1, 1] + [0] * 18, "p": [0.9, 0.3] + [0.6] * 3 + [0.1] * 15}
+    found = estimate(evaluate("binary", columns, {"m": {"probability": "p"}}), "average_precision")
+    assert found.undefined_resamples / 2000 == approx(0.9**20, abs=0.03)
+
+
+def test_copies_within_a_group_add_no_evidence():
+    columns = binary_columns(2, 80, shifts=(1, 1.5))
+    copies = {name: np.repeat(column, 10) for name, column in columns.items()} | {"g": np.repeat(np.arange(80), 10)}
+    once, grouped = (
+        evaluate("binary", columns, PROBABILITIES),
+        evaluate("binary", copies, PROBABILITIES, {"group": "g"}),
+    )
+    for key in ("accuracy", "recall", "f1", "mcc", "roc_auc", "average_precision", "brier"):
+        first, second = estimate(once, key), estimate(grouped, key)
+        assert second.high - second.low == approx(first.high - first.low, rel=0.12)
+    assert {found.test for found in grouped.comparisons} == {"bootstrap", None}
+
+
+def test_few_groups_are_called_rough():
+    columns = binary_columns(2, 400)
+    for groups, rough in ((8, True), (100, False)):
+        results = evaluate(
+            "binary", columns | {"g": np.arange(400) % groups}, {"a": {"probability": "a"}}, {"group": "g"}
+        )
+        assert ("small_sample" in codes(results)) == rough
+
+
+def test_holm_and_a_clear_winner_among_many():
+    random = np.random.default_rng(0)
+    y = random.normal(size=300)
+    columns = {"y": y} | {f"m{at}": y + random.normal(0, 1 if at else 0.3, 300) for at in range(12)}
+    results = evaluate("regression", columns, {name: {"prediction": name} for name in columns if name != "y"})
+    pairs = sorted((found for found in results.comparisons if found.metric == "rmse"), key=lambda found: found.p_value)
+    holm = np.minimum(1, np.maximum.accumulate([found.p_value * (66 - rank) for rank, found in enumerate(pairs)]))
+    assert [found.p_adjusted for found in pairs] == approx(holm)
+    assert (results.verdict.best, results.verdict.tied_with, pairs[0].p_value > 0) == ("m0", [], True)
+    assert {found.against for found in results.comparisons if found.metric == "mae"} == {"m0"}
+    assert all((found.low > 0 or found.high < 0) == (found.p_value < 0.05) for found in pairs)
+
+
+def test_no_resamples_means_no_intervals_and_no_tests():
+    results = evaluate("binary", binary_columns(0, 50, shifts=(1, 2)), PROBABILITIES, **NO_INTERVALS)
+    assert results.verdict.tied_with is None
+    assert {found.low for found in results.estimates} | {found.p_value for found in results.comparisons} == {None}
+
+
+def test_the_seed_decides_the_resamples():
+    columns = binary_columns(0, 100)
+    first, again, other = (evaluate("binary", columns, {"a": {"probability": "a"}}, seed=seed) for seed in (1, 1, 2))
+    assert first.estimates == again.estimates != other.estimates
+
+
+@pytest.mark.parametrize("share", [0.2, 0.002])
+def test_standard_errors_match_a_plain_row_bootstrap(share):
+    columns = binary_columns(3, 50_000, share)
+    order = np.argsort(-columns["a"])
+    y, p = columns["y"][order], columns["a"][order]
+    called, random, plain = p > share, np.random.default_rng(0), []
+    for _ in range(800):
+        drawn = np.bincount(random.integers(len(y), size=len(y)), minlength=len(y))
+        hit, miss = drawn * y, drawn * (1 - y)
+        tp, seen = np.cumsum(hit), np.cumsum(drawn)
+        f1 = 2 * hit[called].sum() / (drawn[called].sum() + tp[-1])
+        plain.append(
+            [
+                miss @ tp / tp[-1] / miss.sum(),
+                hit @ (tp / np.maximum(seen, 1)) / tp[-1],
+                f1,
+                drawn @ (p - y) ** 2 / len(y),
+            ]
+        )
+    sample = Sample("binary", ["0", "1"], y, {"m": Output(called.astype(np.int8), p, p)})
+    subset = Subset(sample, Draws.make(sample, 2000, 0.95, 0))
+    metrics = [ranking.ROC_AUC, ranking.AVERAGE_PRECISION, labels.F1, probability.BRIER]
+    with np.errstate(all="ignore"):
+        readings = measure(subset, Tally(subset.rows(sample.outputs["m"])), metrics)
+    assert subset.draws.blocked
+    assert [reading.resamples.std() for reading in readings.values()] == approx(np.std(plain, axis=0), rel=0.1)
+
+
+@pytest.mark.parametrize("design", [name for name, design in interval_coverage.DESIGNS.items() if not design.hard])
+def test_intervals_cover_and_equal_models_tie(design):
+    """A quick form of the benchmark. The limits are the benchmark's, widened by two standard errors at 300 sets."""
+    truths = interval_coverage.true_values(design, 300_000)
+    given, covered, wins = interval_coverage.simulate(design, 100, 300, truths, resamples=200)
+    assert all(given[key] > 290 and 0.895 <= count / given[key] <= 0.995 for key, count in covered.items()), covered
+    assert all(count / 300 <= 0.09 for count in wins.values()), wins
