@@ -41,6 +41,4 @@ if __name__ == "__main__":
             times.append(time.perf_counter() - start)
             print(f"{function.__name__}: {times[-1]:.3f} s, interval {interval[0]:.5f} to {interval[1]:.5f}")
     own, scaled = median(seconds[ours]), median(seconds[peer]) * RESAMPLES / PEER_RESAMPLES
-    print(
-        f"{RESAMPLES:,} resamples: evalreport {own:.2f} s, rapidstats {scaled:.0f} s (scaled), {scaled / own:.0f}× faster"
-    )
+    print(f"evalreport {own:.2f} s, rapidstats {scaled:.0f} s (scaled), {scaled / own:.0f}× faster")

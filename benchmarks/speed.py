@@ -73,7 +73,8 @@ def main():
             against = "1 million rows, binary" if jobs[1][2] else "the plain script"
             peak = max(run[1] for run in ours)
             print(
-                f"| {name} | {own:.1f} s | {against} | {other:.1f} s | {ratio:.2f}× | {peak:,.0f} MB | {ours[0][2]:,.0f} kB |"
+                f"| {name} | {own:.1f} s | {against} | {other:.1f} s | {ratio:.2f}× "
+                f"| {peak:,.0f} MB | {ours[0][2]:,.0f} kB |"
             )
 
 

@@ -31,9 +31,14 @@ RISK, NUMBER = {"a": {"probability": "a"}}, {"a": {"prediction": "a"}}
         ("regression", {"y": TARGET, "a": TARGET + 9 + NOISE}, NUMBER, {"negative_r2", "no_better_than_trivial"}),
         ("regression", {"y": 9 * TARGET, "a": 9 * TARGET + NOISE + 30 * (np.arange(500) < 2)}, NUMBER, {"outliers"}),
         ("multiclass", {"y": list("abc") * 50, "a": list("abc") * 50}, NUMBER, set()),
-        ("multiclass", {"y": list("abc") * 50, "a": list("abd") * 50}, NUMBER, {"undefined_as_zero", "class_not_in_truth"}),
+        (
+            "multiclass",
+            {"y": list("abc") * 50, "a": list("abd") * 50},
+            NUMBER,
+            {"undefined_as_zero", "class_not_in_truth"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_each_note_fires_only_where_it_should(task, columns, models, expected):
     assert codes(evaluate(task, columns, models)) == expected
 

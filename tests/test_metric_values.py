@@ -39,8 +39,18 @@ def test_class_values_and_averages_equal_scikit_learn(task):
 @pytest.mark.parametrize(
     ("task", "columns", "models", "expected"),
     [
-        ("binary", {"y": [1, 0, 0, 0], "p": [0.5] * 4}, PROBABILITY, {"average_precision": 0.25, "roc_auc": 0.5, "f1": 0, "precision": None, "mcc": None}),
-        ("binary", {"y": [1, 1], "p": [0.9, 0.8]}, PROBABILITY, {"recall": 1, "roc_auc": None, "specificity": None, "balanced_accuracy": None, "kappa": None}),
+        (
+            "binary",
+            {"y": [1, 0, 0, 0], "p": [0.5] * 4},
+            PROBABILITY,
+            {"average_precision": 0.25, "roc_auc": 0.5, "f1": 0, "precision": None, "mcc": None},
+        ),
+        (
+            "binary",
+            {"y": [1, 1], "p": [0.9, 0.8]},
+            PROBABILITY,
+            {"recall": 1, "roc_auc": None, "specificity": None, "balanced_accuracy": None, "kappa": None},
+        ),
         ("binary", {"y": [0, 0], "p": [0, 0]}, LABEL, {"f1": None, "recall": None, "npv": 1}),
         ("binary", {"y": [0, 1], "p": [40, 50]}, {"m": {"logit": "p"}}, {"roc_auc": 1, "accuracy": 0.5}),
         ("binary", {"y": [0, 1], "p": [0.0, 1e-30]}, {"m": {"logit": "p"}}, {"accuracy": 1}),
@@ -50,12 +60,27 @@ def test_class_values_and_averages_equal_scikit_learn(task):
         ("regression", {"y": [0.1] * 3, "p": [0.1, 0.1, 0.4]}, LABEL, {"r2": None, "mae": 0.1}),
         ("regression", {"y": 1e9 + np.array([1, 2, 3]), "p": 1e9 + np.array([1, 2, 4])}, LABEL, {"r2": 0.5}),
         ("regression", {"y": [0, 2], "p": [1, 5]}, LABEL, {"mape": None, "median_ae": 2, "max_error": 3}),
-        ("regression", {"y": [1, 2, 3, 4, 5], "p": [1.5, 2, 2.5, 4, 6]}, {"m": {"prediction": "p", "n_features": 1}}, {"adjusted_r2": 0.8}),
-        ("regression", {"y": [1, 2, 3], "p": [1, 2, 4]}, {"m": {"prediction": "p", "n_features": 2}}, {"adjusted_r2": None}),
+        (
+            "regression",
+            {"y": [1, 2, 3, 4, 5], "p": [1.5, 2, 2.5, 4, 6]},
+            {"m": {"prediction": "p", "n_features": 1}},
+            {"adjusted_r2": 0.8},
+        ),
+        (
+            "regression",
+            {"y": [1, 2, 3], "p": [1, 2, 4]},
+            {"m": {"prediction": "p", "n_features": 2}},
+            {"adjusted_r2": None},
+        ),
         ("multiclass", {"y": list("aabb"), "p": list("aabc")}, LABEL, {"f1_macro": 5 / 6, "balanced_accuracy": 0.75}),
-        ("multiclass", {"y": list("abc"), "p": list("aaa")}, LABEL, {"precision_macro": 1 / 9, "mcc": None, "kappa": 0}),
+        (
+            "multiclass",
+            {"y": list("abc"), "p": list("aaa")},
+            LABEL,
+            {"precision_macro": 1 / 9, "mcc": None, "kappa": 0},
+        ),
     ],
-)  # fmt: skip
+)
 def test_edges(task, columns, models, expected):
     results = evaluate(task, columns, models)
     assert {key: value(results, key) for key in expected} == approx(expected)

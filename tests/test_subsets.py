@@ -66,9 +66,15 @@ def test_slices_of_chance_are_rarely_listed():
 
 @pytest.mark.parametrize(
     ("train", "test", "fires"),
-    [((120, 0), (30, 30), True), ((48, 12), (48, 12), False), ((9, 1), (7, 3), False), ((18000, 2000), (17700, 2300), False), ((30, 30), (120, 0), False)],
+    [
+        ((120, 0), (30, 30), True),
+        ((48, 12), (48, 12), False),
+        ((9, 1), (7, 3), False),
+        ((18000, 2000), (17700, 2300), False),
+        ((30, 30), (120, 0), False),
+    ],
     ids=["clear and large", "no gap", "unclear", "clear but small", "better on test"],
-)  # fmt: skip
+)
 def test_the_overfitting_rule(train, test, fires):
     results = evaluate("binary", right_on({"train": train, "test": test}), LABEL, {"split": "part"})
     assert ("overfitting" in codes(results)) == fires

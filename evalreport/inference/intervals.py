@@ -14,7 +14,7 @@ from evalreport.predictions import Array
 _FEWEST_TO_STUDENTISE = 10
 _FEWEST_GROUPS_FOR_VARIANCE = 3
 _FEWEST_WEIGHTS_FOR_VARIANCE = 10
-_FEWEST_FOR_STANDARD_ERROR = 5
+_FEWEST_FOR_STANDARD_ERROR = 4
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
     fewest = _FEWEST_GROUPS_FOR_VARIANCE if subset.sample.weight is None else _FEWEST_WEIGHTS_FOR_VARIANCE
     n = np.where(rarer < fewest, np.minimum(by_design, size), by_design)
-    critical = subset.critical(None if subset.sample.group is None else units - 1)
+    # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
+    estimated = (subset.sample.group is not None) & (n > size * (1 + 1e-9))
+    critical = np.where(estimated, subset.critical(units - 1), subset.critical())
     return Bounds.of(*wilson(share, n, critical), "wilson_effective", size)
 
 

@@ -18,14 +18,14 @@ from evalreport.text import folded
 
 _SEPARATORS = ",\t;"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_SCAN_BYTES = 1 << 24
+_SCAN_BYTES = 1 << 22
 
 
 def read_delimited(name: str, text: str, wanted: grid.Wanted) -> Table:
     lines = [found[0] for found in islice(_LINE.finditer(text), grid.HEADER_ROWS + 4)]
     start, separator = _find_header(name, lines, wanted)
     _, header, end = next(_records(name, lines[start:], separator, start + 1))
-    body = text[sum(map(len, lines[:end])) :].rstrip("\r\n")
+    body = text[sum(map(len, lines[:end])) :]
     table = _read_tidy(name, header, body, separator, end + 1)
     if table is None:
         rows = _records(name, io.StringIO(body, newline=""), separator, end + 1)
@@ -73,15 +73,15 @@ def _records(
         ) from None
 
 
-def _is_tidy(body: bytes, separator: str) -> bool:
+def _is_tidy(body: bytes, length: int, separator: str) -> bool:
     """Whether each line is one row: none is empty, and quotes enclose whole fields on one line."""
     field = f'("([^"\r\n]|"")*"|[^"{separator}\r\n]*)'
     row = f"{field}({separator}{field})*"
     empty = f'(^|\n)([ "{separator}\t]|\xe3\x80\x80|\xc2\xa0)*\r?(\n|$)|\r[^\n]'
     start = 0
-    while start < len(body):
-        end = body.find(b"\n", start + _SCAN_BYTES)
-        end = len(body) if end < 0 else end
+    while start < length:
+        end = body.find(b"\n", start + _SCAN_BYTES, length)
+        end = length if end < 0 else end
         part = pa.array([body[start:end]], pa.binary())
         if pc.match_substring_regex(part, empty.encode("latin-1"))[0].as_py():
             return False
@@ -94,13 +94,17 @@ def _is_tidy(body: bytes, separator: str) -> bool:
 
 def _read_tidy(name: str, header: list[str], text: str, separator: str, first: int) -> Table | None:
     body = text.encode()
-    if not body or not _is_tidy(body, separator):
+    end = len(body)
+    while end and body[end - 1] in b"\r\n":
+        end -= 1
+    if not end or not _is_tidy(body, end, separator):
         return None
-    head = [found[0] for found in islice(_LINE.finditer(text), 2)]
-    edges = [row for _, row, _ in _records(name, [head[0], head[-1], text[text.rfind("\n") + 1 :]], separator, first)]
+    head = [found[0] for found in islice(_LINE.finditer(text), 2) if found[0].strip()]
+    last = body[body.rfind(b"\n", 0, end) + 1 : end].decode()
+    edges = [row for _, row, _ in _records(name, [head[0], head[-1], last], separator, first)]
     if len(edges[0]) != len(header) or grid.filled(header) < len(header):
         return None
-    content = pa.py_buffer(body + b"\n")
+    content = pa.py_buffer(body)
 
     def parse(positions: list[int], kind: pa.DataType) -> list[Arrow]:
         types = {str(index): kind for index in positions}
