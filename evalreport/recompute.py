@@ -14,7 +14,6 @@ from evalreport.provenance import InputFile
 from evalreport.resources import system_name, text_name
 
 RELATIVE_TOLERANCE = 1e-6
-_COMPARED = ("data", "estimates", "comparisons", "verdict", "gates", "confusions", "slice_gaps", "train_gaps", "folds")
 _MOST_SHOWN = 10
 
 
@@ -34,7 +33,7 @@ def _differences(stored: Any, fresh: Any, where: str) -> Iterator[str]:
         subject = " ".join(str(stored[key]) for key in ("model", "metric", "class", "slice") if stored.get(key))
         for key in sorted(stored.keys() | fresh.keys()):
             yield from _differences(stored.get(key), fresh.get(key), " ".join(filter(None, (where, subject, key))))
-    elif isinstance(stored, list) and isinstance(fresh, list):
+    elif isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
         if len(stored) != len(fresh):
             yield f"{where}: {len(stored)} stored, {len(fresh)} recomputed"
         else:
@@ -69,7 +68,7 @@ def recompute(folder: Path, inputs: Path | None) -> list[tuple[str, str]]:
             return [("changed", f"config.yaml (the manifest has no input {section.path})")]
         section.path = text_name(str(paths[section.path]))
     fresh = api.run(config, origin)
-    sides = (findings.model_dump(include=set(_COMPARED)) for findings in (stored, fresh))
+    sides = (findings.model_dump(exclude={"language"}) for findings in (stored, fresh))
     differences = list(_differences(next(sides), next(sides), ""))
     more = [f"and {len(differences) - _MOST_SHOWN:,} more"] if len(differences) > _MOST_SHOWN else []
     return [("differs", text) for text in (*differences[:_MOST_SHOWN], *more)]

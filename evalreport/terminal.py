@@ -43,7 +43,7 @@ def _show(console: Console, block: Block) -> None:
 def show_summary(console: Console, view: View) -> None:
     console.print(Text(printable(view.findings.title or view.say("page.title")), "bold"))
     console.print(Text(printable(data_line(view)), "dim"))
-    names = min(_NAME_WIDTH, max(map(cell_len, [*view.ranked, view.say("column.trivial")])))
+    names = min(_NAME_WIDTH, max(map(cell_len, [*map(view.say.name, view.ranked), view.say("column.trivial")])))
     blocks: list[Block] = [*overview.headline_tables(view, max(1, (console.width - names - 3) // _VALUE_WIDTH))]
     blocks += [Paragraph(overview.key_to_marks(view), "quiet"), Paragraph(""), *verdict(view).blocks]
     if notes := alerts.notes(view):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import takewhile
 
 # Control characters, the overrides that reorder a line, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -16,6 +17,14 @@ def folded(text: str) -> str:
 def printable(text: str) -> str:
     """One line that cannot steer a terminal or break an SVG file."""
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def shared_start(names: list[str]) -> str:
+    """The start that several names can do without: all that they share, less its last word, which gives context."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = "".join(letters[0] for letters in alike) if names[1:] else ""
+    last_word = re.search(r"[^\W_]{1,10}[\W_]?[^\W_]{0,3}$", shared)
+    return shared[: last_word.start() if last_word else -4]
 
 
 def is_number(text: str) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
 from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
+from evalreport.text import shared_start
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.notation import Notation
 
 MOST_FEATURED = 6
+_LONG_NAME = 32
 
 
 class _OfModel(Protocol):
@@ -30,7 +32,11 @@ def _readable_bin(value: str) -> str:
 class View:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
-        self.say = Wording(findings.language)
+        names = [model.name for model in findings.models]
+        # Long names that start alike are shown without that start, which the report gives once.
+        long = [name for name in names if len(name) > _LONG_NAME]
+        self.omitted_start = start if len(start := shared_start(long)) > _LONG_NAME / 2 else ""
+        self.say = Wording(findings.language, {name: "…" + name[len(start) :] for name in long if self.omitted_start})
         self.metrics = {metric.key: metric for metric in findings.metrics}
         self.primary = findings.verdict.metric
         self.level = f"{100 * findings.settings.level:g}%"
@@ -38,7 +44,6 @@ class View:
             (item.model, item.metric, item.class_, _slice_key(item.slice), item.split): item
             for item in findings.estimates
         }
-        names = [model.name for model in findings.models]
         self.ranked = sorted(names, key=lambda name: -self.merit(self.estimate(name, self.primary)))
         leading = self.ranked[:MOST_FEATURED]
         if (baseline := findings.settings.baseline) and baseline not in leading:

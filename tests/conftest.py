@@ -1,8 +1,11 @@
+import os
 import sys
+from contextlib import suppress
 
 import pytest
+from extremes import REPORTS
 
-from evalreport import cli
+from evalreport import EvalReportError, cli
 
 
 @pytest.fixture
@@ -19,3 +22,19 @@ def run_cli(tmp_path, monkeypatch, capsys):
         return stop.value.code or 0, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def report(tmp_path_factory):
+    """The folder of one of `REPORTS`, written once and shared by parallel workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "reports"
+
+    def folder(name):
+        if not (shared / name).exists():
+            results = REPORTS[name]()
+            with suppress(EvalReportError):  # another worker was faster
+                results.write(shared / name)
+        return shared / name
+
+    return folder

@@ -1,8 +1,13 @@
-"""Runs that strain the page: many models, many classes, long names, extreme scales and hostile text."""
+"""The examples, and runs that strain the page: many models or classes, long names, odd scales and hostile text."""
+
+from functools import partial
 
 import numpy as np
 from helpers import binary_columns, evaluate
 from scipy import special
+
+import evalreport
+from evalreport.resources import bundled
 
 LONG = "experiment_2026_resnet50_imagenet_pretrained_finetune_cosine_schedule_augment_"
 HOSTILE = [
@@ -77,3 +82,6 @@ EXTREMES = {
     "huge offset": lambda: scaled(1, 1e9, n=300),
     "hostile": hostile,
 }
+REPORTS = {
+    path.stem: partial(evalreport.evaluate, path) for path in sorted(bundled("configs").glob("*.yaml"))
+} | EXTREMES

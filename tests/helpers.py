@@ -10,6 +10,8 @@ import pytest
 import evalreport
 
 NO_INTERVALS = {"intervals": {"resamples": 0}}
+CONFIG = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability: p}}\n"
+ROWS = "y,p\nT,0.1\nF,0.3\nF,0.6\nT,0.8\nT,0.9\n"
 
 
 def evaluate(task, columns, models, data=None, **rest):
@@ -94,3 +96,7 @@ def random_problem(task, seed, n=60):
     shares /= shares.sum(axis=1, keepdims=True)
     columns = {"y": np.array(labels)[truth]} | {f"p_{label}": shares[:, at] for at, label in enumerate(labels)}
     return columns, {"probability": "p_{class}"}, {"classes": labels, "ordered": True}
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -10,7 +10,7 @@ from evalreport.results import Cloud, Residuals
 
 MOST_POINTS = 1000
 _GRID = 64
-_ERROR_BINS = 41
+_MOST_ERROR_BINS = 41
 Range = tuple[float, float]
 
 
@@ -38,16 +38,17 @@ def residuals(sample: Sample) -> list[Residuals]:
     values = _covering([sample.truth, *predictions.values()])
     widest = max(float(np.abs(prediction - sample.truth).max()) for prediction in predictions.values())
     errors = _covering([np.array([-widest, widest])])
+    bins = min(round(2.5 * len(sample) ** (1 / 3)) | 1, _MOST_ERROR_BINS)  # odd, so that one is centred on zero
     found = []
     for name, prediction in predictions.items():
         error = prediction - sample.truth
-        weights = np.bincount(_bin(error, errors, _ERROR_BINS), sample.weight, _ERROR_BINS)
+        weights = np.bincount(_bin(error, errors, bins), sample.weight, bins)
         found.append(
             Residuals(
                 model=name,
                 fit=_cloud(sample.truth, prediction, values, values),
                 residual=_cloud(prediction, error, values, errors),
-                edges=np.linspace(*errors, _ERROR_BINS + 1).tolist(),
+                edges=np.linspace(*errors, bins + 1).tolist(),
                 shares=rounded(weights / weights.sum(), 8),
             )
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -111,15 +112,21 @@ def model_labels(view: View, most: float) -> dict[str, str]:
     return shorten(view.ranked, most)
 
 
+def _legend_rows(entries: list[float], room: float) -> int:
+    """The fewest rows in which entries of these widths fit. They fill column by column."""
+    for rows in range(1, len(entries)):
+        if sum(column.max() for column in np.array_split(entries, math.ceil(len(entries) / rows))) <= room:
+            return rows
+    return len(entries)
+
+
 class Canvas:
     """A figure laid out in inches. Margins are worked out from the labels, which is twice as fast as measuring them."""
 
     def __init__(
         self, size: float, height: float, *, title: str | None = None, legend: Sequence[tuple[str, Style]] = ()
     ) -> None:
-        entry = max((width(label) for label, _ in legend), default=0) * EM + 0.55
-        columns = max(1, min(len(legend), int((size - 0.1) / entry)))
-        rows = math.ceil(len(legend) / columns)
+        rows = _legend_rows([width(label) * EM + 0.51 for label, _ in legend], size)
         self.width, self._floor = size, 0.19 * rows + 0.06 * bool(rows)
         self._height = self._floor + height + (0.34 if title else 0.16)
         self.figure = Figure(figsize=(size, self._height))

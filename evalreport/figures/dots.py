@@ -37,7 +37,7 @@ def dots(
     axes = sheet.axes(max(map(width, rows)) * EM + 0.14, 0.46, WIDE - 0.25, height, axis)
     axes.set_yticks(range(len(rows)), rows, color=canvas.INK)
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     axes.grid(True, axis="x")
     axes.spines["left"].set_visible(False)
     if lanes > 1:

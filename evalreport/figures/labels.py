@@ -2,9 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterable
-from itertools import takewhile
 
-from evalreport.text import printable
+from evalreport.text import printable, shared_start
 
 
 def width(text: str) -> float:
@@ -29,18 +28,12 @@ def elide(text: str, most: float) -> str:
     return text[:keep] + "…" + text[-keep:]
 
 
-def _shared_start(names: list[str]) -> int:
-    alike = (len(set(letters)) == 1 for letters in zip(*names, strict=False))
-    return len(list(takewhile(bool, alike))) if names[1:] else 0
-
-
 def shorten(names: Iterable[str], most: float) -> dict[str, str]:
     """A distinct label of at most `most` ems for each name. What long names share goes first."""
     names = list(dict.fromkeys(names))
     long = [name for name in names if width(name) > most]
-    start = _shared_start(long)
-    end = _shared_start([name[start:][::-1] for name in long])
-    start, end = max(0, start - 6), max(0, end - 6)  # a little of the shared part stays, for context
+    start = len(shared_start(long))
+    end = len(shared_start([name[start:][::-1] for name in long]))
     labels: dict[str, str] = {}
     for index, name in enumerate(names, 1):
         label = name

@@ -14,7 +14,7 @@ _MOST_OF_A_KIND = 2
 
 def _gate_row(view: View, gate: Gate) -> list[Cell]:
     say = view.say
-    subject = gate.model if gate.against is None else say("gates.minus", model=gate.model, against=gate.against)
+    subject = say("gates.minus", model=gate.model, against=gate.against) if gate.against else say.name(gate.model)
     bars = [f"{sign} {exact(bar)}" for sign, bar in (("≥", gate.at_least), ("≤", gate.at_most)) if bar is not None]
     rule = f"{say.heading(gate.metric)} {', '.join(bars)}".replace(" -", " −")
     where = [gate.class_, gate.slice and view.slice_name(gate.slice, with_columns=True)]

@@ -25,7 +25,7 @@ def in_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:
 
 
 def model_cell(view: View, model: str) -> Cell:
-    return Cell(model, colour=colour(view, model))
+    return Cell(view.say.name(model), colour=colour(view, model))
 
 
 def count_cell(count: int, detail: str = "") -> Cell:

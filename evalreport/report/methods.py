@@ -1,6 +1,7 @@
 """How the numbers were made: the methods paragraph, provenance, and each metric's formula."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evalreport.provenance import Manifest
 from evalreport.report.cells import ABSENT, count_cell, model_cell
@@ -64,7 +65,7 @@ def _models(view: View) -> Details:
     say, findings = view.say, view.findings
     rows = [
         [
-            model_cell(view, model.name),
+            replace(model_cell(view, model.name), text=model.name),
             Cell(", ".join(model.gives)),
             Cell(model.estimator, model.params or "") if model.estimator else ABSENT,
             ABSENT if model.n_features is None else count_cell(model.n_features),
@@ -116,12 +117,9 @@ def provenance(view: View, manifest: Manifest) -> Section:
 
 def glossary(view: View) -> Section:
     say = view.say
-    entries = {
-        f"average.{average}" if average else f"metric.{base}": say(f"average.{average}.name")
-        if average
-        else say.heading(base)
-        for base, average in map(split_average, view.metrics)
-    }
+    parts = list(map(split_average, view.metrics))
+    entries = {f"metric.{base}": say.heading(base) for base, _ in parts}
+    entries |= {f"average.{average}": say(f"average.{average}.name") for _, average in parts if average}
     rows = [[Cell(name), Cell(say(f"{key}.formula")), Cell(say(f"{key}.reading"))] for key, name in entries.items()]
     symbols = say("glossary.symbols_classes" if view.findings.data.classes else "glossary.symbols_regression")
     headers = list(map(say, ("column.metric", "glossary.formula", "glossary.reading")))

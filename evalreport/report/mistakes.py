@@ -4,7 +4,7 @@ from functools import partial
 
 from evalreport.figures import regression as figures
 from evalreport.report import cells
-from evalreport.report.page import Block, Cell, Section, Table, gallery
+from evalreport.report.page import Block, Cell, Gallery, Section, Table, gallery
 from evalreport.results import Mistake
 from evalreport.view import View
 from evalreport.wording.notation import Notation
@@ -16,9 +16,12 @@ def residuals(view: View) -> Section | None:
         return None
     density = None if found[0].fit.counts is None else say("residuals.density")
     fit, against = (say.sentences(say(key), density) for key in ("residuals.fit", "residuals.residuals"))
-    blocks: list[Block] = [
+    clouds = [
         cells.panels(view, "fit", "residuals.fit_alt", found, figures.fit, fit),
         cells.panels(view, "residuals", "residuals.residual_alt", found, figures.against_predicted, against),
+    ]
+    blocks: list[Block] = [
+        *(clouds if found[1:] else [Gallery([figure for cloud in clouds for figure in cloud.figures])]),
         gallery("errors", say("residuals.errors_alt"), partial(figures.errors, view, found), say("residuals.errors")),
     ]
     return Section("residuals", say("residuals.title"), blocks)

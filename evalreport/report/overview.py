@@ -44,7 +44,7 @@ def _all_metrics(view: View) -> list[Block]:
     columns = {metric: _column(view, metric) for metric in view.metrics if metric in tested}
     blocks: list[Block] = [
         Table(
-            [view.say("column.metric"), *models, view.say("column.trivial")],
+            [view.say("column.metric"), *map(view.say.name, models), view.say("column.trivial")],
             [
                 [Cell(metric_heading(view, metric)), *(column[model] for model in models), column[None]]
                 for metric, column in columns.items()
@@ -62,6 +62,7 @@ def key_to_marks(view: View) -> str:
         say("table.intervals", level=view.level) if findings.settings.resamples else None,
         say("table.marks") if view.ranked[1:] else None,
         say("table.arrows"),
+        view.omitted_start and say("table.omitted_start", start=view.omitted_start),
         say("table.trivial_class" if findings.data.classes else "table.trivial_mean"),
         _reasons(view, findings.settings.headline),
     )

@@ -100,7 +100,8 @@ def _models_table(view: View, first: str, slices: list[SliceInfo], note: str) ->
         for lead, row in zip(_leads(view, slices), found, strict=True)
     ]
     reasons = cells.footnotes(view, ((metric, item) for row in found for item in row))
-    return Table([first, say("column.rows"), *view.featured], rows, say.heading(metric), say.sentences(note, reasons))
+    headers = [first, say("column.rows"), *map(say.name, view.featured)]
+    return Table(headers, rows, say.heading(metric), say.sentences(note, reasons))
 
 
 def _spread_cell(view: View, summary: FoldSummary | None) -> Cell:
@@ -174,7 +175,7 @@ def _slicing(view: View, number: int, columns: str, slices: list[SliceInfo]) -> 
             _leads(view, shown),
             [key for key in view.findings.settings.headline if key != view.primary] or [view.primary],
             lambda row, key: view.estimate(model, key, None, shown[row].slice),
-            model,
+            say.name(model),
         )
 
     return [

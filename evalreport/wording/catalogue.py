@@ -29,12 +29,15 @@ def _is_wide(letter: str) -> bool:
 
 
 class Wording(string.Formatter):
-    """A message's fields may ask for a form: `list`, `metric`, `num`, `pct`, `p`, or `row|rows` after a count."""
+    """A message's fields may ask for a form: `list`, `metric`, `num`, `pct`, `p`, or `row|rows` after a count.
 
-    def __init__(self, language: str) -> None:
+    A name that has a short form is written so, unless its field asks for `full`.
+    """
+
+    def __init__(self, language: str, short_names: dict[str, str] | None = None) -> None:
         if language not in languages():
             raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
-        self.language = language
+        self.language, self._short_names = language, short_names or {}
         self.messages = dict(_flatten(tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8"))))
 
     def __call__(self, key: str, /, **fields: Any) -> str:
@@ -52,6 +55,8 @@ class Wording(string.Formatter):
         if "|" in format_spec:
             return f"{value:,} {format_spec.split('|')[value != 1]}"
         forms: dict[str, Any] = {
+            "": lambda field: self.name(str(field)),
+            "full": str,
             "list": self.list,
             "metric": self.metric,
             "num": notation.plain,
@@ -60,7 +65,11 @@ class Wording(string.Formatter):
         }
         return str(forms[format_spec](value)) if format_spec in forms else format(value, format_spec)
 
+    def name(self, name: str) -> str:
+        return self._short_names.get(name, name)
+
     def list(self, items: list[str], most: int = _MOST_LISTED) -> str:
+        items = list(map(self.name, items))
         if len(items) > most + 1:
             return self("list.more", items=self("list.comma").join(items[:most]), count=len(items) - most)
         if len(items) < 2:

@@ -31,12 +31,14 @@ class Notation:
         typical = median(sizes) if sizes else 1.0
         if in_target_units or typical >= 10:
             by_size = (2 if widths else 3) - _magnitude(max([typical, *widths[:1]]))
-            return cls(min(max([by_size, *by_width]), by_size + 5))
+            return cls(min(max([by_size, *by_width]), by_size + 9))
         return cls(min(max([3, *by_width]), _MOST_DECIMALS - 1))
 
     def __call__(self, value: float, *, signed: bool = False) -> str:
         decimals = self.decimals
-        if value and (abs(value) >= _LARGEST_PLAIN or (decimals > _MOST_DECIMALS and abs(value) < 1e-3)):
+        # Scientific notation would hide the digits that differ when a large value is known closely.
+        is_large = abs(value) >= _LARGEST_PLAIN and (_magnitude(value) + decimals <= 7 or abs(value) >= 1e15)
+        if value and (is_large or (decimals > _MOST_DECIMALS and abs(value) < 1e-3)):
             mantissa, exponent = f"{value:.{min(max(_magnitude(value) + decimals, 1), 7)}e}".split("e")
             text = f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPT)}"
         else:
