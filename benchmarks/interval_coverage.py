@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import special
@@ -51,8 +51,8 @@ def binary(auc, share, *, grouped=False, weighted=False):
     return draw
 
 
-def multiclass(random, n, models):
-    truth = random.choice(4, n, p=[0.4, 0.3, 0.2, 0.1]).astype(np.int16)
+def multiclass(random, n, models, shares=(0.4, 0.3, 0.2, 0.1)):
+    truth = random.choice(4, n, p=shares).astype(np.int16)
     shared = random.normal(size=(n, 4))
     scores = ((shared + random.normal(size=(n, 4))) / np.sqrt(2) + 1.8 * np.eye(4)[truth] for _ in range(models))
     outputs = {f"m{model}": Output(score.argmax(axis=1).astype(np.int16)) for model, score in enumerate(scores)}
@@ -94,7 +94,15 @@ DESIGNS = {
     ),
     "weights": Design(binary(0.8, 0.4, weighted=True), ("roc_auc", "accuracy", "f1"), tested=("roc_auc",)),
     "t(5) errors": Design(regression(lambda random, n: random.standard_t(5, n)), ERRORS, hard=True),
-    "1% positive, AUC 0.9": Design(binary(0.9, 0.01), ("roc_auc", "average_precision", *LABELS), hard=True),
+    "1% positive, AUC 0.9": Design(
+        binary(0.9, 0.01), ("roc_auc", "average_precision", *LABELS), hard=True, tested=("roc_auc", "f1")
+    ),
+    "4 classes, one at 1%": Design(
+        partial(multiclass, shares=(0.4, 0.3, 0.29, 0.01)),
+        ("f1_macro",),
+        hard=True,
+        tested=("f1_macro", "balanced_accuracy"),
+    ),
 }
 TRUE_VALUE = {
     "roc_auc": lambda y, out: reference.roc_auc_score(y, out.score),

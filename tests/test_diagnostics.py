@@ -123,3 +123,17 @@ def test_a_large_set_becomes_a_density_that_holds_every_row():
     y = RANDOM.normal(size=5000)
     [found] = evaluate("regression", {"y": y, "a": y / 2}, NUMBER, **NO_INTERVALS).residuals
     assert (found.fit.x, np.sum(found.fit.counts), np.sum(found.residual.counts)) == (None, 5000, 5000)
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "f1"), [("logit", [-5, 40, 50, 60], 0.8), ("probability", [0.6, 0.7, 0, 0.5], 0.4)]
+)
+def test_best_f1_is_the_best_that_a_config_can_reach(kind, column, f1):
+    [found] = evaluate("binary", {"y": [0, 0, 1, 1], "p": column}, {"m": {kind: "p"}}).thresholds
+    assert [point.measures["f1"].value for point in found.points if point.rule == "best_f1"] == [approx(f1)]
+
+
+def test_certain_and_always_wrong_is_miscalibrated():
+    assert "miscalibrated" in codes(
+        evaluate("binary", {"y": [0, 1] * 100, "p": [1, 0] * 100}, {"m": {"probability": "p"}})
+    )

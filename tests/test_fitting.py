@@ -107,3 +107,35 @@ def test_a_stalled_fit_is_noted_and_formulas_stay_out_of_csv(tmp_path):
 )
 def test_refusals(model, data, word):
     assert word in refusal(evaluate, "regression", messy_table(), {"m": model}, data)
+
+
+@pytest.mark.parametrize("spoil", ["{:,}".format, "{}%".format, lambda x: "?" if x % 7 == 0 else str(x)])
+def test_a_spoilt_number_column_is_not_taken_for_categories(spoil):
+    columns = {"y": [0, 1] * 20, "x": [spoil(x) for x in range(1000, 1040)]}
+    assert "column 'x'" in refusal(evaluate, "binary", columns, {"m": {"estimator": "LogisticRegression"}})
+
+
+def test_a_few_numbered_stages_are_categories():
+    columns = {"y": [0, 1] * 21, "stage": ["1", "2", "3", "4"] * 10 + ["4a", "4b"]}
+    assert evaluate("binary", columns, {"m": {"estimator": "LogisticRegression"}}).fitting.categorical == ["stage"]
+
+
+def test_parameters_name_classes_by_their_labels():
+    columns = {"y": [1, 2, 3] * 10, "x": np.zeros(30)}
+    models = {
+        "constant": {"estimator": "DummyClassifier", "params": {"strategy": "constant", "constant": 1}},
+        "weighted": {"estimator": "LogisticRegression", "params": {"class_weight": {"1": 50}}},
+    }
+    results = evaluate("multiclass", columns, models)
+    assert [value(results, "recall", model, "1") for model in models] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ({"estimator": "LogisticRegression", "threshold": 50}, "not a probability"),
+        ({"estimator": "SVC", "params": {"decision_function_shape": "ovo"}}, "ovr"),
+    ],
+)
+def test_settings_that_would_be_misread_are_refused(model, words):
+    assert words in refusal(evaluate, "binary", {"y": [0, 1] * 10, "x": range(20)}, {"m": model})

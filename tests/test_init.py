@@ -1,5 +1,6 @@
 """`init` writes a config that runs, for the files that common tools save."""
 
+import numpy as np
 import pytest
 from helpers import evaluate_files, refusal, value, write_files
 from pytest import approx
@@ -22,6 +23,12 @@ THREE = "a,a,0.8,0.1,0.1\nb,c,0.1,0.3,0.6\nc,c,0.1,0.1,0.8\n"
         ("truth,sick,well,predicted\nsick,0.9,0.1,sick\nwell,0.2,0.8,well\n", ["--positive", "sick"], "brier", 0.025),
         ("disease,scan\nyes,yes\nno,yes\n", ["--truth", "disease"], "accuracy", 0.5),
         ("Export\n正解;予測確率\n陽性;0,9\n陰性;0,2\n", [], "brier", 0.025),
+        ("Class,Label,Score\n1,1,0.6\n0,0,0.9\n", [], "roc_auc", 1),
+        ("y,pred,confidence\n1,1,0.6\n0,0,0.9\n", [], "roc_auc", 1),
+        ("y,prediction_label,prediction_score_0,prediction_score_1\n1,1,0.1,0.9\n0,0,0.8,0.2\n", [], "brier", 0.025),
+        ("y,logit_0,logit_1\n1,-3,-1\n0,5,2\n", [], "roc_auc", 1),
+        ("y,sex_F,sex_M,y_pred\n1,1,0,1\n0,0,1,1\n", [], "f1", 2 / 3),
+        ("y,.pred,.pred_lower,.pred_upper\n1.5,2,0,4\n2.5,2,0,4\n4,4,2,6\n", [], "mae", 1 / 3),
         ("y,pred,split\n1,1,train\n0,1,test\n1,1,test\n", [], "accuracy", 0.5),
     ],
 )
@@ -51,3 +58,16 @@ def test_what_cannot_be_known_is_left_to_the_user(run_cli, tmp_path):
     assert status == 2 and "--truth" in message
     config = run_cli("init", "p.csv", "--truth", "kind")[1]
     assert "line 3: positive" in refusal(evaluate_files, tmp_path, config, {})
+
+
+def test_a_submission_is_joined_on_the_key_that_it_shares(run_cli, tmp_path):
+    files = {"test.csv": "PassengerId,age,Survived\n1,30,1\n2,41,0\n", "sub.csv": "PassengerId,Survived\n2,0\n1,1\n"}
+    write_files(tmp_path, "", files)
+    results = evaluate_files(tmp_path, run_cli("init", *files, "--truth", "Survived")[1], {})
+    assert [(model.name, value(results, "accuracy")) for model in results.models] == [("sub", 1)]
+
+
+def test_two_arrays(run_cli, tmp_path):
+    np.save(tmp_path / "truth.npy", [0, 1, 2])
+    np.save(tmp_path / "net.npy", [[0.5, 0.3, 0.2], [0.1, 0.8, 0.1], [0.6, 0.2, 0.2]])
+    assert value(evaluate_files(tmp_path, run_cli("init", "truth.npy", "net.npy")[1], {}), "accuracy") == approx(2 / 3)

@@ -2,13 +2,12 @@
 
 import gzip
 import io
-import os
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import command, evaluate_files, refusal, value, values, write_files
+from helpers import evaluate, evaluate_files, refusal, value, values
 from pytest import approx
 
 from evalreport.inputs import grid
@@ -56,6 +55,8 @@ DIALECTS = {
     "header case and width": ("p.csv", lambda f: csv(f.rename(columns={"y": "Y", "p": "ｐ"}))),
     "titles": ("p.csv", lambda f: 'Results, "final\nExported;2026\n\n' + csv(f)),
     "title that names a column": ("p.csv", lambda f: "target,y\n" + csv(plain(f))),
+    "bars": ("p.csv", lambda f: "sep=|\n" + csv(plain(f), sep="|")),
+    "a very long cell": ("p.csv", lambda f: csv(f.assign(note=["x" * 200_000, *f.note[1:]]))),
     "sep line": ("p.csv", lambda f: "sep=;\n" + csv(f, sep=";")),
     "empty rows": ("p.csv", lambda f: csv(plain(f)).replace("\n", "\n\n,,\n  \n", 3) + ",,\n"),
     "trailing separators": ("p.csv", lambda f: csv(plain(f)).replace("\n", ",\n")),
@@ -115,6 +116,18 @@ def test_every_format_gives_the_same_results(tmp_path, dialect):
         (LABELS, "y,p\n(true),(predicted)\na,a\nb,a\n", ["line 2", "units"]),
         (LABELS, "y,p\na,a\ny,p\nb,a\n", ["line 3", "header is repeated"]),
         (LABELS, "y,p\na,a\nb,a\nTotal,2\n", ["line 4", "totals"]),
+        (REGRESSION, "id,y,p\n1,1,2\n2,2,3\n3,4,4\n平均,2.3,3\n標準偏差,1.5,1\n", ["line 5", "平均"]),
+        (REGRESSION, "id,y,p\n1,1,2\n2,2,3\n3,4,4\nMax,4,4\n", ["line 5", "Max"]),
+        (REGRESSION, "id,y,p\nTotal (n=2),3,5\na,1,2\nb,2,3\n", ["line 2", "totals"]),
+        (REGRESSION, "y,p,note\n1,2,\n2,3,\n3,5,合　計\n", ["line 4", "totals"]),
+        (REGRESSION, "id,y,p\na,1,2\n小計,1,2\n" + "b,2,3\n" * 9, ["line 3", "小計"]),
+        (REGRESSION, "id,y,p\na,1,2\nb,2,3\n,3,5\n", ["line 4", "sums"]),
+        (REGRESSION, "id,y,p\na,1,2\nb,2,3\n\n,1.5,2.5\n", ["line 5", "means"]),
+        (LABELS, "y,p\n1,1\n2,2\n3,3\n1,2\n2,1\n3,2\n12,11\n", ["line 8", "sums"]),
+        (LABELS, "id,y,p\n番号,正解,予測\n1,cat,cat\n2,dog,dog\n3,fox,cat\n", ["line 2", "second header"]),
+        (LABELS, "y,p\na,a\n\ufeffy, p\nb,a\n", ["line 3", "header is repeated"]),
+        (LABELS, "y,p\na,a\nb,#スピル!\n", ["line 3", "spreadsheet error"]),
+        (CONFIG, 'y,p,note\n1,0.9,ok\n0,0.2,"\n1,0.1,"\n0,0.8,ok\n', ["line 3", "quote"]),
     ],
 )
 def test_faults_get_a_message(tmp_path, config, text, words):
@@ -185,12 +198,82 @@ def test_a_tidy_file_is_not_read_row_by_row(tmp_path, monkeypatch, text):
     assert values(evaluate_files(tmp_path, CONFIG, {"p.csv": text}))["m", "accuracy", None] == 1
 
 
-def test_an_ascii_locale(tmp_path):
-    write_files(
-        tmp_path, CONFIG.replace("p.csv", "予測.csv") + "title: 評価\n", {"予測.csv": "y,p\n陽性,0.9\n陰性,0.2\n"}
+@pytest.mark.parametrize(
+    ("config", "text"),
+    [
+        (REGRESSION, "y,p\n1,2\n-1,-2\n2,1\n-2,-1\n3,3\n-3,-3\n0,0\n"),
+        (REGRESSION, "y,p\n" + "1,1\n" * 5 + "5,5\n"),
+        (REGRESSION, "name,y,p,rating\nAnn,1,2,good\nBo,2,3,poor\nMax,2,3,average\n"),
+        (LABELS, "y,p\n(-),(-)\n(+),(+)\n(+),(+)\n"),
+        (LABELS, "y,p\nNA,NA\n" + "1,2\n2,2\n" * 6),
+        (LABELS + "classes: [partial, total]", "y,p\npartial,partial\ntotal,partial\n"),
+    ],
+)
+def test_rows_that_only_resemble_totals_or_units_are_data(tmp_path, config, text):
+    assert evaluate_files(tmp_path, config, {"p.csv": text}).data.n == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.xlsx", workbook(only=[["y", "p"], [1.125, 1.375], [1000, "1.000"]])),
+        ("p.jsonl", '{"y":1.125,"p":1.375}\n{"y":1000,"p":"1.000"}\n'),
+    ],
+    ids=["excel", "json"],
+)
+def test_decimal_leaves_real_numbers_alone(tmp_path, name, content):
+    config = REGRESSION.replace("p.csv", f'{name}, decimal: ","')
+    assert value(evaluate_files(tmp_path, config, {name: content}), "mae") == 0.125
+
+
+def test_decimal_holds_for_files_saved_alike(tmp_path):
+    config = REGRESSION.replace("truth: y", 'truth: y, decimal: ","').replace("prediction", "path: m.csv, prediction")
+    files = {"p.csv": "id;y\n1;1.250\n2;2.500\n", "m.csv": "id;p\n1;1.250\n2;2.500\n"}
+    assert value(evaluate_files(tmp_path, config, files), "mae") == 0
+
+
+def test_empty_cells_in_files_of_one_column_never_shift_rows(tmp_path):
+    config = REGRESSION.replace("truth: y", "truth: y, missing: drop").replace("prediction", "path: m.csv, prediction")
+    files = {"p.csv": 'y\n1\n""\n3\n4\n', "m.csv": 'p\n1\n2\n""\n4\n'}
+    results = evaluate_files(tmp_path, config, files)
+    assert (results.data.n, value(results, "mae")) == (2, 0)
+    blank = {name: text.replace('""', "") for name, text in files.items()}
+    assert "empty line" in refusal(evaluate_files, tmp_path, config, blank)
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(only=[["site", "y", "p"], ["A", 1, 2], [None, 1, 4], ["B", 1, 1]]))
     )
-    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    for arguments in (["run", "config.yaml", "--out", "out", "--with-inputs"], ["verify", "out", "--recompute"]):
-        done = command(*arguments, cwd=tmp_path, env=environment)
-        assert done.returncode == 0, done.stdout + done.stderr
-    assert "評価" in (tmp_path / "out/report.html").read_text("utf-8")
+    book.active.merge_cells("A2:A3")
+    results = evaluate_files(
+        tmp_path, REGRESSION.replace("csv", "xlsx") + "slices: [site]", {"p.xlsx": saved(book, "save")}
+    )
+    assert value(results, "mae", slice={"site": "A"}) == 2
+
+
+def test_partition_folders_keep_leading_zeros(tmp_path):
+    pd.DataFrame({"y": ["01", "02", "10"], "p": ["01", "02", "10"]}).to_parquet(
+        tmp_path / "parts", partition_cols=["y"]
+    )
+    assert value(evaluate_files(tmp_path, LABELS.replace("p.csv", "parts"), {}), "accuracy") == 1
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.cut([1, 1, 9], [0, 5, 10]),
+        pd.PeriodIndex(["2026-01", "2026-01", "2026-02"], freq="M"),
+        pd.Categorical([1, 1, "a"]),
+        pd.arrays.SparseArray([0, 0, 1]),
+        np.array([0.5, 0.5, 2], np.longdouble),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_any_pandas_type_can_be_a_slice(column):
+    columns = {"y": [0, 0, 0], "p": [1, 3, 9], "s": column}
+    results = evaluate("regression", columns, {"m": {"prediction": "p"}}, slices=["s"])
+    assert [(e.slice["s"], e.value) for e in results.estimates if e.slice and e.metric == "mae"] == [
+        (str(column[0]), 2),
+        (str(column[2]).removesuffix(".0"), 9),
+    ]

@@ -141,3 +141,40 @@ def test_a_row_is_dropped_for_all_models_alike():
 @pytest.mark.parametrize(("weights", "word"), [([1, -1], "negative"), ([0, 0], "weight of 0")])
 def test_bad_weights(weights, word):
     assert word in refusal(evaluate, "binary", {"y": [0, 1], "p": [0, 1], "w": weights}, LABEL, {"weight": "w"})
+
+
+@pytest.mark.parametrize("columns", ["l{class}", {0: "l0", 1: "l1"}])
+def test_two_logits_of_a_binary_model_count_by_their_difference(columns):
+    results = evaluate(
+        "binary", {"y": [1, 0, 1, 0], "l0": [-3, 5, 0, 1], "l1": [-1, 2, 1, -2]}, {"m": {"logit": columns}}
+    )
+    assert (value(results, "accuracy"), value(results, "roc_auc")) == (1, 1)
+    assert value(results, "log_loss") == pytest.approx(np.log1p(np.exp([-2, -3, -1, -3])).mean())
+
+
+def test_a_probability_given_as_a_confidence_is_refused():
+    columns = {"y": [1, 0, 0, 1], "p": [1, 0, 0, 1], "c": [0.9, 0.1, 0.2, 0.7]}
+    assert "`probability`" in refusal(evaluate, "binary", columns, {"m": {"prediction": "p", "confidence": "c"}})
+
+
+def test_a_summary_column_is_no_class():
+    columns = {"y": ["a", "b"], "s_a": [2, 1], "s_b": [1, 2], "s_total": [3, 3]}
+    assert value(evaluate("multiclass", columns, {"m": {"score": "s_{class}"}}), "accuracy") == 1
+
+
+def test_more_spellings_of_a_number():
+    columns = {"y": ["+1", "0E-10", "2.", "cat\u200b"], "p": ["1", "0", "2", "cat"]}
+    assert value(evaluate("multiclass", columns, {"m": {"prediction": "p"}}), "accuracy") == 1
+
+
+def test_models_may_share_a_column(tmp_path):
+    config = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {a: {prediction: p}, b: {prediction: P}}"
+    assert value(evaluate_files(tmp_path, config, {"p.csv": "y,p\n1,1\n0,1\n"}), "accuracy", "b") == 0.5
+
+
+def test_classes_kept_apart_must_agree_between_files(tmp_path):
+    config = (
+        "task: multiclass\nclasses: [a, A]\ndata: {path: t.csv, truth: y}\nmodels: {m: {path: m.csv, prediction: p}}"
+    )
+    files = {"t.csv": "y\na\nA\n", "m.csv": "y,p\nA,A\na,a\n"}
+    assert "2 rows disagree" in refusal(evaluate_files, tmp_path, config, files)

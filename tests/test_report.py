@@ -151,3 +151,9 @@ def test_results_in_python(tmp_path):
     loaded = evalreport.load(results.write(tmp_path / "out"))
     assert loaded == results
     assert evalreport.load(loaded.write(tmp_path / "copy")) == results
+
+
+def test_a_failed_gate_never_reads_as_its_bar(tmp_path):
+    gate = {"model": "m", "metric": "mae", "at_most": 0.9, "judge": "value"}
+    results = evaluate("regression", {"y": [0, 0], "p": [0.8, 1.00008]}, {"m": {"prediction": "p"}}, gates=[gate])
+    assert "| 0.90004 " in (results.write(tmp_path / "out") / "report.md").read_text("utf-8")

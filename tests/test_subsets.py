@@ -168,3 +168,30 @@ def test_an_undefined_value_passes_no_gate():
 )
 def test_gates_that_are_refused(gate, rest, word):
     assert word in refusal(evaluate, "regression", GATED, THREE, gates=[{"model": "m", "metric": "mae"} | gate], **rest)
+
+
+def test_the_other_slices_count_by_their_weight():
+    right = np.concatenate([np.arange(100) < hits for hits in (70, 60, 100)])
+    columns = {"y": 1, "p": right.astype(int), "s": np.repeat(list("ABC"), 100), "w": np.repeat([1, 100, 1], 100)}
+    results = evaluate("binary", columns, {"m": {"prediction": "p"}}, {"weight": "w"}, slices=["s"], primary="accuracy")
+    assert (results.slice_gaps[0].other, results.slice_gaps[0].flagged) == (approx(61 / 101), False)
+
+
+def test_slices_too_small_for_an_interval_still_count_among_the_others():
+    errors = np.concatenate([np.linspace(0.5, 1.5, 100), np.linspace(0.1, 0.3, 100), np.full(100, 10)])
+    columns = {"y": 0.0, "p": errors, "s": ["A"] * 100 + ["B"] * 100 + [f"c{at}" for at in range(100)]}
+    results = evaluate("regression", columns, {"m": {"prediction": "p"}}, slices=["s"], primary="mae")
+    assert (results.slice_gaps[0].other, results.slice_gaps[0].flagged) == (approx(5.1), False)
+
+
+@pytest.mark.parametrize(("right", "fires"), [(50, True), (95, False)])
+def test_overfitting_without_intervals_needs_a_gap_beyond_chance(right, fires):
+    columns = {"y": 1, "p": [1] * (300 + right) + [0] * (100 - right), "part": ["train"] * 300 + ["test"] * 100}
+    results = evaluate("binary", columns, {"m": {"prediction": "p"}}, {"split": "part"}, **NO_INTERVALS)
+    assert ("overfitting" in codes(results)) == fires
+
+
+def test_one_label_passes_the_cross_check():
+    columns = {"l": [1, 1, 0, 0, 0], "p_l": [0.9, 0.2, 0.1, 0.1, 0.1]}
+    results = evaluate("multilabel", columns, {"m": {"probability": "p_{class}"}}, {"truth": ["l"]})
+    assert results.cross_check.agreed == results.cross_check.checked > 0

@@ -177,3 +177,36 @@ def test_intervals_cover_and_equal_models_tie(design):
     given, covered, wins = interval_coverage.simulate(design, 100, 300, truths, resamples=200)
     assert all(given[key] > 290 and 0.895 <= count / given[key] <= 0.995 for key, count in covered.items()), covered
     assert all(count / 300 <= 0.09 for count in wins.values()), wins
+
+
+def test_one_row_of_a_rare_class_decides_nothing():
+    y = ["a"] * 50 + ["b"] * 50 + ["c"]
+    results = evaluate("multiclass", {"y": y, "a": y, "b": [*y[:-1], "a"]}, LABELS)
+    assert results.verdict.tied_with == ["b"]
+    assert comparison(results, "f1_macro").p_value > 0.2
+
+
+def test_no_disagreement_in_a_rare_class_is_not_certainty():
+    y = np.array([1] * 5 + [0] * 195)
+    results = evaluate("binary", {"y": y, "a": y | (np.arange(200) == 10), "b": y | (np.arange(200) == 11)}, LABELS)
+    assert comparison(results, "balanced_accuracy").high == approx(comparison(results, "recall").high / 2, rel=0.02)
+
+
+def test_a_precision_from_one_row_leads_nobody():
+    columns = {"y": [1] * 100 + [0] * 100, "a": [1] + [0] * 199, "b": [1] * 70 + [0] * 30 + [1] * 30 + [0] * 70}
+    assert evaluate("binary", columns, LABELS, primary="precision").verdict.tied_with == ["b"]
+
+
+@pytest.mark.parametrize("negatives", [1000, 2049, 20_000])
+def test_blocks_do_not_turn_weight_or_rows_into_evidence(negatives):
+    for role, of_positives, trials in (("weight", [5] * 5, 5), ("group", [-1] * 100 + [-2] * 100, 2)):
+        y = [1] * len(of_positives) + [0] * negatives
+        column = [*of_positives, *([1] * negatives if role == "weight" else range(negatives))]
+        results = evaluate("binary", {"y": y, "c": column}, {"m": {"prediction": "y"}}, {role: "c"})
+        wilson = stats.binomtest(trials, trials).proportion_ci(method="wilson").low
+        assert estimate(results, "recall").low == approx(wilson, abs=0.01)
+
+
+def test_an_average_stays_within_its_range():
+    results = evaluate("multiclass", {"y": list("aabc"), "a": list("abba")}, {"a": {"prediction": "a"}})
+    assert (estimate(results, "recall_weighted").low, estimate(results, "recall_weighted").high) == (0, 1)

@@ -15,6 +15,7 @@ from evalreport.config.schema import Config
 from evalreport.config.yaml_text import Document
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
 from evalreport.resources import system_name
+from evalreport.text import folded, printable
 
 _SECTIONS: dict[str | int, type[schema.Section]] = {
     "data": schema.DataConfig,
@@ -55,6 +56,8 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
     values: Any
     if isinstance(source, Mapping):
         values, origin = source, Origin()
+    elif not isinstance(source, str | os.PathLike):
+        raise EvalReportError(f"a config is a path or a dict, not {type(source).__name__}. Pass a table as `data=`.")
     else:
         document = Document(_read(Path(source)), str(source))
         values, origin = document.values, Origin(Path(source), document.lines)
@@ -106,12 +109,20 @@ def _explain(error: ValidationError, values: Any) -> ConfigError:
     if fault["type"] == "extra_forbidden":
         section = schema.SplitConfig if key[:-1] == ("data", "split") else _SECTIONS.get(key[0], Config)
         valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
-        return ConfigError(key, f"unknown key {quoted(name)}. {suggestion(name, valid)}")
+        homes = [f"under `{home}`" for home, other in _SECTIONS.items() if name in other.model_fields]
+        homes = ["at the top level"] if name in Config.model_fields else homes
+        advice = f"It belongs {' or '.join(homes)}." if homes and name not in valid else suggestion(name, valid)
+        return ConfigError(key, f"unknown key {quoted(name)} here. {advice}")
     if fault["type"] == "missing":
         return ConfigError(key, f"the key `{name}` is missing. Add it.")
     if fault["type"] == "too_long":
         return ConfigError(key, f"{len(given):,} entries pass the limit of {fault['ctx']['max_length']:,}.")
     if fault["type"] in ("model_type", "dict_type"):
-        return ConfigError(key, f"expected `key: value` pairs here, but found {quoted(given or 'nothing')}.")
+        found = "nothing" if given is None else quoted(given)
+        return ConfigError(key, f"expected `key: value` pairs here, but found {found}.")
+    if fault["type"] == "list_type" and isinstance(given, str):
+        return ConfigError(key, f"this takes a list. Write it in brackets, as in [{printable(given)}].")
+    if isinstance(given, str) and not given.isascii() and folded(given).isascii():
+        return ConfigError(key, f"{quoted(given)} has full-width characters. Write {folded(given)}.")
     rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
     return ConfigError(key, f"{quoted(given)} is not valid. {rule[0].upper()}{rule[1:]}.")

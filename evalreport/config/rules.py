@@ -44,6 +44,8 @@ def _check_task(config: Config) -> None:
 
 def _check_data(config: Config) -> None:
     data, key = config.data, ("data", "truth")
+    for role in ("id", "weight", "group", "fold", "split"):
+        _refuse(getattr(data, role) == "", ("data", role), "a column needs a name. Give it one in the file's header.")
     if data.dataset:
         _refuse(data.path, ("data", "path"), "give `path` or `dataset`, not both.")
         _refuse(data.truth, key, "a `dataset` brings its own truth. Remove this key.")
@@ -104,8 +106,12 @@ def _check_threshold(config: Config, key: Key, model: ModelConfig) -> None:
     by_class = model.threshold if isinstance(model.threshold, dict) else None
     _refuse(by_class is not None and config.task == "binary", key, "a binary task takes one number.")
     if model.score_key not in ("score", None):
-        for value in model.threshold.values() if isinstance(model.threshold, dict) else [model.threshold]:
-            _refuse(not 0 <= value <= 1, key, f"{value:g} is not a probability. Give a value from 0 to 1.")
+        check_probability_threshold(key, model)
+
+
+def check_probability_threshold(key: Key, model: ModelConfig) -> None:
+    for value in model.threshold.values() if isinstance(model.threshold, dict) else [model.threshold or 0]:
+        _refuse(not 0 <= value <= 1, key, f"{value:g} is not a probability. Give a value from 0 to 1.")
 
 
 def _check_gates(config: Config) -> None:

@@ -1,6 +1,7 @@
 """YAML to plain values and back. Scalars stay text as typed, and each key remembers its line."""
 
 import io
+import math
 import re
 from typing import Any
 
@@ -14,7 +15,7 @@ from evalreport.text import is_number
 
 _LABEL_KEYS = {"positive", "classes", "class"}
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_PYTHON_WORDS = {"true": True, "false": False, "none": None}
+_PYTHON_WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None, ".inf": math.inf}
 _WINDOWS_PATH = "Inside double quotes a backslash starts an escape. Write the path with / or in single quotes."
 _QUOTE_PATTERNS = 'Put a pattern in quotes, as in "prob_{class}".'
 _TYPING_SLIPS = (
@@ -22,10 +23,13 @@ _TYPING_SLIPS = (
     (r"^ *\u3000", "The line is indented with a full-width space. Indent with ordinary spaces."),
     (r"^ *\xa0", "The line is indented with a no-break space. Indent with ordinary spaces."),
     (r"^[ -]*\w+(：|:\u3000)", "A full-width colon or space follows the key. Write `key: value` in half-width."),
+    (r"^[^#]*\u3000#", "A full-width space comes before the #, so no comment starts there. Use an ordinary space."),
     (r'"[^"]*\\[^"]*"', _WINDOWS_PATH),
     (r"\{class\}", _QUOTE_PATTERNS),
     (r"^[ -]*\w+:[^\s]", "Put a space after the colon."),
+    (r"^[ -]*\w+: +[^{\[\"']*: ", "Put text that holds a colon in quotes."),
 )
+_VALID_BUT_NOT_MEANT = _TYPING_SLIPS[1:5]
 
 
 class Document:
@@ -87,11 +91,11 @@ class Document:
             if key[-1:] in (("path",), ("templates",)) and re.search("[\x00-\x1f\x85\xa0\u2028\u2029]", text):
                 raise self._error(line, f"the path holds a control character. {_WINDOWS_PATH}")
             return text
-        if advice := self._slip(line, _TYPING_SLIPS[1:4]):
+        if advice := self._slip(line, _VALID_BUT_NOT_MEANT):
             raise self._error(line, advice)
         if not text or (text in _NULLS and not _LABEL_KEYS.intersection(key[:1] + key[-1:])):
             return None
-        if key[:1] == ("models",) and key[2:3] == ("params",):
+        if key[:1] == ("models",) and key[2:3] == ("params",) and not (key[3:] == ("constant",) and text.isalpha()):
             if is_number(text):
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
             return text if text == "none" else _PYTHON_WORDS.get(text.lower(), text)
@@ -106,7 +110,7 @@ class Document:
             line = name_node.start_mark.line + 1
             if not isinstance(name_node, ScalarNode):
                 raise self._syntax_error([line], "a key must be plain text.")
-            if advice := self._slip(line, _TYPING_SLIPS[1:4]):
+            if advice := self._slip(line, _VALID_BUT_NOT_MEANT):
                 raise self._error(line, advice)
             name = name_node.value
             if name in own:

@@ -17,10 +17,13 @@ def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) 
     """A chi-squared test of each bin's gap between observed and predicted, from the sums of each unit."""
     total, gaps = weights.sum(axis=0), observed - predicted
     share = ratio(predicted.sum(axis=0), total)
-    if_calibrated = ratio(total**2 * share * (1 - share), subset.effective_size(weights))
+    size = subset.effective_size(weights)
+    if_calibrated = ratio(total**2 * share * (1 - share), size)
     seen = ((gaps - weights * ratio(gaps.sum(axis=0), total)) ** 2).sum(axis=0)
     # The larger variance keeps one surprise in a sparse bin from deciding the test.
     variance = np.fmax(if_calibrated, seen)
+    # A bin that is certain and always wrong has none, and gets that of one row.
+    variance = np.where((variance == 0) & (gaps.sum(axis=0) != 0), ratio(total, size) ** 2, variance)
     used = variance > 0
     if not used.any():
         return None

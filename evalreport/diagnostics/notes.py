@@ -25,12 +25,13 @@ def sample_notes(sample: Sample, n: int, effective: float) -> Iterator[Note]:
         yield Note(code="small_sample", variant="groups", params={"count": groups})
     elif n < SMALL_ROWS:
         yield Note(code="small_sample", params={"count": n})
-    elif sample.weight is not None and groups is None and effective < SMALL_ROWS:
+    elif groups is None and effective < SMALL_ROWS:
         yield Note(code="small_sample", variant="weights", params={"count": round(effective)})
     elif rare := [sample.classes[index] for index in occurring if counts[index] < SMALL_CLASS]:
         yield Note(code="small_sample", variant="classes", params={"classes": rare, "count": SMALL_CLASS})
     if absent := [sample.classes[index] for index in np.flatnonzero(counts == 0)]:
-        yield Note(code="class_not_in_truth", variant=None if len(counts) > 2 else "binary", params={"classes": absent})
+        variant = "weightless" if sample.weightless else "binary" if sample.task == "binary" else None
+        yield Note(code="class_not_in_truth", variant=variant, params={"classes": absent})
     if sample.truth.ndim == 1 and len(occurring) > 1:
         totals = sample.class_totals(sample.weight)[occurring]
         share = totals.max() / totals.sum()

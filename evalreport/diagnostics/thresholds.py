@@ -9,13 +9,14 @@ from evalreport.diagnostics.curves import rounded
 from evalreport.inference.measuring import Readings, measure, number
 from evalreport.inference.resampling import Subset
 from evalreport.metrics import labels
-from evalreport.metrics.ranking import rankings
+from evalreport.metrics.ranking import Ranking, rankings
 from evalreport.metrics.tally import Rows, Tally, ratio
 from evalreport.predictions import Array, cut_for
 from evalreport.results import OperatingPoint, Thresholds
 
 RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.F1]
 _SPECIFICITIES = {"specificity_90": 0.9, "specificity_95": 0.95}
+_LOGIT_REACH = (-700.0, 34.0)  # past these, probabilities round together
 
 
 def _shortest_between(low: float, high: float, *, logit: bool) -> float:
@@ -27,20 +28,35 @@ def _shortest_between(low: float, high: float, *, logit: bool) -> float:
     return next((value for value in candidates if low <= cut_for(value, logit=logit) < high), shown[0])
 
 
+def _reachable_steps(rows: Rows, ranking: Ranking) -> tuple[int, int]:
+    """The first and last step after which a config can cut, since its threshold may have to be a probability."""
+    if rows.output.probability is None:
+        return 0, len(ranking.positives) - 1
+    lowest, highest = _LOGIT_REACH if rows.output.score_kind == "logit" else (0.0, 1.0)
+    first = int(ranking.place[rows.score > highest].max(initial=0)) // 2
+    return first, int(ranking.place[rows.score <= lowest].min(initial=2 * len(ranking.positives))) // 2 - 1
+
+
 def _chosen_thresholds(rows: Rows) -> dict[str, float]:
     [ranking] = rows.summary(rankings)
     tp, fp = np.cumsum(ranking.positives), np.cumsum(ranking.negatives)
+    first, last = _reachable_steps(rows, ranking)
+    merits = {"best_f1": tp / (tp + fp + tp[-1]), "youden": tp / tp[-1] - fp / fp[-1]}
     last_steps = {
-        "best_f1": int((tp / (tp + fp + tp[-1])).argmax()),
-        "youden": int((tp / tp[-1] - fp / fp[-1]).argmax()),
+        rule: first + int(merit[first : last + 1].argmax()) if first <= last else -1 for rule, merit in merits.items()
     }
     for rule, specificity in _SPECIFICITIES.items():
         allowed = int(np.searchsorted(fp, (1 - specificity) * fp[-1] * (1 + 1e-12), side="right"))
         # Of the steps with the highest recall, the first has the fewest false positives.
-        last_steps[rule] = int(np.searchsorted(tp, tp[allowed - 1])) if allowed and tp[allowed - 1] else -1
+        allowed = min(allowed, last + 1)
+        last_steps[rule] = (
+            max(first, int(np.searchsorted(tp, tp[allowed - 1]))) if allowed > first and tp[allowed - 1] else -1
+        )
     thresholds, probability = {}, rows.output.probability is rows.output.score
     for rule, step in last_steps.items():
         called = ranking.place < 2 * (step + 1)
+        if step >= 0 and not ranking.positives[step]:  # forced on a run of negatives, so call as few as can be
+            called &= rows.score > _LOGIT_REACH[1]
         high = float(np.where(called, rows.score, np.inf).min())
         low = float(np.where(called, -np.inf, rows.score).max())
         if math.isinf(low):

@@ -18,6 +18,15 @@ _FEWEST_FOR_STANDARD_ERROR = 4
 
 
 @dataclass(frozen=True)
+class Terms:
+    """A value as a weighted sum of terms, each of which rests on its own number of rows."""
+
+    shares: Array
+    values: Array
+    sizes: Array
+
+
+@dataclass(frozen=True)
 class Bounds:
     """NaN where there is no interval; `reason` then says why."""
 
@@ -27,10 +36,12 @@ class Bounds:
     reason: Array
     size: Array  # the independent rows that the interval rests on
     influence: Array | None = None
+    terms: Terms | None = None  # of an average
 
     @classmethod
     def of(cls, low: Array | float, high: Array | float, method: Array | str, size: Array | float) -> "Bounds":
-        return cls(*np.broadcast_arrays(*map(np.atleast_1d, (low, high, method, "no_variation", size))))
+        fields = np.broadcast_arrays(*map(np.atleast_1d, (low, high, method, "no_variation", size)))
+        return cls(**dict(zip(("low", "high", "method", "reason", "size"), fields, strict=True)), terms=None)
 
     @classmethod
     def none(cls, value: Array, reason: str) -> "Bounds":
@@ -77,7 +88,7 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
     estimated = (subset.sample.group is not None) & (n > size * (1 + 1e-9))
     critical = np.where(estimated, subset.critical(units - 1), subset.critical())
-    return Bounds.of(*wilson(share, n, critical), "wilson_effective", size)
+    return Bounds.of(*wilson(share, n, critical), "wilson_effective", np.fmax(size, n))
 
 
 @dataclass(frozen=True)
@@ -205,12 +216,17 @@ class Evidence:
         fallback_low, fallback_high = wilson(by_class, np.maximum(own.size, 1), subset.critical())
         lacks = np.isnan(own.low) & (own.reason == "too_few_in_class")
         low, high = np.where(lacks, fallback_low, own.low), np.where(lacks, fallback_high, own.high)
-        unseen = kind.shares(self.tally.total) * (lacks | is_noise(subset.standard_error(by_class_resamples), 1))
+        shares = kind.shares(self.tally.total)
+        unseen = shares * (lacks | is_noise(subset.standard_error(by_class_resamples), 1))
         seen = self._on_scale(metric, value, subset.standard_error(resamples), subset.size)
         down = np.sqrt(np.nansum((value - seen.low) ** 2) + np.nansum((unseen * (by_class - low)) ** 2))
         up = np.sqrt(np.nansum((seen.high - value) ** 2) + np.nansum((unseen * (high - by_class)) ** 2))
-        bounds = Bounds.of(value - down, value + up, "bootstrap_se", subset.size)
-        return bounds.without(is_noise(down + up, 1), "no_variation")
+        bounds = Bounds.of(np.maximum(value - down, 0), np.minimum(value + up, 1), "bootstrap_se", subset.size)
+        # A class that is never predicted counts as 0, which is as sure as its true rows make it.
+        sizes = np.where(np.isnan(by_class), subset.effective_size(kind.support(self.tally.by_unit)), own.size)
+        return replace(bounds, terms=Terms(shares, np.nan_to_num(by_class), sizes)).without(
+            is_noise(down + up, 1), "no_variation"
+        )
 
     def _studentised(self, metric: Metric, kind: declaration.Studentised, value: Array, resamples: Array) -> Bounds:
         subset, scale = self.subset, _Scale(*metric.bounds)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalreport.inference.intervals import Bounds, Evidence, columns
+from evalreport.inference.intervals import Bounds, Evidence, Terms, columns
 from evalreport.inference.resampling import Subset
 from evalreport.metrics.declaration import Metric, NoInterval
 from evalreport.metrics.tally import Tally, Undefined
@@ -25,6 +25,7 @@ class Reading:
     undefined_resamples: int = 0
     resamples: Array | None = None
     by_row: Array | None = None  # DeLong's influence, or for McNemar whether each row is right
+    terms: Terms | None = None
 
 
 # By metric key and class index, which is None for an overall value.
@@ -91,5 +92,6 @@ def measure(subset: Subset, tally: Tally, metrics: list[Metric], paired: Collect
                 int((~np.isfinite(own)).sum()) if own is not None and uses_resamples else 0,
                 own.copy() if own is not None and (class_ is None or class_ in paired) else None,
                 by_row,
+                bounds.terms,
             )
     return readings

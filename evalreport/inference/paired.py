@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from scipy import special
 
-from evalreport.inference.intervals import is_noise
+from evalreport.inference.intervals import Terms, is_noise
 from evalreport.inference.measuring import Reading
 from evalreport.inference.resampling import Subset
-from evalreport.metrics.declaration import Proportion
+from evalreport.metrics.declaration import Average, Metric, Proportion, Studentised
 from evalreport.results import Difference
 
 SMALLEST_P = 1e-300
@@ -77,17 +77,46 @@ def compare(first: Reading, second: Reading, subset: Subset) -> Difference:
         error, test = float(subset.standard_error(first.resamples - second.resamples)), "bootstrap"
     if math.isnan(error):
         return Difference(difference=difference, no_interval="one_unit")
-    if isinstance(metric.interval, Proportion) and metric.interval.then is None:
+    if _is_plain_rate(metric):
         return _proportions(difference, error, size, subset)
+    terms = _term_differences(first, second)
     if is_noise(error, scale):
         # Every unit shows the same difference, so a sign test is all the evidence there is.
-        p_value = max(SMALLEST_P, min(1.0, 2 ** (1 - size))) if difference else 1.0
+        signs = difference**2 / ((terms.shares * terms.values) ** 2 / terms.sizes).sum() if difference else 1
+        p_value = max(SMALLEST_P, min(1.0, 2 ** (1 - float(signs))))
         return Difference(difference=difference, p_value=p_value, test="sign", no_interval="no_variation")
+    if test == "bootstrap" and np.isfinite(metric.bounds).all() and not isinstance(metric.interval, Studentised):
+        error = _allowing_for_rare_classes(error, terms, metric, float(subset.critical()))
     reach, widest = float(subset.critical(degrees)) * error, metric.bounds[1] - metric.bounds[0]
     low, high = max(difference - reach, -widest), min(difference + reach, widest)
     return Difference(
         difference=difference, low=low, high=high, p_value=two_sided(difference / error, degrees), test=test
     )
+
+
+def _term_differences(first: Reading, second: Reading) -> Terms:
+    """A value that is no average is its own single term."""
+    a, b = (item.terms or Terms(*np.array([[1.0], [item.measure.value], [item.size]])) for item in (first, second))
+    return Terms(a.shares, a.values - b.values, np.maximum(np.minimum(a.sizes, b.sizes), 1))
+
+
+def _allowing_for_rare_classes(error: float, terms: Terms, metric: Metric, critical: float) -> float:
+    """The standard error with what resampling misses in a class of a few rows, which may all agree by luck."""
+    pseudo_rows, sizes = critical**2, terms.sizes
+    # A score test counts a class's own difference as noise, where resampling takes it as given.
+    missed = ((terms.shares / sizes) ** 2 * np.minimum(sizes * terms.values**2, pseudo_rows)).sum()
+    error = math.sqrt(error**2 + missed)
+    if metric.needs != "prediction":
+        return error
+    # Labels differ a whole row at a time, so the interval is at least Tango's for a class with no disagreement.
+    # A row moves F1, MCC and kappa half as far as it moves a plain rate.
+    by_class = metric.interval.of if isinstance(metric.interval, Average) else metric
+    steps = sizes if _is_plain_rate(by_class) else 2 * sizes
+    return max(error, float((terms.shares * critical / (steps + pseudo_rows)).max()))
+
+
+def _is_plain_rate(metric: Metric) -> bool:
+    return isinstance(metric.interval, Proportion) and metric.interval.then is None
 
 
 def _mcnemar(difference: float, ahead: int, behind: int, n: int, subset: Subset) -> Difference:
@@ -102,10 +131,7 @@ def _mcnemar(difference: float, ahead: int, behind: int, n: int, subset: Subset)
 def _proportions(difference: float, error: float, size: float, subset: Subset) -> Difference:
     """The score test and interval of the paired counts that would give this difference and standard error."""
     n = min(size, (1 - difference**2) / error**2) if error > 1e-11 and abs(difference) < 1 else size
-    disagreement = n * error**2 + difference**2
-    if disagreement < abs(difference):  # no counts of this n vary so little, so the rows are worth more than n
-        n = (abs(difference) - difference**2) / error**2 if error > 1e-11 else n
-        n, disagreement = min(n, max(size, len(subset.sample))), abs(difference)
+    disagreement = max(n * error**2 + difference**2, abs(difference))  # no paired counts vary less
     degrees = None if subset.sample.group is None else subset.draws.n_units - 1
     ahead, behind = n * (disagreement + difference) / 2, n * (disagreement - difference) / 2
     low, high = tango(ahead, behind, n, float(subset.critical(degrees)))

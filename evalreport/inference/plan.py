@@ -14,6 +14,15 @@ _NEEDS = {
     "score": "scores: give it `probability`, `logit` or `score`",
     "probability": "probabilities: give it `probability` or `logit`",
 }
+_OTHER_NAMES = {
+    "sensitivity": "recall",
+    "tpr": "recall",
+    "ppv": "precision",
+    "auc": "roc_auc",
+    "auroc": "roc_auc",
+    "pr_auc": "average_precision",
+    "auprc": "average_precision",
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,8 @@ class _Lookup:
     def metric(self, name: str, key: Key) -> Metric:
         known = {metric.key: metric for metric in TASKS[self.task].metrics}
         if name not in known:
-            raise ConfigError(key, f"a {self.task} task has no metric {quoted(name)}. {suggestion(name, known)}")
+            advice = suggestion(_OTHER_NAMES.get(name.lower(), name), known)
+            raise ConfigError(key, f"a {self.task} task has no metric {quoted(name)}. {advice}")
         return known[name]
 
     def overall(self, name: str, key: Key) -> Metric:
@@ -109,6 +119,9 @@ def _gate(gate: GateConfig, key: Key, lookup: _Lookup, predictions: Predictions)
         raise ConfigError((*key, "slice"), f"no rows form the slice {gate.slice}. {advice}")
     if gate.judge == "interval" and isinstance(metric.interval, NoInterval):
         raise ConfigError(key, f"{metric.key} never has an interval. Add `judge: value`.")
+    for side in ("at_least", "at_most"):
+        if abs(bar := getattr(gate, side) or 0) > max(map(abs, metric.bounds)) * (2 if gate.against else 1):
+            raise ConfigError((*key, side), f"{metric.key} never reaches {bar:g}. Rates are fractions: 0.9 is 90%.")
     harmful, harmless = ("at_least", "at_most")[:: metric.sign or 1]
     if gate.against and metric.sign and getattr(gate, harmful) is None:
         raise ConfigError(

@@ -1,6 +1,7 @@
 """Which rows are resampled together, and how often each resample draws them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -80,10 +81,19 @@ class Subset:
         total = np.asarray(by_unit.sum(axis=0))
         if self.independent and not dependent:
             return total
-        kish = np.nan_to_num(ratio(total**2, (by_unit**2).sum(axis=0)))
-        if self.draws.blocked:  # a block hides how many rows or groups it holds
-            return np.asarray(np.maximum(kish, np.minimum(total / len(self.sample), 1) * self.size))
-        return np.asarray(kish)
+        # Blocks were dealt at random, so the scatter of their sums gives the sum of squares of their members.
+        members = self._members[:, None]
+        mean = total / members.sum()
+        squares = ((by_unit - mean * members) ** 2).sum(axis=0) + mean * total
+        return np.asarray(np.nan_to_num(ratio(total**2, squares)))
+
+    @cached_property
+    def _members(self) -> Array:
+        """How many rows or groups each unit holds."""
+        unit, group = self.draws.unit, self.sample.group
+        if group is not None:
+            unit = unit[np.unique(group, return_index=True)[1]]
+        return np.bincount(unit, minlength=self.draws.n_units)
 
     def critical(self, degrees: Array | float | None = None) -> Array:
         """The quantile of Student's t for the level, or without `degrees` that of the normal distribution."""

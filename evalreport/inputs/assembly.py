@@ -139,7 +139,7 @@ def _feature_columns(config: Config, table: Table) -> list[str]:
         raise ConfigError(("data", "features"), 'list the features, since "{class}" could match any column.')
     claimed = claimed_columns(config, table)
     # An unnamed column is a saved row index, which can give the truth away in a sorted file.
-    named = (name for name in table.names if name and not name.startswith(("Unnamed: ", "__index_level_")))
+    named = (name for name in table.names if name and not name.startswith(("Unnamed: ", "__index_level_", "...")))
     if columns := [name for name in dict.fromkeys(named) if folded(name) not in claimed]:
         return columns
     raise ConfigError(("data", "features"), f"{table.name} has no column left to fit on.")

@@ -9,6 +9,7 @@ import numpy as np
 from evalreport.config.schema import Columns
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
 from evalreport.inputs.labels import Classes
+from evalreport.inputs.stray_rows import is_summary_word
 from evalreport.inputs.table import Table
 from evalreport.text import folded
 
@@ -64,10 +65,10 @@ def unseen_classes(columns: Columns, kind: str, table: Table, known: Classes, cl
     """Classes that have a column of scores, though no label names them."""
     by_label = offered(columns, table, claimed)
     extra = [label for label in by_label if known.find(label) is None]
-    if not extra or isinstance(columns, dict) or table.names == list(map(str, range(len(table.names)))):
+    if not extra or isinstance(columns, dict) or table.is_array:
         return extra
     if kind != "probability":
-        return extra if columns != PLACEHOLDER else []
+        return [label for label in extra if columns != PLACEHOLDER and not is_summary_word(label)]
     # A header may fit the pattern by accident, like p_value. The classes are those that make up the sum of 1.
     head = table.take(np.arange(min(len(table), 1000)))
     head.preload_numbers(by_label.values())

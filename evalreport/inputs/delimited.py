@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
@@ -14,13 +15,23 @@ from pyarrow import csv as arrow_csv
 from evalreport.errors import EvalReportError
 from evalreport.inputs import grid, numbers
 from evalreport.inputs.table import Arrow, Table
-from evalreport.text import folded
+from evalreport.text import folded, is_number
 
-_SEPARATORS = ",\t;"
+_SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SCAN_BYTES = 1 << 22
 
 
+@contextmanager
+def _fields_of_any_length() -> Iterator[None]:
+    usual = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+@_fields_of_any_length()
 def read_delimited(name: str, text: str, wanted: grid.Wanted) -> Table:
     lines = [found[0] for found in islice(_LINE.finditer(text), grid.HEADER_ROWS + 4)]
     start, separator = _find_header(name, lines, wanted)
@@ -39,7 +50,7 @@ def _find_header(name: str, lines: list[str], wanted: grid.Wanted) -> tuple[int,
     for start, line in enumerate(lines[: grid.HEADER_ROWS]):
         if not line.strip() or re.fullmatch(r'"?sep=.?"?\s*', line, re.IGNORECASE):
             continue
-        if best and best[0][0] and not any(wanted(folded(cell)) for cell in re.split(r'[,\t;"]', line)):
+        if best and best[0][0] and not any(wanted(folded(cell)) for cell in re.split(f'[{_SEPARATORS}"]', line)):
             continue
         for separator in _SEPARATORS:
             try:
@@ -64,6 +75,8 @@ def _records(
     line = first
     try:
         for row in reader:
+            if first + reader.line_num - 1 > line and _swallows_a_row(row, separator):
+                raise csv.Error
             yield line, row, first + reader.line_num - 1
             line = first + reader.line_num
     except csv.Error:
@@ -73,10 +86,20 @@ def _records(
         ) from None
 
 
+def _swallows_a_row(row: list[str], separator: str) -> bool:
+    """Whether a field ends as a row like this one starts, as when two ditto marks or inch marks pair up."""
+    for position, field in enumerate(row):
+        *inner, _ = field.splitlines()[-1].split(separator) if "\n" in field.rstrip() else [""]
+        kinds = [is_number(cell.strip()) for cell in row[:position]]
+        if any(kinds) and kinds == [is_number(cell.strip()) for cell in inner]:
+            return True
+    return False
+
+
 def _is_tidy(body: bytes, length: int, separator: str) -> bool:
     """Whether each line is one row: none is empty, and quotes enclose whole fields on one line."""
     field = f'("([^"\r\n]|"")*"|[^"{separator}\r\n]*)'
-    row = f"{field}({separator}{field})*"
+    row = f"{field}([{separator}]{field})*"
     empty = f'(^|\n)([ "{separator}\t]|\xe3\x80\x80|\xc2\xa0)*\r?(\n|$)|\r[^\n]'
     start = 0
     while start < length:
@@ -100,11 +123,16 @@ def _read_tidy(name: str, header: list[str], text: str, separator: str, first: i
     if not end or not _is_tidy(body, end, separator):
         return None
     head = [found[0] for found in islice(_LINE.finditer(text), 2) if found[0].strip()]
-    last = body[body.rfind(b"\n", 0, end) + 1 : end].decode()
-    edges = [row for _, row, _ in _records(name, [head[0], head[-1], last], separator, first)]
+    tail = end
+    for _ in range(grid.TAIL_ROWS):
+        tail = body.rfind(b"\n", 0, max(tail, 0))
+    last = body[tail + 1 : end].decode().split("\n")
+    edges = [row for _, row, _ in _records(name, [head[0], head[-1], *last], separator, first)]
     if len(edges[0]) != len(header) or grid.filled(header) < len(header):
         return None
-    content = pa.py_buffer(body)
+    # Copied, because pyarrow's threads abort the process if they hold Python's memory when it exits.
+    content = pa.array([body], pa.large_binary()).buffers()[2]
+    del body
 
     def parse(positions: list[int], kind: pa.DataType) -> list[Arrow]:
         types = {str(index): kind for index in positions}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalreport.config.schema import FileConfig
@@ -41,7 +41,7 @@ class _Files:
 
 
 def _open(files: list[Path], truth: str | None, encoding: str | None, sheet: str | None) -> _Files:
-    names = (truth,) if truth else guessing.TRUTH_NAMES
+    names: tuple[str, ...] = (truth,) if truth else guessing.TRUTH_NAMES
     usual = set(map(folded, (*names, *guessing.ID_NAMES)))
     tables = []
     for file in files:
@@ -51,6 +51,10 @@ def _open(files: list[Path], truth: str | None, encoding: str | None, sheet: str
         except EvalReportError as error:
             hint = " For `init`, pass it as --encoding." if "`encoding" in str(error) else ""
             raise EvalReportError(f"{error}{hint}") from None
+    if not truth and any({"Label", "Score"} <= set(table.names) for table in tables):  # PyCaret 2's predictions
+        names = tuple(name for name in names if name != "label")
+    if not truth and tables[0].names == ["0"]:  # an array of true values, given first
+        names = (*names, "0")
     found = next(((table, column) for name in names for table in tables if (column := named(table, (name,)))), None)
     if found is None:
         problem = (
@@ -61,7 +65,11 @@ def _open(files: list[Path], truth: str | None, encoding: str | None, sheet: str
     roles = {role: column for role, usual_names in guessing.ROLE_NAMES.items() if (column := named(main, usual_names))}
     candidates = [*filter(None, [named(main, guessing.ID_NAMES)])]
     candidates += [column for column in main.names if re.search(r"[_ ]id$|ID$", column) and column != truth]
-    joinable = [table for table in tables if not table.name.lower().endswith(".npy")]
+    joinable = [table for table in tables if not table.is_array]
+    if joinable[1:]:  # a key that the files share may have any name
+        candidates += [
+            column for column in main.names if column and column != truth and guessing.could_be_key(main, column)
+        ]
     ids = (column for column in candidates if all(table.positions(column) for table in joinable))
     unique = next((column for column in ids if len(main.coded(column).values) == len(main)), None)
     roles = {role: column for role, column in roles.items() if column not in (unique, truth)}
@@ -74,7 +82,7 @@ def _data(files: _Files, *, truth_given: bool, encoding: str | None, sheet: str 
     yield from (_line(1, key, value) for key, value in (("encoding", encoding), ("sheet", sheet)) if value)
     yield _line(1, "truth", files.truth, None if truth_given else "by its name")
     if files.id:
-        yield _line(1, "id", files.id, "by its name, and its values are unique")
+        yield _line(1, "id", files.id, "its values are unique, and every file has it")
     for role, column in files.roles.items():
         # Training rows must not pass for test rows; the other roles are the user's to switch on.
         is_split = role == "split" and {"train", "test"} <= set(map(likeness, files.main.coded(column).values))
@@ -86,10 +94,18 @@ def _models(files: _Files, task: str, classes: list[str], sheet: str | None) -> 
     found: list[tuple[Table, Guess]] = []
     for table in files.tables:
         own = {table.names[position] for column in taken for position in table.positions(column)}
-        guesses = guessing.guess_models(table, task, classes, own)
+        guesses = guessing.guess_models(
+            table, task, classes, own, any_name=table is not files.main or not files.tables[1:]
+        )
+        if (
+            not guesses or table.is_array
+        ) and table is not files.main:  # a submission names its column as the truth does
+            guesses = guessing.guess_models(table, task, classes, own - {named(table, (files.truth,))})
+            guesses = [replace(guess, name=None) if guess.name == files.truth else guess for guess in guesses]
         if not guesses and (table is not files.main or len(files.tables) == 1):
             raise EvalReportError(
-                f"{table.name}: no column looks like a prediction of {quoted(files.truth)}. Its columns are "
+                f"{table.name}: no column looks like a {task} prediction of {quoted(files.truth)}"
+                f"{f', which holds {examples(classes)}' if classes else ''}. Its columns are "
                 f"{examples(table.names)}. Write the config by hand, or pass another --truth."
             )
         found += [(table, guess) for guess in guesses]

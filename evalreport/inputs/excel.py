@@ -16,7 +16,8 @@ from evalreport.text import folded
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*\bt="e")[^>]*\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)<', re.DOTALL)
 
 
-def read_excel(name: str, path: Path, sheet: str | None, wanted: grid.Wanted) -> Table:
+def read_excel(name: str, path: Path, sheet: str | None, decimal: str, wanted: grid.Wanted) -> Table:
+    """Number cells are written with `decimal`, so that they read as text cells do."""
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
@@ -24,7 +25,8 @@ def read_excel(name: str, path: Path, sheet: str | None, wanted: grid.Wanted) ->
                 names = [other for other in names if folded(other) == folded(sheet)]
                 if not names:
                     raise EvalReportError(f"{name} has no sheet {quoted(sheet)}. {suggestion(sheet, book.sheet_names)}")
-            sheets = {other: book.get_sheet_by_name(other).to_python(skip_empty_area=False) for other in names}
+            opened = {other: book.get_sheet_by_name(other) for other in names}
+            sheets = {other: content.to_python(skip_empty_area=False) for other, content in opened.items()}
     except CalamineError as error:
         raise EvalReportError(f"{name}: this cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     heads = {other: _find_header(rows, wanted) for other, rows in sheets.items() if rows}
@@ -36,15 +38,20 @@ def read_excel(name: str, path: Path, sheet: str | None, wanted: grid.Wanted) ->
         raise EvalReportError(
             f"{name}: the sheets {examples([chosen, *others])} could each be meant. Set `sheet` to one."
         )
-    rows, start = [list(map(_as_text, row)) for row in sheets[chosen]], heads[chosen][1]
+    rows, start = [[_as_text(cell, decimal) for cell in row] for row in sheets[chosen]], heads[chosen][1]
+    for (top, column), (bottom, _) in opened[chosen].merged_cell_ranges or []:
+        for cells in rows[top + 1 : bottom + 1] if top > start and column < len(rows[0]) else []:
+            cells[column] = rows[top][column]
     for row, column, error_text in _error_cells(path, chosen):
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = error_text
     return grid.from_rows(name, rows[start], enumerate(rows[start + 1 :], start + 2), "row")
 
 
-def _as_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+def _as_text(cell: object, decimal: str = ".") -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal)
 
 
 def _find_header(rows: list[list[Any]], wanted: grid.Wanted) -> tuple[tuple[int, ...], int]:

@@ -1,20 +1,20 @@
 """Fits scikit-learn estimators on training rows alone, and yields ordinary predictions."""
 
+import re
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from sklearn import compose, impute, model_selection, pipeline, preprocessing
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import all_estimators
 
+from evalreport.config.rules import check_probability_threshold
 from evalreport.config.schema import Config, ModelConfig
-from evalreport.errors import ConfigError, EvalReportError, quoted, suggestion
-from evalreport.inputs import numbers
+from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.outputs import derive
 from evalreport.inputs.slicing import one_spelling
@@ -23,19 +23,21 @@ from evalreport.predictions import Array, Output, Sample
 from evalreport.results import Note
 
 MOST_CATEGORIES = 100  # rarer values of a text feature share one column
+_MOST_NUMBERED_CATEGORIES = 10
 Division = list[tuple[Array, Array]]  # the rows to fit on, and the rows to predict, for each fit
 
 
 def read_features(table: Table, columns: list[str]) -> pd.DataFrame:
-    """A column of mostly numbers must be all numbers; any other is a category."""
+    """A column with many different numbers must be all numbers; any other with text is a category."""
     features = {}
     for column in columns:
         try:
             features[column] = table.numbers(column)
         except EvalReportError:
-            if pc.mean(pc.match_substring_regex(table.texts(column), numbers.NUMBER)).as_py() > 0.9:
-                raise
             cells = one_spelling(table.coded(column))
+            numeric = sum(bool(re.fullmatch(r"[-+−]?[\d.,' ]*\d(e[-+]?\d+)?[%％]?", value)) for value in cells.values)
+            if numeric > max(_MOST_NUMBERED_CATEGORIES, len(cells.values) / 2):
+                raise
             features[column] = pd.Series(cells.mapped(cells.values, "", object), dtype=object)
     return pd.DataFrame(features)
 
@@ -79,7 +81,23 @@ def _hold_out(sample: Sample, share: float, seed: int, *, stratified: bool) -> t
     return np.setdiff1d(rows, test), np.sort(test)
 
 
-def make_pipeline(config: Config, name: str, features: pd.DataFrame) -> Any:
+def _with_class_codes(params: dict[str, Any], classes: Classes, key: Key) -> dict[str, Any]:
+    """Estimators are fitted on each class's index, so parameters that name classes must use those."""
+
+    def code(label: object) -> int:
+        if (index := classes.find(str(label))) is None:
+            raise ConfigError(key, f"{quoted(label)} is not a class. {suggestion(str(label), classes.names)}")
+        return index
+
+    params = dict(params)
+    if isinstance(weights := params.get("class_weight"), dict):
+        params["class_weight"] = {code(label): weight for label, weight in weights.items()}
+    if classes.names and params.get("constant") is not None:
+        params["constant"] = code(params["constant"])
+    return params
+
+
+def make_pipeline(config: Config, name: str, features: pd.DataFrame, classes: list[str]) -> Any:
     model, key = config.models[name], ("models", name)
     kind = "regressor" if config.task == "regression" else "classifier"
     known = dict(all_estimators(type_filter=kind))
@@ -95,7 +113,13 @@ def make_pipeline(config: Config, name: str, features: pd.DataFrame) -> Any:
     for parameter in (model.params or {}).keys() - valid.keys():
         problem = f"{model.estimator} has no parameter {quoted(parameter)}. {suggestion(parameter, valid)}"
         raise ConfigError((*key, "params", parameter), problem)
-    estimator.set_params(**({"random_state": config.seed} if "random_state" in valid else {}) | (model.params or {}))
+    fitted_on = Classes(["0", "1"] if config.task == "multilabel" else classes)
+    params = _with_class_codes(model.params or {}, fitted_on, (*key, "params"))
+    if params.get("decision_function_shape") == "ovo":
+        raise ConfigError(
+            (*key, "params"), "`ovo` scores pairs of classes, not classes. Use `ovr`; the fit is the same."
+        )
+    estimator.set_params(**({"random_state": config.seed} if "random_state" in valid else {}) | params)
     numeric = list(features.select_dtypes("number"))
     scale = pipeline.make_pipeline(
         impute.SimpleImputer(strategy="median", keep_empty_features=True), preprocessing.StandardScaler()
@@ -136,7 +160,7 @@ class _Answers:
 def fit_model(
     config: Config, name: str, sample: Sample, features: pd.DataFrame, division: Division
 ) -> tuple[Output, list[Note]]:
-    template, model = make_pipeline(config, name, features), config.models[name]
+    template, model = make_pipeline(config, name, features, sample.classes), config.models[name]
     answers = _Answers(np.zeros_like(sample.truth), np.zeros((len(sample), len(sample.classes))))
     labels = range(len(sample.classes)) if config.task == "multilabel" else [None]
     with warnings.catch_warnings(record=True) as caught:
@@ -159,6 +183,8 @@ def fit_model(
 
 def _as_output(task: str, name: str, model: ModelConfig, sample: Sample, answers: _Answers) -> Output:
     values = None if answers.kind is None else answers.values[:, 1] if task == "binary" else answers.values
+    if answers.kind == "probability":
+        check_probability_threshold(("models", name, "threshold"), model)
     prediction = answers.prediction if model.threshold is None or values is None else None
     output = derive(task, name, model, Classes(sample.classes), prediction, values, answers.kind)
     return replace(output, n_features=answers.n_features if model.n_features is None else model.n_features)

@@ -3,8 +3,10 @@
 import codecs
 import gzip
 import json
+import re
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from evalreport.inputs.delimited import read_delimited
 from evalreport.inputs.table import Arrow, Table
 from evalreport.resources import data_files
 
+_NOT_READ = (".pkl", ".pickle", ".joblib", ".npz", ".feather", ".pt", ".zip", ".bz2", ".xz", ".zst")
 _ENCODINGS = (
     "Add the line `encoding: cp932` beside the file's `path` if Japanese Excel saved it; "
     "other usual values are `cp1252` and `utf-16`."
@@ -28,7 +31,7 @@ _ENCODINGS = (
 
 def open_table(path: Path, options: FileConfig, wanted: grid.Wanted) -> Table:
     name = str(options.path)
-    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    kind = Path(path.name.lower().removesuffix(".gz").replace(".parquet.gzip", ".parquet")).suffix
     try:
         if not path.exists():
             nearby = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -40,12 +43,12 @@ def open_table(path: Path, options: FileConfig, wanted: grid.Wanted) -> Table:
         elif kind in (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"):
             from evalreport.inputs.excel import read_excel
 
-            table = read_excel(name, path, options.sheet, wanted)
+            table = read_excel(name, path, options.sheet, options.decimal or ".", wanted)
         elif kind == ".npy":
             table = _read_npy(name, path)
         elif kind in (".jsonl", ".ndjson", ".json"):
-            table = _read_json_lines(name, _read_text(name, path, options.encoding))
-        elif kind in (".pkl", ".pickle", ".joblib", ".npz", ".zip", ".feather", ".pt"):
+            table = _read_json_lines(name, _read_text(name, path, options.encoding), options.decimal or ".")
+        elif kind in _NOT_READ:
             raise EvalReportError(
                 f"{name}: {kind} files are not read. Use CSV, TSV, Parquet, Excel, JSON Lines or .npy."
             )
@@ -91,8 +94,18 @@ def _read_text(name: str, path: Path, encoding: str | None) -> str:
 def _read_parquet(name: str, path: Path) -> Table:
     from pyarrow import dataset
 
-    parts = [str(part) for part in data_files(path)]
-    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(path)} if path.is_dir() else {}
+    parts, options = [str(part) for part in data_files(path)], dict[str, Any]()
+    if path.is_dir():
+        if (path / "_delta_log").exists() or any(part.lower().endswith((".csv", ".csv.gz")) for part in parts):
+            raise EvalReportError(
+                f"{name}: a folder must hold plain Parquet parts. Export it as those, or as one file."
+            )
+        # Folder names stay text, or `y=01` would be read as 1.
+        keys = (
+            key for part in parts for key in re.findall(r"([^/=]+)=[^/]*/", Path(part).relative_to(path).as_posix())
+        )
+        partitioning = dataset.partitioning(pa.schema(dict.fromkeys(keys, pa.string())), flavor="hive")
+        options = {"partitioning": partitioning, "partition_base_dir": str(path)}
     source = dataset.dataset(parts, **options)
     # Parts may differ in type, as when one holds only whole numbers.
     schemas = [source.schema, *(part.physical_schema for part in source.get_fragments())]
@@ -102,11 +115,18 @@ def _read_parquet(name: str, path: Path) -> Table:
 
     def read(positions: list[int], numeric: bool) -> list[Arrow]:
         try:
-            return [source.to_table(columns=[names[index]]).column(0) for index in positions]
+            return [_plain(source.to_table(columns=[names[index]]).column(0)) for index in positions]
         except (OSError, pa.ArrowException) as error:
             raise _unreadable(name, error) from None
 
     return Table(name, [column.strip() for column in names], read, source.count_rows())
+
+
+def _plain(cells: Arrow) -> Arrow:
+    """Raw bytes and UUIDs as text."""
+    if pa.types.is_binary(cells.type) or pa.types.is_fixed_size_binary(cells.type):
+        return _from_objects([cell and cell.decode(errors="backslashreplace") for cell in cells.to_pylist()])
+    return _from_objects(cells.to_pylist()) if isinstance(cells.type, pa.BaseExtensionType) else cells
 
 
 def _read_npy(name: str, path: Path) -> Table:
@@ -127,7 +147,7 @@ def _read_npy(name: str, path: Path) -> Table:
     return Table(name, list(map(str, range(matrix.shape[1]))), read, len(matrix))
 
 
-def _read_json_lines(name: str, text: str) -> Table:
+def _read_json_lines(name: str, text: str, decimal: str) -> Table:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         record = dict(pairs)
         if len(record) < len(pairs) and any(record[key] != value for key, value in pairs):
@@ -135,7 +155,12 @@ def _read_json_lines(name: str, text: str) -> Table:
         return record
 
     # Numbers stay text as written, so that no digit of an id or a score is lost.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=_json_constant, object_pairs_hook=unique)
+    decoder = json.JSONDecoder(
+        parse_float=lambda digits: digits.replace(".", decimal),
+        parse_int=str,
+        parse_constant=_json_constant,
+        object_pairs_hook=unique,
+    )
     records: dict[int, dict[str, Any]] = {}
     for line, content in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if not content.strip():
@@ -169,14 +194,19 @@ def from_frame(name: str, frame: Any) -> Table:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
-        raise EvalReportError(f"`data` must be a pandas DataFrame, not {type(frame).__name__}.")
+        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
+        raise EvalReportError(f"`data` must be a pandas DataFrame, not {kind}.")
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
 
     def column(series: Any) -> Arrow:
-        if series.dtype == object:
-            return _from_objects(series.where(series.notna(), None).tolist())
-        return pa.array(series, from_pandas=True)
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes = series.cat.codes.to_numpy()
+            return column(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+        if not isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype) and series.dtype != object:
+            with suppress(TypeError, pa.ArrowException):  # a type that Arrow lacks goes by its text
+                return _plain(pa.array(series, from_pandas=True))
+        return _from_objects([None if absent else cell for cell, absent in zip(series, series.isna(), strict=True)])
 
     names = [str(label).strip() for label in frame.columns]
     return _within_limits(

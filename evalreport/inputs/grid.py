@@ -10,6 +10,7 @@ from evalreport.inputs.table import Table
 from evalreport.text import folded, is_number
 
 HEADER_ROWS = 100  # the header is looked for among this many
+TAIL_ROWS = 6
 Wanted = Callable[[str], bool]  # whether the config names this folded header
 
 
@@ -41,7 +42,8 @@ def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]
     lines: list[int] = []
     kept: list[list[str]] = []
     for line, row in rows:
-        if not (used := filled(row)):
+        # In a table of one column, an empty cell is not an empty row.
+        if not (used := filled(row)) and not (width == 1 and row == [""]):
             continue
         if used > width or len(row) < least:
             raise EvalReportError(
@@ -63,5 +65,5 @@ def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]
         len(kept),
         np.array(lines),
         unit,
-        edges=(kept[0], kept[min(1, len(kept) - 1)], kept[-1]),
+        edges=(kept[0], kept[min(1, len(kept) - 1)], *kept[-TAIL_ROWS:]),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.class_columns import PLACEHOLDER
-from evalreport.inputs.labels import Classes, likeness, spelling
+from evalreport.inputs.labels import Classes, likeness, spelling, usual_pair
 from evalreport.inputs.table import Table
 from evalreport.predictions import Array
 from evalreport.text import folded, is_number, natural_order
@@ -26,7 +26,8 @@ ROLE_NAMES = {
 }
 _WORDS = {
     "logit": r"logits?",
-    "probability": r"y_?proba?|probs?|probas?|probability|p|risk|予測確率|確率",
+    "confidence": r"confidence|conf|確信度",
+    "probability": r"prediction_score|y_?proba?|probs?|probas?|probability|p|risk|予測確率|確率",
     "score": r"y_?score|scores?|スコア",
     "prediction": r"y_?pred|y_?hat|pred_class|(?:prediction|predicted|pred)_label|predictions?|predicted|predict|pred"
     r"|予測ラベル|予測値|予測",
@@ -51,6 +52,11 @@ def numbers_in(table: Table, column: str) -> Array | None:
         return table.numbers(column)
     except EvalReportError:
         return None
+
+
+def could_be_key(table: Table, column: str) -> bool:
+    values = numbers_in(table, column)
+    return _kind_by_name(column)[0] is None and (values is None or not np.nan_to_num(values % 1).any())
 
 
 def _is_probability(values: Array | None) -> bool:
@@ -105,6 +111,9 @@ def _summing_to_one(table: Table, count: int, taken: set[str]) -> list[str] | No
     """Neighbouring columns, one for each class, whose values sum to 1."""
     free = {column: numbers_in(table, column) for column in table.names if column and column not in taken}
     shares = {column: values for column, values in free.items() if values is not None and _is_probability(values)}
+    if any(_kind_by_name(column)[0] == "prediction" and column not in shares for column in free) or len(shares) > count:
+        # Beside other predictions, columns of 0 and 1 are a one-hot feature.
+        shares = {column: values for column, values in shares.items() if np.nan_to_num(values % 1).any()}
     runs = (list(shares)[start : start + count] for start in range(len(shares) - count + 1))
     return next((run for run in runs if np.nanmax(np.abs(sum(shares[column] for column in run) - 1)) < 0.02), None)
 
@@ -116,7 +125,7 @@ def _by_class(table: Table, classes: list[str], taken: set[str], *, binary: bool
         values = np.column_stack([table.numbers(column) for column in columns])
         kind, name = _kind_by_name(stem := pattern.replace(PLACEHOLDER, "").strip(" ._-"))
         sums_to_one = _is_probability(values) and np.nanmax(np.abs(values.sum(axis=1) - 1)) < 0.05
-        if not sums_to_one and (binary or not (kind or _is_probability(values))):
+        if not sums_to_one and ((binary and kind != "logit") or not (kind or _is_probability(values))):
             continue  # such as pred_0 and pred_1, which are two models
         could_be = sums_to_one or (kind != "score" and _is_probability(values) and np.nanmax(values.sum(axis=1)) < 1.05)
         kind, name = (
@@ -143,7 +152,10 @@ def _mapping(classes: list[str], columns: list[str]) -> tuple[dict[str, str], st
 
 
 def _holds_labels(table: Table, column: str, classes: list[str]) -> bool:
-    values, known = table.coded(column).values, set(map(likeness, classes))
+    try:
+        values, known = table.coded(column).values, set(map(likeness, classes))
+    except EvalReportError:
+        return False
     shared = sum(likeness(value) in known for value in values[:5000])
     return bool(shared) and (shared == len(values) or (len(classes) != 2 and 2 * shared >= len(values)))
 
@@ -162,24 +174,38 @@ def _single_column(
     if kind == "logit":
         return "logit", "by its name"
     if _is_probability(values):
+        if (name := _kind_by_name(column)[1]) and (pair := usual_pair(classes)) and likeness(name) == pair[0]:
+            return "probability", f"CHECK THIS. It seems to be of the class {name}; if so, set `positive: {name}`"
         return "probability", "it lies in [0, 1]; it must be that of the positive class"
     return None if kind is None else ("score", "numbers outside [0, 1]; higher must mean positive")
 
 
-def guess_models(table: Table, task: str, classes: list[str], taken: set[str]) -> list[Guess]:
-    """`taken` holds the columns that have another role."""
+def _settle_confidence(table: Table, guess: Guess) -> None:
+    """A value of at least a half beside both labels is the probability of the label, not of the positive class."""
+    (labels, _), (column, _) = (guess.keys.get(key, (None, "")) for key in ("prediction", "probability"))
+    if isinstance(labels, str) and isinstance(column, str) and PLACEHOLDER not in column:
+        never_below_half = np.nanmin(table.numbers(column)) >= 0.5 and table.coded(labels).values[1:]
+        if never_below_half or folded(column) == "prediction_score":
+            del guess.keys["probability"]
+            guess.keys["confidence"] = column, "it seems to be the probability of the predicted label, as PyCaret's is"
+
+
+def guess_models(table: Table, task: str, classes: list[str], taken: set[str], *, any_name: bool = True) -> list[Guess]:
+    """`taken` holds the columns that have another role. Without `any_name`, only telling names count."""
     taken = {*taken, ""}
     guesses = _by_class(table, classes, taken, binary=task == "binary") if classes else {}
-    label, score = (named(table, (name,)) for name in ("prediction_label", "prediction_score"))
-    if label and score and classes:
-        taken.add(score)
-        if task == "binary" and None not in guesses:
-            guesses[None] = Guess(None, {"confidence": (score, "PyCaret's score is that of the predicted label")})
     free = [column for column in dict.fromkeys(table.names) if column not in taken and not column.startswith("Unnamed")]
     by_name = {column: _kind_by_name(column) for column in free}
-    for use_names in (True, False):
+    if {"Label", "Score"} <= by_name.keys():  # PyCaret 2
+        by_name["Label"] = "prediction", None
+    for use_names in (True, False)[: 1 + any_name]:
         for column, (kind, name) in by_name.items():
-            if bool(kind) == use_names and (found := _single_column(table, column, kind, task, classes)):
+            is_bound = folded(name or "") in ("lower", "upper", "std", "se")
+            if (
+                bool(kind) == use_names
+                and not is_bound
+                and (found := _single_column(table, column, kind, task, classes))
+            ):
                 name = name if kind else column
                 guess = guesses.setdefault(name, Guess(name))
                 if found[0] in guess.keys or (found[0] != "prediction" and guess.keys.keys() - {"prediction"}):
@@ -187,4 +213,6 @@ def guess_models(table: Table, task: str, classes: list[str], taken: set[str]) -
                 guess.keys[found[0]] = column, found[1]
         if guesses:  # columns without a telling name count only when no other does
             break
+    for guess in guesses.values():
+        _settle_confidence(table, guess)
     return list(guesses.values())

@@ -1,10 +1,13 @@
 """Lines a model's own file up with the main table."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow.compute as pc
 
+from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, examples
-from evalreport.inputs.labels import likeness
+from evalreport.inputs.labels import identity, likeness, listed_classes
 from evalreport.inputs.table import Arrow, Table
 from evalreport.predictions import Array
 
@@ -50,11 +53,22 @@ def pair_by_position(main: Table, other: Table) -> Table:
             f"{other.name} has {len(other):,} rows, but {main.name} has {len(main):,}. "
             "Without `data.id` rows are paired by position, so the lengths must match."
         )
+    gaps = main.skipped_lines(), other.skipped_lines()
+    if all(gaps) and gaps[0] != gaps[1] and min(len(main.names), len(other.names)) == 1:
+        raise other.error(
+            gaps[1][0],
+            None,
+            f"an empty line follows, and {main.name} has one elsewhere. In a file of one column it may be a missing "
+            'value, which would shift the rows. Remove the empty lines, or write each missing value as "".',
+        )
     return other
 
 
-def check_same_truth(main: Table, other: Table, column: str, *, numeric: bool) -> None:
-    differs = _numbers_differ(main, other, column) if numeric else _labels_differ(main, other, column)
+def check_same_truth(main: Table, other: Table, column: str, config: Config) -> None:
+    if config.task == "regression":
+        differs = _numbers_differ(main, other, column)
+    else:
+        differs = _labels_differ(main, other, column, identity if listed_classes(config).lookalikes() else likeness)
     if differs.any():
         row = int(differs.argmax())
         theirs, ours = (examples([table.texts(column)[row].as_py()]) for table in (other, main))
@@ -62,7 +76,7 @@ def check_same_truth(main: Table, other: Table, column: str, *, numeric: bool) -
             row,
             column,
             f"the truth is {theirs}, but it is {ours} at {main.place(row)}; {int(differs.sum()):,} rows disagree. "
-            "The files hold different rows or are in a different order: join them with `data.id`.",
+            + ("Make the files agree." if config.data.id else "If the rows are in another order, set `data.id`."),
         )
 
 
@@ -74,10 +88,10 @@ def _numbers_differ(main: Table, other: Table, column: str) -> Array:
     return np.asarray(np.abs(ours - theirs) > slack)
 
 
-def _labels_differ(main: Table, other: Table, column: str) -> Array:
+def _labels_differ(main: Table, other: Table, column: str, same: Callable[[str], str]) -> Array:
     seen: dict[str, int] = {}
     ours, theirs = (
-        cells.mapped([seen.setdefault(likeness(value), len(seen)) for value in cells.values], dtype=np.int32)
+        cells.mapped([seen.setdefault(same(value), len(seen)) for value in cells.values], dtype=np.int32)
         for cells in (main.coded(column), other.coded(column))
     )
     return np.asarray((ours != theirs) & (ours >= 0) & (theirs >= 0))

@@ -12,11 +12,10 @@ from evalreport.inputs.table import Coded, Table
 from evalreport.predictions import Array
 from evalreport.text import folded, is_number, natural_order
 
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)\.0+|-?[0-9]\.[0-9]+e[+-][0-9]{2}")
+_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]*)\.0*|-?[0-9]\.[0-9]+e[+-][0-9]{2}|0E-[0-9]+")
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
     ("-1", "1"),
-    ("-1", "+1"),
     ("f", "t"),
     ("no", "yes"),
     ("negative", "positive"),
@@ -26,16 +25,16 @@ NEGATIVE_AND_POSITIVE = (
 
 def spelling(text: str) -> str:
     """A label as it is shown: composed, without outer spaces, and 1 for 1.0."""
-    text = unicodedata.normalize("NFC", text).strip()
+    text = unicodedata.normalize("NFC", text).strip("\u200b\ufeff").strip()
     if _WHOLE.fullmatch(text) and float(text).is_integer():
-        return str(int(float(text))) if "e" in text else str(int(text.partition(".")[0]))
+        return str(int(float(text))) if "e" in text.lower() else str(int(text.partition(".")[0]))
     return text
 
 
 def identity(text: str) -> str:
     """Spellings with one identity are always one label."""
     text = spelling(text)
-    return {"true": "1", "false": "0"}.get(text.lower(), text)
+    return {"true": "1", "false": "0"}.get(text.lower(), text[1:] if re.fullmatch(r"\+[1-9][0-9]*", text) else text)
 
 
 def likeness(text: str) -> str:
@@ -136,10 +135,11 @@ def binary_classes(config: Config, truth: LabelColumn, predicted: list[LabelColu
     classes = listed_classes(config) if config.classes else classes_in_truth(truth)
     if len(classes.names) > 2:
         counts = {value: int((truth.cells.codes == code).sum()) for code, value in enumerate(truth.cells.values)}
+        task = "regression" if len(counts) > 20 and all(map(is_number, counts)) else "multiclass"
         raise truth.error(
             min(counts, key=counts.__getitem__),
             f"a binary task has two labels, but the truth has {examples(classes.names)}. "
-            "Mend the stray ones, empty those that mean missing, or use `task: multiclass`.",
+            f"Mend the stray ones, empty those that mean missing, or use `task: {task}`.",
         )
     for text in filter(None, [config.positive, *(value for column in predicted for value in column.cells.values)]):
         if len(classes.names) < 2:
@@ -149,8 +149,8 @@ def binary_classes(config: Config, truth: LabelColumn, predicted: list[LabelColu
         words = classes.names[0].lower() in ("true", "false")
         classes.include(("False", "True") if words else pair)
     if config.positive is None and not pair:
-        problem = f"say which of {examples(classes.names)} is the positive class, as in `positive: {classes.names[0]}`."
-        raise ConfigError(("positive",), problem)
+        example = f"`positive: {quoted(classes.names[0])}`"
+        raise ConfigError(("positive",), f"say which of {examples(classes.names)} is the positive class: {example}.")
     positive = classes.find(pair[1] if pair and config.positive is None else str(config.positive))
     if positive is None:
         problem = f"{quoted(config.positive)} is not a label here. {suggestion(str(config.positive), classes.names)}"
@@ -173,7 +173,9 @@ def multiclass_classes(config: Config, truth: LabelColumn, predicted: list[Label
             raise column.error(
                 values[0],
                 f"the predicted labels ({examples(values, 4)}) have none in common with the truth's "
-                f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`.",
+                f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`."
+                + " If they are measurements, use `task: regression`."
+                * all(map(is_number, values)),
             )
         classes.include(values)
     classes.include(scored)

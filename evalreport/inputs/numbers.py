@@ -61,7 +61,7 @@ def _refuse_ambiguous_marks(text: Any, separator: str | None, marks_seen: dict[s
             raise NotANumber(row, f"{quoted(value)} and {quoted(other)} mix commas and points. {_SAY_WHICH}")
         is_decimal = mark in marks_seen or _first(marked, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$", matching=False)
         # A point is a decimal point, unless a semicolon file has values like 950 beside 1.250.
-        in_doubt = mark == "," or (separator == ";" and _first(text, r"^[+-]?\d{3}$"))
+        in_doubt = mark == "," or (separator == ";" and _first(text, r"^[+-]?\d{2,3}$"))
         if in_doubt and not is_decimal:
             raise NotANumber(row, f"{quoted(value)} may have a thousands separator or a decimal mark. {_SAY_WHICH}")
         marks_seen[mark] = value
@@ -72,6 +72,6 @@ def _advice(value: str) -> str:
         return spreadsheet_error(value)
     if value.endswith(("%", "％")):
         return f"{quoted(value)} has a percent sign. Save the column as plain numbers, such as 0.85 for 85%."
-    if any(mark in value for mark in ",. '") and value.strip("+-0123456789,. '\xa0\u202f") == "":
+    if value[1:] and any(mark in value for mark in ",. '") and value.strip("+-0123456789,. '\xa0\u202f") == "":
         return f"{quoted(value)} seems to have thousands separators. {_SAY_WHICH}"
     return f"{quoted(value)} is not a number. Mend the cell, or remove the row if it holds units, totals or a header."

@@ -4,7 +4,7 @@ import numpy as np
 
 from evalreport.config.schema import Columns, ModelConfig
 from evalreport.errors import ConfigError, Key, examples, quoted, suggestion
-from evalreport.inputs.class_columns import columns_for, is_by_class
+from evalreport.inputs.class_columns import columns_for, is_by_class, offered
 from evalreport.inputs.labels import Classes, LabelColumn, flags
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.table import Table
@@ -28,9 +28,16 @@ def read_output(
         prediction = np.array([flags(reader.labels(table, column)) == 1 for column in columns]).T
     values, kind = None, model.score_key
     if kind:
-        wanted = [1] if task == "binary" else every
-        values = _read_scores(model.columns[kind], kind, table, classes, wanted, reader, (*key, kind))
-        values = values[:, 0] if task == "binary" else values
+        given = model.columns[kind]
+        # A network with two outputs gives a logit for each class, and only their difference means anything.
+        is_pair = kind == "logit" and is_by_class(given) and 0 in map(classes.find, offered(given, table))
+        wanted = [1] if task == "binary" and not is_pair else every
+        values = _read_scores(given, kind, table, classes, wanted, reader, (*key, kind))
+        if task == "binary":
+            values = values[:, 1] - values[:, 0] if is_pair else values[:, 0]
+        if kind == "confidence" and len(of_negatives := values[prediction == 0]) > 1 and (of_negatives < 0.5).all():
+            problem = "every row predicted negative has a value below 0.5, so this is no confidence in its label."
+            raise ConfigError((*key, kind), f"{problem} If it is of the positive class, name it under `probability`.")
         if task == "multiclass" and kind == "probability":
             _check_sums(values, table, classes)
     return derive(task, name, model, classes, prediction, values, kind)

@@ -1,6 +1,6 @@
 """Opens the tables that a config names, and lines their rows up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,11 @@ def open_sources(config: Config, origin: Origin, frame: Any) -> Sources:
             inherited |= {"sheet": file.sheet or data.sheet, "decimal": file.decimal or data.decimal}
         file = file.model_copy(update=inherited)
         if (path, file.sheet) not in opened:
-            opened[path, file.sheet] = open_table(path, file, wanted)
+            table = open_table(path, file, wanted)
+            first = next(iter(opened.values()), table)
+            if not table.decimal and table.separator and table.separator == first.separator:
+                table = replace(table, decimal=data.decimal)  # files saved alike write their numbers alike
+            opened[path, file.sheet] = table
         lengths[str(file.path)] = len(opened[path, file.sheet])
         return opened[path, file.sheet]
 
@@ -115,7 +119,7 @@ def _holds_truth(config: Config, name: str, table: Table, column: str) -> bool:
     outputs = [*model_columns(name, model).values()]
     outputs += [pattern.replace(PLACEHOLDER, label) for pattern in patterns(model) for label in truth_columns(config)]
     is_output = folded(column) in map(folded, outputs) and (config.task == "multilabel" or not patterns(model))
-    return bool(table.positions(column)) and not is_output
+    return bool(table.positions(column)) and not is_output and not (patterns(model) and table.is_array)
 
 
 def _require_columns(config: Config, main: Table, by_model: dict[str, Table]) -> None:
@@ -133,7 +137,7 @@ def _refuse_stray_rows(config: Config, table: Table, models: list[str]) -> None:
     read = [(key[2], column) for name in models for key, column in model_columns(name, config.models[name]).items()]
     read += [("prediction", column) for column in truth_columns(config)]
     labels = [column for kind, column in read if kind == "prediction" and config.task != "regression"]
-    refuse_stray_rows(table, labels, [column for _, column in read if column not in labels])
+    refuse_stray_rows(table, labels, [column for _, column in read if column not in labels], config.classes or [])
 
 
 def _aligned(config: Config, main: Table, by_model: dict[str, Table], lengths: dict[str, int]) -> Sources:
@@ -145,7 +149,7 @@ def _aligned(config: Config, main: Table, by_model: dict[str, Table], lengths: d
             continue
         if id_column and table.positions(id_column):
             joined[id(table)] = joining.join_by_id(main, ids, table, id_column)
-        elif id_column and not table.name.lower().endswith(".npy"):
+        elif id_column and not table.is_array:
             raise EvalReportError(
                 f"{table.name} has no column {quoted(id_column)} to join on. {suggestion(id_column, table.names)}"
             )
@@ -154,6 +158,6 @@ def _aligned(config: Config, main: Table, by_model: dict[str, Table], lengths: d
             by_position.append(name)
         for column in truth_columns(config):
             if _holds_truth(config, name, table, column):
-                joining.check_same_truth(main, joined[id(table)], column, numeric=config.task == "regression")
+                joining.check_same_truth(main, joined[id(table)], column, config)
     notes = [Note(code="paired_by_position", params={"models": by_position})] if by_position else []
     return Sources(main, {name: joined[id(table)] for name, table in by_model.items()}, ids, lengths, notes)

@@ -1,78 +1,134 @@
 """Refuses rows that are not data but would pass for it: totals, units, and a second header."""
 
 import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted
+from evalreport.inputs.numbers import EMPTY
 from evalreport.inputs.table import Table
+from evalreport.predictions import Array
 from evalreport.text import folded, is_number
 
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|合計|総計|小計|総合計|計)\s*:?")
-_MEAN = re.compile(r"(average|avg|mean|平均値?)\s*:?")
-_UNIT = re.compile(r"[(\[【].*[)\]】]|-")
+_SUBTOTAL = "subtotals?|小計"
+_TOTAL = f"{_SUBTOTAL}|(grand)?totals?|sum|summe|gesamt|合計|総計|総合計|集計|計"
+_SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|平均値?|中央値|標準偏差|全体"
+_ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
+_UNIT = re.compile(r"(?![(][-+±][)])[(\[【].*[)\]】]|-")
 _FEWEST_TO_SUM = 5
+_MOST_EDITED_BY_HAND = 50_000  # in a longer table, only the edges are looked at
 
 
-def refuse_stray_rows(table: Table, labels: list[str], numbers: list[str]) -> None:
-    """`labels` and `numbers` are the table's columns that the config reads in those ways."""
+def _says(words: str, cell: str) -> bool:
+    """Whatever its spacing, and with a remark or a colon after it, as in `合　計` or `Total (n=6):`."""
+    return re.fullmatch(rf"({words})(\(.*\))?:?", "".join(folded(cell).split())) is not None
+
+
+def is_summary_word(text: str) -> bool:
+    return _says(f"{_SUMMARY}|{_ALSO_NAMES}", text) and len(text) > 1
+
+
+def refuse_stray_rows(table: Table, labels: list[str], numbers: list[str], classes: Collection[str]) -> None:
+    """`labels` and `numbers` are the columns that the config reads in those ways. A listed class is always data."""
     if table.edges and len(table) > 1:
-        _refuse_named_total(table, labels)
-        _refuse_bare_total(table, [column for column in numbers if table.positions(column)])
-        _refuse_units(table, [column for column in labels if table.positions(column)])
-        _refuse_repeated_header(table, [column for column in labels if table.positions(column)], numbers)
+        labels_at, numbers_at = (
+            sorted({at for column in columns for at in table.positions(column)[:1]}) for columns in (labels, numbers)
+        )
+        rows = _Rows(table, labels_at, numbers_at, set(map(folded, classes)))
+        for row, problem in chain(rows.named_summaries(), rows.bare_total(), rows.units(), rows.repeated_header()):
+            raise table.error(row, None, f"this looks like {problem}, not data. Remove it.")
 
 
-def _occurs_once(table: Table, position: int, value: str) -> bool:
-    [cells] = table.read([position], False)
-    return bool(pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), value.strip())).as_py() == 1)
+@dataclass
+class _Rows:
+    """Each check yields a row and what it seems to be."""
 
+    table: Table
+    labels: list[int]
+    numbers: list[int]
+    classes: set[str]
 
-def _totals_error(table: Table, evidence: str) -> EvalReportError:
-    return table.error(len(table) - 1, None, f"this looks like a totals row ({evidence}), not data. Remove it.")
+    def __post_init__(self) -> None:
+        self._first, self._second, *self._tail = ([cell.strip() for cell in row] for row in self.table.edges)
+        self._is_small = len(self.table) <= _MOST_EDITED_BY_HAND
 
+    def _count(self, position: int, value: str) -> int:
+        [cells] = self.table.read([position], False)
+        return int(pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), value)).as_py())
 
-def _refuse_named_total(table: Table, labels: list[str]) -> None:
-    label_positions = {position for column in labels for position in table.positions(column)}
-    position, cell = next((pair for pair in enumerate(table.edges[-1]) if pair[1].strip()), (0, ""))
-    named = _TOTAL.fullmatch(folded(cell)) or (_MEAN.fullmatch(folded(cell)) and position not in label_positions)
-    if named and _occurs_once(table, position, cell):
-        raise _totals_error(table, f"it says {quoted(cell.strip())}")
+    def _is_alone(self, position: int, value: str) -> bool:
+        return folded(value) not in self.classes and self._count(position, value) == 1
 
+    def named_summaries(self) -> Iterator[tuple[int, str]]:
+        last = len(self.table) - 1
+        for row, cells in {0: self._first, **dict(enumerate(self._tail, last + 1 - len(self._tail)))}.items():
+            for position, cell in enumerate(cells):
+                if position in self.labels:
+                    words = _TOTAL if row == last and not any(cells[:position]) else ""
+                elif is_number(self._first[position]) and is_number(self._second[position]):
+                    words = f"{_SUMMARY}|{_ALSO_NAMES}" if row > 1 and not any(cells[:position]) else _TOTAL
+                else:
+                    words = _TOTAL if any(cells[:position]) else _SUMMARY + "|all" * (row == last)
+                if words and _says(words, cell) and self._is_alone(position, cell):
+                    yield row, f"a totals row (it says {quoted(cell)})"
+        if self._is_small and 0 not in self.labels:
+            [cells] = self.table.read([0], False)
+            if (row := pc.index(pc.match_substring_regex(cells, rf"(?i)^\s*({_SUBTOTAL})\s*$"), True).as_py()) >= 0:
+                yield row, f"a totals row (it says {quoted(cells[row].as_py())})"
 
-def _refuse_bare_total(table: Table, columns: list[str]) -> None:
-    if len(table) <= _FEWEST_TO_SUM or not columns:
-        return
-    for column in columns:
-        values = table.numbers(column)
-        rest = values[:-1]
-        if not np.isclose(values[-1], np.nansum(rest), rtol=1e-4, atol=0) or np.count_nonzero(rest) < _FEWEST_TO_SUM:
+    def _number_columns(self) -> Iterator[Array]:
+        for position in self.numbers:
+            yield self.table.numbers(self.table.names[position])
+        for position in self.labels if self._is_small and not self.numbers and not self.classes else []:
+            with suppress(EvalReportError):
+                yield self.table.numbers(self.table.names[position])
+
+    def bare_total(self) -> Iterator[tuple[int, str]]:
+        last = self._tail[-1]
+        # A row that leaves its name or number out needs less to be suspect.
+        unnamed = len(self.table) > 2 and bool(self._first[0]) and not last[0] and self._count(0, "") == 1
+        kinds: set[str] | None = None
+        for values in self._number_columns():
+            rest, found = values[:-1][~np.isnan(values[:-1])], set()
+            if not len(rest) or np.ptp(rest) == 0:
+                return
+            is_large = np.count_nonzero(rest) >= _FEWEST_TO_SUM and (
+                self.numbers[1:] or abs(values[-1]) > np.abs(rest).max()
+            )
+            if (unnamed or is_large) and values[-1] and np.isclose(values[-1], rest.sum(), rtol=1e-4, atol=0):
+                found.add("sums")
+            if unnamed and np.isclose(values[-1], rest.mean(), rtol=1e-3, atol=0):
+                found.add("means")
+            if not (kinds := found if kinds is None else kinds & found):
+                return
+        if kinds:
+            yield len(self.table) - 1, f"a totals row (its numbers are the {min(kinds)} of those above)"
+
+    def units(self) -> Iterator[tuple[int, str]]:
+        first = self._first
+        bracketed = all(_UNIT.fullmatch(cell) for cell in first if cell)
+        text_over_numbers = not any(is_number(cell.replace(",", ".")) for cell in first) and any(
+            top not in EMPTY
+            and is_number(below)
+            and is_number(bottom)
+            and (at not in self.labels or len(self.table) > 10)
+            for at, (top, below, bottom) in enumerate(zip(first, self._second, self._tail[-1], strict=False))
+        )
+        alone = (first[position] and self._is_alone(position, first[position]) for position in self.labels)
+        if self.labels and (bracketed or text_over_numbers) and all(alone):
+            yield 0, f"a row of units or a second header ({quoted(first[self.labels[0]])})"
+
+    def repeated_header(self) -> Iterator[tuple[int, str]]:
+        if self.numbers or len(self.labels) < 2:  # a header in a column of numbers is refused there
             return
-        if abs(values[-1]) <= np.nanmax(np.abs(rest)) and len(columns) < 2:
-            return
-    raise _totals_error(table, "its numbers are the sums of those above")
-
-
-def _refuse_units(table: Table, labels: list[str]) -> None:
-    first, second, last = ([cell.strip() for cell in row] for row in table.edges)
-    positions = [table.positions(column)[0] for column in labels]
-    bracketed = all(_UNIT.fullmatch(cell) for cell in first if cell)
-    text_over_numbers = any(
-        top and not is_number(top.replace(",", ".")) and is_number(below) and is_number(bottom)
-        for top, below, bottom in zip(first, second, last, strict=False)
-    ) and not any(map(is_number, first))
-    alone = (first[position] and _occurs_once(table, position, first[position]) for position in positions)
-    if positions and (bracketed or (text_over_numbers and len(table) > 10)) and all(alone):
-        shown = quoted(first[positions[0]])
-        raise table.error(0, None, f"this looks like a row of units or a second header ({shown}), not data. Remove it.")
-
-
-def _refuse_repeated_header(table: Table, labels: list[str], numbers: list[str]) -> None:
-    if numbers or len(set(labels)) < 2:  # a header in a column of numbers is refused there
-        return
-    positions = [table.positions(column)[0] for column in labels]
-    same = [pc.equal(cells, table.names[at]) for at, cells in zip(positions, table.read(positions, False), strict=True)]
-    repeated = np.logical_and.reduce([found.to_numpy(zero_copy_only=False) for found in same])
-    if repeated.any():
-        raise table.error(int(repeated.argmax()), None, "the header is repeated here. Remove this row.")
+        same = (
+            pc.equal(pc.utf8_trim(cells, " \ufeff"), self.table.names[at]).to_numpy(zero_copy_only=False)
+            for at, cells in zip(self.labels, self.table.read(self.labels, False), strict=True)
+        )
+        if (repeated := np.logical_and.reduce(list(same))).any():
+            yield int(repeated.argmax()), "a row where the header is repeated"

@@ -16,7 +16,7 @@ from evalreport.text import folded
 
 Arrow = Any  # a pyarrow array; the library ships no types
 Read = Callable[[list[int], bool], list[Arrow]]  # by position, and whether numbers are wanted
-_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[^\W\d_a-z]+(/0)?[!?])")  # #VALUE!, #DIV/0!, #スピル! and the like
 
 
 class Coded(NamedTuple):
@@ -42,7 +42,7 @@ class Table:
     unit: str = "row"
     separator: str | None = None
     decimal: str | None = None
-    edges: tuple[list[str], ...] = ()  # the first two rows and the last, where people add units and totals
+    edges: tuple[list[str], ...] = ()  # the first two rows and the last few, where people add units and totals
     rows: Array | None = None  # the file's rows that this view shows, in order
     _loaded: dict[int, Arrow] = field(default_factory=dict, repr=False)
     _marks: dict[str, str] = field(default_factory=dict, repr=False)
@@ -50,11 +50,20 @@ class Table:
     def __len__(self) -> int:
         return self.length if self.rows is None else len(self.rows)
 
+    @property
+    def is_array(self) -> bool:
+        """Whether the columns have only numbers for names, as those of a .npy file do."""
+        return self.names == list(map(str, range(len(self.names))))
+
     def take(self, rows: Array) -> Self:
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def line(self, row: int) -> int:
         return line_of(self.lines, self.rows, row)
+
+    def skipped_lines(self) -> list[int]:
+        """The rows that follow an empty line."""
+        return [] if isinstance(self.lines, int) else np.flatnonzero(np.diff(self.lines) > 1).tolist()
 
     def place(self, row: int, column: str | None = None) -> str:
         return f"{self.name}, {self.unit} {self.line(row)}" + (f", column {quoted(column)}" if column else "")

@@ -13,8 +13,9 @@ ROW_LIMIT = 100_000
 def reference_values(rows: Rows, metrics: list[Metric]) -> dict[str, float]:
     """scikit-learn's value for each metric that has a counterpart there."""
     found = {}
+    one_label = rows.truth.ndim == 2 and rows.n_classes == 1  # scikit-learn takes that for a binary task
     for metric in metrics:
-        if metric.reference:
+        if metric.reference and not (one_label and metric.needs == "prediction"):
             try:
                 found[metric.key] = float(np.atleast_1d(metric.reference(rows))[-1])
             except (ValueError, ZeroDivisionError):  # it takes no such input, such as a single class

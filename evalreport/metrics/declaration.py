@@ -48,6 +48,7 @@ class Average:
 
     of: "Metric"
     shares: Formula
+    support: Formula
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ def average(key: str, of: Metric, *, support: Formula, weighted: bool, undefined
         counted = (amounts > 0) & np.isfinite(values)
         return float(np.average(values[counted], weights=amounts[counted] if weighted else None))
 
-    return Metric(key, formula, Average(of, shares), of.needs, undefined="no_class_defined", reference=reference)
+    return Metric(
+        key, formula, Average(of, shares, support), of.needs, undefined="no_class_defined", reference=reference
+    )
 
 
 def sklearn_metrics() -> Any:

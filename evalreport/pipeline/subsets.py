@@ -84,7 +84,7 @@ def measure_slices(predictions: Predictions, draws: Draws, plan: Plan) -> Sliced
         return to_estimates(readings, subset, slice_, by_class=by_class), judge_gates(plan, readings, subset, slice_)
 
     measured: dict[frozenset[tuple[str, str | None]], list[Estimate]] = {}
-    families = []
+    families: list[gaps.Family] = []
     for slicing in predictions.slicings:
         keys = [frozenset(slice_.items()) for slice_ in slicing.slices]
         jobs = dict(zip(keys, zip(slicing.slices, slicing.indices(), strict=True), strict=True))
@@ -102,7 +102,9 @@ def measure_slices(predictions: Predictions, draws: Draws, plan: Plan) -> Sliced
             sliced.folds = gaps.fold_summaries(estimates)
         else:
             primary = on_primary(estimates, plan)
-            families += [[estimate for estimate in primary if estimate.model == model] for model in sample.outputs]
+            weights = np.bincount(slicing.codes, sample.weight).tolist()
+            by_model = ([estimate for estimate in primary if estimate.model == model] for model in sample.outputs)
+            families += [list(zip(own, weights, strict=True)) for own in by_model]
     sliced.gaps = gaps.slice_gaps(families, plan.primary, draws.level)
     return sliced
 

@@ -7,7 +7,7 @@ from evalreport.report.cells import measure_cell
 from evalreport.report.page import Block, Cell, Details, Remarks, Section, Table
 from evalreport.results import Gate, Measure, Note
 from evalreport.view import View
-from evalreport.wording.notation import exact
+from evalreport.wording.notation import Notation, exact
 
 _MOST_OF_A_KIND = 2
 
@@ -20,12 +20,21 @@ def _gate_row(view: View, gate: Gate) -> list[Cell]:
     where = [gate.class_, gate.slice and view.slice_name(gate.slice, with_columns=True)]
     lacks = gate.judge == "interval" and gate.low is None
     measure = Measure(value=gate.value, low=gate.low, high=gate.high, no_interval="lacking" if lacks else None)
+    write = view.notation(gate.metric, [measure])
+    # A number that misses its bar must not round to it.
+    for _ in range(8):
+        if (
+            not gate.passed
+            and gate.judged is not None
+            and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most)
+        ):
+            write = Notation(write.decimals + 1)
     return [
         Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),
         Cell(subject),
         Cell(rule, " · ".join(part for part in where if part)),
         Cell(say("gates.interval" if gate.judge == "interval" else "gates.point")),
-        measure_cell(say, measure, view.notation(gate.metric, [measure])),
+        measure_cell(say, measure, write),
     ]
 
 

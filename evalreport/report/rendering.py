@@ -18,7 +18,9 @@ from evalreport.resources import bundled
 from evalreport.text import printable
 
 # What Markdown or GitHub would act on: inline syntax, the start of a link, and the start of a block.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:(?!\d))|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
+_MARKDOWN = re.compile(
+    r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:(?!\d))|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )"
+)
 
 
 def markdown_text(value: Any) -> Any:

@@ -27,7 +27,8 @@ class Notation:
         spans = list(spans)
         sizes = [abs(value) for value, _, _ in spans if value]
         widths = [high - low for _, low, high in spans if low is not None and high is not None and high > low]
-        by_width = [1 - _magnitude(median(widths))] if widths else []
+        # Two digits of the usual interval's width, and at least one of the narrowest's.
+        by_width = [1 - _magnitude(median(widths)), -_magnitude(min(widths))] if widths else []
         typical = median(sizes) if sizes else 1.0
         if in_target_units or typical >= 10:
             by_size = (2 if widths else 3) - _magnitude(max([typical, *widths[:1]]))
@@ -44,7 +45,7 @@ class Notation:
         else:
             decimals = max(decimals, 0) if value or decimals <= _MOST_DECIMALS else 0
             # A score just short of perfect must not read 1.000, nor a small difference 0.000.
-            for more in range(decimals, max(decimals, _MOST_DECIMALS) + 1):
+            for more in range(decimals, max(decimals, _MOST_DECIMALS * (1 + (value > 0.5))) + 1):
                 if round(value, more) not in (0, 1) or value == 0 or value >= 1:
                     decimals = more
                     break
