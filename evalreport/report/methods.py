@@ -73,7 +73,9 @@ def _models(view: View) -> Details:
         for model in findings.models
     ]
     headers = list(map(say, ("column.model", "methods.gives", "methods.estimator", "methods.features")))
-    blocks: list[Block] = [Table(headers, rows, text_columns=3)]
+    used = [index for index in range(len(headers)) if any(row[index] is not ABSENT for row in rows)]
+    table = Table([headers[index] for index in used], [[row[index] for index in used] for row in rows], text_columns=3)
+    blocks: list[Block] = [table]
     for kind in ("numeric", "categorical"):
         if names := getattr(findings.fitting, kind, None):
             blocks.append(Paragraph(say(f"methods.{kind}_list", names=say.list(names, 100)), "quiet"))
