@@ -33,6 +33,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{
         (GOOD.replace("  path", "\tpath"), ["line 3", "tab"]),
         (GOOD.replace("  path", "\u3000path").replace("  truth", "\u3000truth"), ["line 3", "full-width space"]),
         (GOOD.replace("task: ", "task："), ["line 1", "full-width colon"]),
+        (GOOD.replace("task: ", "task:\xa0"), ["line 1", "no-break space"]),
         (GOOD.replace("p.csv", r'"C:\Users\p.csv"'), ["line 3", "backslash"]),
         (GOOD.replace("p.csv", r'"data\new.csv"'), ["line 3", "backslash"]),
         (GOOD.replace("probability: p", "probability: {class}"), ["line 7", "quotes"]),
@@ -70,6 +71,17 @@ def test_yaml_as_people_type_it(tmp_path):
         "2026",
         [("007", 0.5), ("no", 0.1)],
     )
+
+
+def test_fixed_choices_and_metrics_take_any_case(tmp_path):
+    rest = (
+        "primary: F1\nmetrics: [ＭＣＣ]\nlanguage: JA\ngates: [{model: m, metric: Recall, at_least: 0, judge: Value}]\n"
+    )
+    typed, plain = (
+        load_config(write_files(tmp_path, text, {}))[0]
+        for text in (GOOD.replace("binary", "Binary") + rest, GOOD + rest.replace("ＭＣＣ", "mcc").lower())
+    )
+    assert typed == plain
 
 
 def test_estimator_parameters_get_real_types(tmp_path):

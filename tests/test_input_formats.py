@@ -92,7 +92,7 @@ def test_every_format_gives_the_same_results(tmp_path, dialect):
 @pytest.mark.parametrize(
     ("config", "text", "words"),
     [
-        (CONFIG, "y,p\n1,0.9\n0\n1,0.3\n", ["line 3", "1 fields"]),
+        (CONFIG, "y,p\n1,0.9\n0\n1,0.3\n", ["line 3", "1 field,"]),
         (CONFIG, "y,p\n1,0,9\n0,0,2\n", ["line 2", "3 fields"]),
         (CONFIG, 'y,p,note\n1,0.9,ok\n0,0.2,"5 inch\n1,0.1,ok\n', ["line 3", "quote"]),
         (CONFIG, 'y,p,note\n1,0.9,"a\nb"\n\n0,1.75,c\n', ["line 5", "'p'", "1.75"]),

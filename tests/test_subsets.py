@@ -42,6 +42,14 @@ def test_a_slice_with_one_class_or_no_weight_is_undefined(tmp_path):
     assert (results.write(tmp_path / "out") / "figures/slices-1.svg").exists()
 
 
+@pytest.mark.parametrize(("other", "noted"), [("f", [["F", "f"]]), ("Ｆ", [["F", "Ｆ"]]), ("M", [])])
+def test_slices_spelt_nearly_alike_stay_apart_with_a_note(other, noted):
+    columns = binary_columns(0, 40) | {"sex": ["F", other] * 20}
+    results = evaluate("binary", columns, RISK, slices=["sex"])
+    assert [info.n for info in results.slices] == [20, 20]
+    assert [sorted(note.params["values"]) for note in results.notes if note.code == "lookalike_slices"] == noted
+
+
 def test_too_many_slices_are_refused():
     assert "501 distinct values" in refusal(evaluate, "binary", binary_columns(0, 501), RISK, slices=["a"])
 

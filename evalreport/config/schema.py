@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
 
 from evalreport import limits
+from evalreport.text import folded
 
 
 def _as_text(value: Any) -> Any:
@@ -14,6 +15,9 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | os.PathLike) else value
 
 
+# For evalreport's own words, such as `Binary` or `RMSE`; never for the user's.
+_ANY_CASE = BeforeValidator(lambda value: folded(value) if isinstance(value, str) else value)
+MetricKey = Annotated[str, _ANY_CASE]
 Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Columns = Text | dict[Text, Text]
 Task = Literal["regression", "binary", "multiclass", "multilabel"]
@@ -41,7 +45,7 @@ class SplitConfig(Section):
 
 class DataConfig(FileConfig):
     encoding: Text | None = Field("utf-8", description="The text encoding.")
-    dataset: Literal["breast_cancer", "digits", "diabetes", "wine", "iris"] | None = Field(
+    dataset: Annotated[Literal["breast_cancer", "digits", "diabetes", "wine", "iris"], _ANY_CASE] | None = Field(
         None, description="A scikit-learn data set, in place of path and truth."
     )
     truth: Text | list[Text] | None = Field(None, description="The true values; multilabel: a list of 0/1 columns.")
@@ -51,7 +55,9 @@ class DataConfig(FileConfig):
     fold: Text | None = Field(None, description="The cross-validation fold of each row.")
     split: Text | SplitConfig | None = Field(None, description="Tells training rows from test rows.")
     features: list[Text] | None = Field(None, min_length=1, description="The columns that estimators are fitted on.")
-    missing: Literal["error", "drop"] = Field("error", description="What to do with a row that has an empty cell.")
+    missing: Annotated[Literal["error", "drop"], _ANY_CASE] = Field(
+        "error", description="What to do with a row that has an empty cell."
+    )
 
     @property
     def truth_columns(self) -> list[str]:
@@ -102,19 +108,19 @@ class IntervalConfig(Section):
 
 class GateConfig(Section):
     model: Text
-    metric: Text
+    metric: MetricKey
     class_: Text | None = Field(None, alias="class")
     slice: dict[Text, Text | None] | None = None
     against: Text | None = Field(None, description="Judge the difference from this model.")
     at_least: float | None = None
     at_most: float | None = None
-    judge: Literal["interval", "value"] = "interval"
+    judge: Annotated[Literal["interval", "value"], _ANY_CASE] = "interval"
 
 
 class ReportConfig(Section):
     row_ids: bool = Field(True, description="false keeps row ids and line numbers out of the report folder.")
     templates: Text | None = Field(None, description="A folder of templates that override the bundled ones.")
-    figures: list[FigureFormat] = Field([], description="Formats to save beside SVG.")
+    figures: list[Annotated[FigureFormat, _ANY_CASE]] = Field([], description="Formats to save beside SVG.")
 
 
 class Config(Section):
@@ -122,8 +128,8 @@ class Config(Section):
 
     title: Text | None = None
     description: Text | None = None
-    task: Task
-    language: Language = "en"
+    task: Annotated[Task, _ANY_CASE]
+    language: Annotated[Language, _ANY_CASE] = "en"
     positive: Text | None = Field(None, description="Binary: the positive class.")
     classes: list[Text] | None = Field(
         None, min_length=1, max_length=limits.CLASSES, description="The allowed labels, in display order."
@@ -133,8 +139,8 @@ class Config(Section):
     models: dict[Text, ModelConfig] = Field(min_length=1, max_length=limits.MODELS)
     holdout: float | None = Field(None, gt=0, lt=1, description="The share of rows that estimators are tested on.")
     folds: int | None = Field(None, ge=2, le=limits.SLICE_VALUES, description="Cross-validate the estimators.")
-    primary: Text | None = Field(None, description="The metric that ranks the models.")
-    metrics: list[Text] | None = Field(None, min_length=1, description="The metrics of the headline table.")
+    primary: MetricKey | None = Field(None, description="The metric that ranks the models.")
+    metrics: list[MetricKey] | None = Field(None, min_length=1, description="The metrics of the headline table.")
     baseline: Text | None = Field(None, description="The model that the others are shown against.")
     slices: list[Text | SliceConfig | Annotated[list[Text | SliceConfig], Field(min_length=1)]] = []
     intervals: IntervalConfig = IntervalConfig()

@@ -23,13 +23,14 @@ _TYPING_SLIPS = (
     (r"^ *\u3000", "The line is indented with a full-width space. Indent with ordinary spaces."),
     (r"^ *\xa0", "The line is indented with a no-break space. Indent with ordinary spaces."),
     (r"^[ -]*\w+(：|:\u3000)", "A full-width colon or space follows the key. Write `key: value` in half-width."),
+    (r"^[ -]*\w+:\xa0", "A no-break space follows the colon. Use an ordinary space."),
     (r"^[^#]*\u3000#", "A full-width space comes before the #, so no comment starts there. Use an ordinary space."),
     (r'"[^"]*\\[^"]*"', _WINDOWS_PATH),
     (r"\{class\}", _QUOTE_PATTERNS),
     (r"^[ -]*\w+:[^\s]", "Put a space after the colon."),
     (r"^[ -]*\w+: +[^{\[\"']*: ", "Put text that holds a colon in quotes."),
 )
-_VALID_BUT_NOT_MEANT = _TYPING_SLIPS[1:5]
+_VALID_BUT_NOT_MEANT = _TYPING_SLIPS[1:6]
 
 
 class Document:

@@ -60,7 +60,7 @@ class _Lookup:
     def metric(self, name: str, key: Key) -> Metric:
         known = {metric.key: metric for metric in TASKS[self.task].metrics}
         if name not in known:
-            advice = suggestion(_OTHER_NAMES.get(name.lower(), name), known)
+            advice = suggestion(_OTHER_NAMES.get(name, name), known)
             raise ConfigError(key, f"a {self.task} task has no metric {quoted(name)}. {advice}")
         return known[name]
 

@@ -15,7 +15,7 @@ from evalreport.inputs.fingerprint import fingerprint
 from evalreport.inputs.labels import Classes, likeness
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.reading import claimed_columns, read_sample
-from evalreport.inputs.slicing import find_slice, read_slicing
+from evalreport.inputs.slicing import find_slice, lookalike_notes, read_slicing
 from evalreport.inputs.sources import open_sources, patterns, truth_columns
 from evalreport.inputs.table import Arrow, Table, line_of
 from evalreport.predictions import Array, Predictions, Sample, Slicing
@@ -72,6 +72,7 @@ def read_inputs(config: Config, origin: Origin, frame: Any = None) -> Inputs:
     slicings = [read_slicing(test.table, parts, ("slices", at)) for at, parts in enumerate(config.slicings)]
     folds = rows.folds or _fold_column(config, test.table)
     slicings = [folds, *slicings] if folds else slicings
+    notes += lookalike_notes(slicings)
     predictions = Predictions(
         test.sample,
         train,

@@ -46,9 +46,10 @@ def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]
         if not (used := filled(row)) and not (width == 1 and row == [""]):
             continue
         if used > width or len(row) < least:
+            count = max(used, min(len(row), least))
             raise EvalReportError(
-                f"{name}, {unit} {line}: this row has {max(used, min(len(row), least))} fields, but the header has "
-                f"{least}. Mend or remove the ragged row; a value that holds the separator needs quotes."
+                f"{name}, {unit} {line}: this row has {count} field{'s' * (count != 1)}, but the header has {least}. "
+                "Mend or remove the ragged row; a value that holds the separator needs quotes."
             )
         if used > least and kept and filled(kept[0]) <= least and unit == "line":
             raise EvalReportError(

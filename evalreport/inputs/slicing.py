@@ -1,6 +1,7 @@
 """Divides the evaluated rows by the values of columns."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.labels import Classes, identity, spelling
 from evalreport.inputs.table import Coded, Table
 from evalreport.predictions import Slicing
-from evalreport.results import Slice
+from evalreport.results import Note, Slice
 from evalreport.text import folded, natural_order
 
 
@@ -55,6 +56,18 @@ def read_slicing(table: Table, parts: list[SliceConfig], key: Key, *, is_folds: 
         slices = [slices[at // len(values)] | {part.column: values[at % len(values)]} for at in np.flatnonzero(occurs)]
         codes = (np.cumsum(occurs) - 1).astype(np.int16)[crossed]
     return Slicing(slices, codes, is_folds)
+
+
+def lookalike_notes(slicings: list[Slicing]) -> Iterator[Note]:
+    """`F` and `f` may be one group or, like the genotypes `AA` and `aa`, two, so they stay apart and get a note."""
+    by_column: dict[str, Classes] = {}
+    for entry in (entry for slicing in slicings for entry in slicing.slices):
+        for column, value in entry.items():
+            if value is not None:
+                by_column.setdefault(column, Classes()).add(value)
+    for column, values in by_column.items():
+        if alike := values.lookalikes():
+            yield Note(code="lookalike_slices", params={"column": column, "values": alike})
 
 
 def find_slice(slicings: list[Slicing], typed: Slice) -> Slice | None:
