@@ -148,7 +148,9 @@ def simulate(name, rows, sets, truths, resamples=2000):
             for key, models in wins:
                 some = dict(list(readings.items())[:models])
                 [standing], _ = rank_models(some, [key], key, None, subset)
-                wins[key, models] += standing.tied_with is not None and len(standing.tied_with) < models - 1
+                # The verdict leaves a model without a value unranked, not beaten.
+                rivals = sum(found[key, None].measure.value is not None for found in some.values()) - 1
+                wins[key, models] += standing.tied_with is not None and len(standing.tied_with) < rivals
     return given, covered, wins
 
 
