@@ -27,6 +27,10 @@ def shared_start(names: list[str]) -> str:
     return shared[: last_word.start() if last_word else -4]
 
 
+def is_wide(letter: str) -> bool:
+    return bool(letter) and unicodedata.east_asian_width(letter) in "WF"
+
+
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 

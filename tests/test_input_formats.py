@@ -7,12 +7,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import evaluate, evaluate_files, refusal, value, values
+from helpers import CONFIG, evaluate, evaluate_files, refusal, value, values
 from pytest import approx
 
 from evalreport.inputs import grid
 
-CONFIG = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability: p}}\n"
 REGRESSION = "task: regression\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"
 LABELS = "task: multiclass\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"
 

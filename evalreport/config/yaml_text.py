@@ -18,19 +18,21 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _PYTHON_WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None, ".inf": math.inf}
 _WINDOWS_PATH = "Inside double quotes a backslash starts an escape. Write the path with / or in single quotes."
 _QUOTE_PATTERNS = 'Put a pattern in quotes, as in "prob_{class}".'
-_TYPING_SLIPS = (
-    (r"^ *\t", "The line is indented with a tab. Indent with spaces."),
+_VALID_BUT_NOT_MEANT = (
     (r"^ *\u3000", "The line is indented with a full-width space. Indent with ordinary spaces."),
     (r"^ *\xa0", "The line is indented with a no-break space. Indent with ordinary spaces."),
     (r"^[ -]*\w+(：|:\u3000)", "A full-width colon or space follows the key. Write `key: value` in half-width."),
     (r"^[ -]*\w+:\xa0", "A no-break space follows the colon. Use an ordinary space."),
     (r"^[^#]*\u3000#", "A full-width space comes before the #, so no comment starts there. Use an ordinary space."),
+)
+_TYPING_SLIPS = (
+    (r"^ *\t", "The line is indented with a tab. Indent with spaces."),
+    *_VALID_BUT_NOT_MEANT,
     (r'"[^"]*\\[^"]*"', _WINDOWS_PATH),
     (r"\{class\}", _QUOTE_PATTERNS),
     (r"^[ -]*\w+:[^\s]", "Put a space after the colon."),
     (r"^[ -]*\w+: +[^{\[\"']*: ", "Put text that holds a colon in quotes."),
 )
-_VALID_BUT_NOT_MEANT = _TYPING_SLIPS[1:6]
 
 
 class Document:

@@ -1,16 +1,15 @@
 """Fits users' names into a figure without making two of them look alike."""
 
-import unicodedata
 from collections.abc import Iterable
 
-from evalreport.text import printable, shared_start
+from evalreport.text import is_wide, printable, shared_start
 
 
 def width(text: str) -> float:
     """In ems, and on the generous side, since the reader's browser picks the font."""
 
     def of(letter: str) -> float:
-        if unicodedata.east_asian_width(letter) in "WF" or letter in "WMmw@%…":
+        if is_wide(letter) or letter in "WMmw@%…":
             return 1.0
         return 0.36 if letter in " iljtfr.,:;'()[]|!-" else 0.72 if letter.isupper() else 0.63
 

@@ -40,8 +40,9 @@ class Bounds:
 
     @classmethod
     def of(cls, low: Array | float, high: Array | float, method: Array | str, size: Array | float) -> "Bounds":
-        fields = np.broadcast_arrays(*map(np.atleast_1d, (low, high, method, "no_variation", size)))
-        return cls(**dict(zip(("low", "high", "method", "reason", "size"), fields, strict=True)), terms=None)
+        given = map(np.atleast_1d, (low, high, method, "no_variation", size))
+        lows, highs, methods, reasons, sizes = np.broadcast_arrays(*given)
+        return cls(lows, highs, methods, reasons, sizes)
 
     @classmethod
     def none(cls, value: Array, reason: str) -> "Bounds":

@@ -94,15 +94,13 @@ def _models(files: _Files, task: str, classes: list[str], sheet: str | None) -> 
     found: list[tuple[Table, Guess]] = []
     for table in files.tables:
         own = {table.names[position] for column in taken for position in table.positions(column)}
-        guesses = guessing.guess_models(
-            table, task, classes, own, any_name=table is not files.main or not files.tables[1:]
-        )
-        if (
-            not guesses or table.is_array
-        ) and table is not files.main:  # a submission names its column as the truth does
+        must_predict = table is not files.main or len(files.tables) == 1
+        guesses = guessing.guess_models(table, task, classes, own, any_name=must_predict)
+        if table is not files.main and (not guesses or table.is_array):
+            # A submission names its column as the truth does.
             guesses = guessing.guess_models(table, task, classes, own - {named(table, (files.truth,))})
             guesses = [replace(guess, name=None) if guess.name == files.truth else guess for guess in guesses]
-        if not guesses and (table is not files.main or len(files.tables) == 1):
+        if must_predict and not guesses:
             raise EvalReportError(
                 f"{table.name}: no column looks like a {task} prediction of {quoted(files.truth)}"
                 f"{f', which holds {examples(classes)}' if classes else ''}. Its columns are "

@@ -54,9 +54,12 @@ def numbers_in(table: Table, column: str) -> Array | None:
         return None
 
 
+def _has_fractions(values: Array | None) -> bool:
+    return values is not None and bool(np.nan_to_num(values % 1).any())
+
+
 def could_be_key(table: Table, column: str) -> bool:
-    values = numbers_in(table, column)
-    return _kind_by_name(column)[0] is None and (values is None or not np.nan_to_num(values % 1).any())
+    return _kind_by_name(column)[0] is None and not _has_fractions(numbers_in(table, column))
 
 
 def _is_probability(values: Array | None) -> bool:
@@ -70,7 +73,7 @@ def guess_task(table: Table, truth: str) -> tuple[str, list[str], str]:
     is_numeric = numbers is not None and any(map(is_number, (value.replace(",", ".") for value in values)))
     classes = sorted(Classes(map(spelling, values)).names, key=natural_order)
     if is_numeric and numbers is not None and len(classes) > 2:
-        whole = not np.nan_to_num(numbers % 1).any()
+        whole = not _has_fractions(numbers)
         if not whole or not (_class_patterns(table, classes, {truth}) or _predicts_labels(table, truth, classes)):
             return "regression", [], f"{truth} holds {len(classes):,} different numbers"
     return "binary" if len(classes) <= 2 else "multiclass", classes, f"{truth} holds {len(classes):,} labels"
@@ -81,7 +84,7 @@ def _predicts_labels(table: Table, truth: str, classes: list[str]) -> bool:
         return False
     kinds = {column: _kind_by_name(column)[0] for column in table.names if column != truth}
     predictions = [numbers_in(table, column) for column, kind in kinds.items() if kind == "prediction"]
-    fractional = [values is not None and bool(np.nan_to_num(values % 1).any()) for values in predictions]
+    fractional = list(map(_has_fractions, predictions))
     return not any(fractional) or _summing_to_one(table, len(classes), {truth}) is not None
 
 
@@ -113,7 +116,7 @@ def _summing_to_one(table: Table, count: int, taken: set[str]) -> list[str] | No
     shares = {column: values for column, values in free.items() if values is not None and _is_probability(values)}
     if any(_kind_by_name(column)[0] == "prediction" and column not in shares for column in free) or len(shares) > count:
         # Beside other predictions, columns of 0 and 1 are a one-hot feature.
-        shares = {column: values for column, values in shares.items() if np.nan_to_num(values % 1).any()}
+        shares = {column: values for column, values in shares.items() if _has_fractions(values)}
     runs = (list(shares)[start : start + count] for start in range(len(shares) - count + 1))
     return next((run for run in runs if np.nanmax(np.abs(sum(shares[column] for column in run) - 1)) < 0.02), None)
 

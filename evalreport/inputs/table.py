@@ -62,7 +62,7 @@ class Table:
         return line_of(self.lines, self.rows, row)
 
     def skipped_lines(self) -> list[int]:
-        """The rows that follow an empty line."""
+        """The rows that an empty line follows."""
         return [] if isinstance(self.lines, int) else np.flatnonzero(np.diff(self.lines) > 1).tolist()
 
     def place(self, row: int, column: str | None = None) -> str:

@@ -21,13 +21,10 @@ def _gate_row(view: View, gate: Gate) -> list[Cell]:
     lacks = gate.judge == "interval" and gate.low is None
     measure = Measure(value=gate.value, low=gate.low, high=gate.high, no_interval="lacking" if lacks else None)
     write = view.notation(gate.metric, [measure])
-    # A number that misses its bar must not round to it.
-    for _ in range(8):
-        if (
-            not gate.passed
-            and gate.judged is not None
-            and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most)
-        ):
+    if not gate.passed and gate.judged is not None:
+        # A number that misses its bar must not round to it.
+        most = write.decimals + 8
+        while write.decimals < most and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most):
             write = Notation(write.decimals + 1)
     return [
         Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),

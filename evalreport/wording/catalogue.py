@@ -2,12 +2,12 @@
 
 import string
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.text import is_wide
 from evalreport.wording import notation
 
 _FOLDER = Path(__file__).parent
@@ -22,10 +22,6 @@ def languages() -> list[str]:
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in table.items():
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-
-
-def _is_wide(letter: str) -> bool:
-    return bool(letter) and unicodedata.east_asian_width(letter) in "WF"
 
 
 class Wording(string.Formatter):
@@ -46,8 +42,8 @@ class Wording(string.Formatter):
         text = ""
         for (literal, *_), value in zip(pieces, values, strict=True):
             # Japanese sets a space around Latin words only, and a field may hold either script.
-            literal = literal.removeprefix(" ") if _is_wide(text[-1:]) and _is_wide(literal[1:2]) else literal
-            literal = literal.removesuffix(" ") if _is_wide(literal[-2:-1]) and _is_wide(value[:1]) else literal
+            literal = literal.removeprefix(" ") if is_wide(text[-1:]) and is_wide(literal[1:2]) else literal
+            literal = literal.removesuffix(" ") if is_wide(literal[-2:-1]) and is_wide(value[:1]) else literal
             text += literal + value
         return text
 
