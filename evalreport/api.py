@@ -22,7 +22,7 @@ from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import FIELDS
 from evalreport.report.verdict import verdict_text
 from evalreport.results import Findings
-from evalreport.view import View
+from evalreport.wording.view import View
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from helpers import binary_columns, evaluate
 from scipy import special
 
 import evalreport
-from evalreport.resources import bundled
+from evalreport.config.paths import bundled
 
 LONG = "experiment_2026_resnet50_imagenet_pretrained_finetune_cosine_schedule_augment_"
 HOSTILE = [

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from evalreport import cli, limits
+from evalreport.cli.app import app
+from evalreport.config import limits
 from evalreport.config.schema import Config
 from evalreport.metrics.tasks import TASKS
 from evalreport.wording.catalogue import Wording, split_average
@@ -60,7 +61,7 @@ def test_every_public_name_is_documented():
     keys = {key for section in (schema, *schema["$defs"].values()) for key in section["properties"]}
     metrics = {split_average(metric.key)[0] for task in TASKS.values() for metric in task.metrics}
     notes = {key.split(".")[1] for key in Wording("en").messages if key.startswith("note.")}
-    commands = typer.main.get_command(cli.app).commands
+    commands = typer.main.get_command(app).commands
     options = {name for command in commands.values() for param in command.params for name in param.opts if "--" in name}
     stated = {f"{limit:,}" for limit in (limits.ROWS, limits.CLASSES, limits.RESAMPLES, limits.SLICE_VALUES)}
     pages = {

@@ -10,7 +10,7 @@ import pytest
 from helpers import CONFIG, evaluate, evaluate_files, refusal, value, values
 from pytest import approx
 
-from evalreport.inputs import grid
+from evalreport.tables import grid
 
 REGRESSION = "task: regression\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"
 LABELS = "task: multiclass\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"

@@ -15,9 +15,9 @@ from helpers import CONFIG, ROWS, binary_columns, evaluate, evaluate_files, refu
 from rich.console import Console
 
 import evalreport
-from evalreport.terminal import show_summary
+from evalreport.cli.terminal import show_summary
 from evalreport.text import printable
-from evalreport.view import View
+from evalreport.wording.view import View
 
 each_report = pytest.mark.parametrize("name", REPORTS)
 

@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from evalreport.archive import checksums, staging
 from evalreport.archive.origins import Source, input_digest, new_manifest
+from evalreport.config.paths import data_files, system_name, text_name
 from evalreport.errors import EvalReportError
-from evalreport.provenance import FORMAT_VERSION, InputFile, Manifest
 from evalreport.report.layout import report_page
+from evalreport.report.manifest import FORMAT_VERSION, InputFile, Manifest
 from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import metrics_csv
-from evalreport.resources import data_files, system_name, text_name
 from evalreport.results import SCHEMA_VERSION, Findings, Record
 from evalreport.version import __version__
-from evalreport.view import View
+from evalreport.wording.view import View
 
 R = TypeVar("R", bound=Record)
 

@@ -17,8 +17,8 @@ from evalreport.report.page import Block, Cell, Page, Section, Table, gallery
 from evalreport.report.rendering import draw_images, render
 from evalreport.results import Estimate
 from evalreport.version import __version__
-from evalreport.view import View
 from evalreport.wording.catalogue import Wording
+from evalreport.wording.view import View
 
 _MARKS = {"html": b'<meta name="generator" content="evalreport">', "md": b"<!-- generator: evalreport -->"}
 _MOST_PLOTTED = 40

@@ -12,10 +12,10 @@ from pathlib import Path
 from evalreport.archive.checksums import sha256
 from evalreport.config import yaml_text
 from evalreport.config.loading import Origin
+from evalreport.config.paths import data_files, text_name
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, quoted
-from evalreport.provenance import Commit, InputFile, Manifest
-from evalreport.resources import data_files, text_name
+from evalreport.report.manifest import Commit, InputFile, Manifest
 from evalreport.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "matplotlib", "jinja2")

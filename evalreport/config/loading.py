@@ -9,12 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evalreport import limits
-from evalreport.config import rules, schema
+from evalreport.config import limits, rules, schema
+from evalreport.config.paths import system_name
 from evalreport.config.schema import Config
 from evalreport.config.yaml_text import Document
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
-from evalreport.resources import system_name
 from evalreport.text import folded, printable
 
 _SECTIONS: dict[str | int, type[schema.Section]] = {

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
 
-from evalreport import limits
+from evalreport.config import limits
 from evalreport.text import folded
 
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from evalreport import limits
+from evalreport.config import limits
 from evalreport.errors import EvalReportError, Key, quoted
 from evalreport.text import is_number
 

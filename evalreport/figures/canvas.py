@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from evalreport.figures.labels import elide, shorten, width
-from evalreport.view import View
+from evalreport.wording.view import View
 
 Draw = Callable[[], Figure]
 Style = dict[str, Any]

@@ -8,8 +8,8 @@ from evalreport.figures import canvas
 from evalreport.figures.canvas import EM, NARROW, WIDE, Canvas
 from evalreport.figures.labels import shorten, width
 from evalreport.results import Confusion
-from evalreport.view import View
 from evalreport.wording.notation import percent
+from evalreport.wording.view import View
 
 MOST_CLASSES = 20
 _SHADES = LinearSegmentedColormap.from_list("share", ["#f6f8fa", "#a9bfd4", "#1f4266"])

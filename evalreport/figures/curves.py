@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from evalreport.figures import canvas
 from evalreport.figures.canvas import GUIDE, WIDE, Canvas, Style
 from evalreport.results import Curve
-from evalreport.view import View
+from evalreport.wording.view import View
 
 MOST_BANDS = 3
 _AREAS = {"roc": "roc_auc", "pr": "average_precision"}

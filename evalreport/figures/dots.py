@@ -10,7 +10,7 @@ from evalreport.figures import canvas
 from evalreport.figures.canvas import EM, WIDE, Canvas, Style
 from evalreport.figures.labels import elide, shorten, width
 from evalreport.results import Measure
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _LABEL_EMS = 15
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from evalreport.figures import canvas
 from evalreport.figures.canvas import DASHES, GUIDE, NARROW, WIDE, Canvas, Style
 from evalreport.results import Calibration, Thresholds
-from evalreport.view import View
+from evalreport.wording.view import View
 
 
 def reliability(view: View, calibration: Calibration) -> Figure:

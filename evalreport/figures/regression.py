@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evalreport.figures import canvas
 from evalreport.figures.canvas import GUIDE, NARROW, WIDE
 from evalreport.results import Cloud, Residuals
-from evalreport.view import View
+from evalreport.wording.view import View
 
 
 def _cloud(view: View, model: str, cloud: Cloud, x: str, y: str) -> tuple[Figure, Axes]:

@@ -12,14 +12,15 @@ from evalreport.config.schema import Config, SliceConfig, SplitConfig
 from evalreport.errors import ConfigError, EvalReportError, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.inputs.fingerprint import fingerprint
-from evalreport.inputs.labels import Classes, likeness
+from evalreport.inputs.labels import Classes
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.reading import claimed_columns, read_sample
 from evalreport.inputs.slicing import find_slice, lookalike_notes, read_slicing
 from evalreport.inputs.sources import open_sources, patterns, truth_columns
-from evalreport.inputs.table import Arrow, Table, line_of
 from evalreport.predictions import Array, Predictions, Sample, Slicing
 from evalreport.results import Fitting, Note
+from evalreport.tables.spelling import likeness
+from evalreport.tables.table import Arrow, Table, line_of
 from evalreport.text import folded
 
 
@@ -148,7 +149,8 @@ def _feature_columns(config: Config, table: Table) -> list[str]:
 
 def _fit(config: Config, rows: _Rows) -> tuple[Fitting, dict[str, bytes]]:
     """Adds the estimators' outputs to `rows`, with the split or folds that they were made on."""
-    from evalreport.inputs import export, fitting
+    from evalreport.fitting import estimators as fitting
+    from evalreport.fitting import export
 
     features, stratified = fitting.read_features(rows.table, _feature_columns(config, rows.table)), False
     every = np.arange(len(rows.sample))

@@ -9,8 +9,8 @@ import numpy as np
 from evalreport.config.schema import Columns
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
 from evalreport.inputs.labels import Classes
-from evalreport.inputs.stray_rows import is_summary_word
-from evalreport.inputs.table import Table
+from evalreport.tables.stray_rows import is_summary_word
+from evalreport.tables.table import Table
 from evalreport.text import folded
 
 PLACEHOLDER = "{class}"

@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.inputs.labels import identity
-from evalreport.inputs.table import Arrow
 from evalreport.predictions import Index, Sample
+from evalreport.tables.spelling import identity
+from evalreport.tables.table import Arrow
 
 
 def fingerprint(sample: Sample, ids: Arrow | None) -> str:

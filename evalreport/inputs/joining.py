@@ -7,9 +7,10 @@ import pyarrow.compute as pc
 
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, examples
-from evalreport.inputs.labels import identity, likeness, listed_classes
-from evalreport.inputs.table import Arrow, Table
+from evalreport.inputs.labels import listed_classes
 from evalreport.predictions import Array
+from evalreport.tables.spelling import identity, likeness
+from evalreport.tables.table import Arrow, Table
 
 
 def unique_ids(table: Table, column: str) -> Arrow:

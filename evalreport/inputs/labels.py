@@ -1,18 +1,16 @@
-"""When two spellings are one label, and which classes a task has."""
+"""Which classes a task has."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evalreport import limits
+from evalreport.config import limits
 from evalreport.config.schema import Config
 from evalreport.errors import ConfigError, examples, quoted, suggestion
-from evalreport.inputs.table import Coded, Table
 from evalreport.predictions import Array
-from evalreport.text import folded, is_number, natural_order
+from evalreport.tables.spelling import identity, likeness, spelling
+from evalreport.tables.table import Coded, Table
+from evalreport.text import is_number, natural_order
 
-_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]*)\.0*|-?[0-9]\.[0-9]+e[+-][0-9]{2}|0E-[0-9]+")
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
     ("-1", "1"),
@@ -21,25 +19,6 @@ NEGATIVE_AND_POSITIVE = (
     ("negative", "positive"),
     ("陰性", "陽性"),
 )
-
-
-def spelling(text: str) -> str:
-    """A label as it is shown: composed, without outer spaces, and 1 for 1.0."""
-    text = unicodedata.normalize("NFC", text).strip("\u200b\ufeff").strip()
-    if _WHOLE.fullmatch(text) and float(text).is_integer():
-        return str(int(float(text))) if "e" in text.lower() else str(int(text.partition(".")[0]))
-    return text
-
-
-def identity(text: str) -> str:
-    """Spellings with one identity are always one label."""
-    text = spelling(text)
-    return {"true": "1", "false": "0"}.get(text.lower(), text[1:] if re.fullmatch(r"\+[1-9][0-9]*", text) else text)
-
-
-def likeness(text: str) -> str:
-    """Spellings with one likeness differ at most in letter case or character width."""
-    return identity(folded(text))
 
 
 def usual_pair(labels: Iterable[str]) -> tuple[str, str] | None:

@@ -4,9 +4,9 @@ import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import LabelColumn
-from evalreport.inputs.table import Table
 from evalreport.predictions import Array
 from evalreport.results import Note
+from evalreport.tables.table import Table
 
 
 class Reader:

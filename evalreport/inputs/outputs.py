@@ -7,8 +7,8 @@ from evalreport.errors import ConfigError, Key, examples, quoted, suggestion
 from evalreport.inputs.class_columns import columns_for, is_by_class, offered
 from evalreport.inputs.labels import Classes, LabelColumn, flags
 from evalreport.inputs.missing import Reader
-from evalreport.inputs.table import Table
 from evalreport.predictions import Array, Output, cut_for, top_class
+from evalreport.tables.table import Table
 
 _PROBABILITY = "A probability lies in [0, 1]. Divide percentages by 100; other numbers go under `logit` or `score`."
 

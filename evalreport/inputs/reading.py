@@ -14,8 +14,8 @@ from evalreport.inputs.missing import Reader
 from evalreport.inputs.outputs import read_output
 from evalreport.inputs.slicing import one_spelling
 from evalreport.inputs.sources import data_columns, model_columns, patterns, truth_columns
-from evalreport.inputs.table import Table
 from evalreport.predictions import Array, Sample
+from evalreport.tables.table import Table
 from evalreport.text import folded
 
 

@@ -6,13 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalreport import limits
+from evalreport.config import limits
 from evalreport.config.schema import SliceConfig
 from evalreport.errors import ConfigError, Key, quoted
-from evalreport.inputs.labels import Classes, identity, spelling
-from evalreport.inputs.table import Coded, Table
+from evalreport.inputs.labels import Classes
 from evalreport.predictions import Slicing
 from evalreport.results import Note, Slice
+from evalreport.tables.spelling import identity, spelling
+from evalreport.tables.table import Coded, Table
 from evalreport.text import folded, natural_order
 
 

@@ -9,10 +9,10 @@ from evalreport.config.schema import Config, FileConfig, ModelConfig
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
 from evalreport.inputs import joining
 from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class
-from evalreport.inputs.formats import from_frame, open_table
-from evalreport.inputs.stray_rows import refuse_stray_rows
-from evalreport.inputs.table import Arrow, Table
 from evalreport.results import Note
+from evalreport.tables.formats import from_frame, open_table
+from evalreport.tables.stray_rows import refuse_stray_rows
+from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded
 
 DATASET_TRUTH = "target"

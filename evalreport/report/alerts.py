@@ -6,8 +6,8 @@ from typing import Any
 from evalreport.report.cells import measure_cell
 from evalreport.report.page import Block, Cell, Details, Remarks, Section, Table
 from evalreport.results import Gate, Measure, Note
-from evalreport.view import View
 from evalreport.wording.notation import Notation, exact
+from evalreport.wording.view import View
 
 _MOST_OF_A_KIND = 2
 

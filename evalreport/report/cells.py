@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from evalreport.figures.canvas import colour
 from evalreport.report.page import Block, Cell, Details, Figure, Gallery, Image, Table
 from evalreport.results import Difference, Estimate, Measure
-from evalreport.view import R, View
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.notation import Notation, p_value
+from evalreport.wording.view import R, View
 
 T = TypeVar("T")
 ABSENT = Cell("–", quiet=True)

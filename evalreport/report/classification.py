@@ -10,8 +10,8 @@ from evalreport.report import cells
 from evalreport.report.cells import count_cell, model_cell
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
 from evalreport.results import Confusion
-from evalreport.view import View
 from evalreport.wording.notation import exact, percent
+from evalreport.wording.view import View
 
 _MOST_CLASS_ROWS = 30
 _WORST_CLASSES = 15

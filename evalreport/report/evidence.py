@@ -7,7 +7,7 @@ from evalreport.figures import dots
 from evalreport.report.cells import ABSENT, difference_cell, folded_away, model_cell, p_cell
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Section, Table
 from evalreport.results import Comparison
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _MOST_FOR_ALL_PAIRS = 8
 _MOST_OPEN_ROWS = 6

@@ -1,13 +1,13 @@
 """The sections of a report, in order. A section that has nothing to show gives None."""
 
-from evalreport.provenance import Manifest
 from evalreport.report import alerts, classification, methods, mistakes, probabilities, subsets
 from evalreport.report.evidence import evidence
+from evalreport.report.manifest import Manifest
 from evalreport.report.overview import overview
 from evalreport.report.page import Page
 from evalreport.report.verdict import verdict
 from evalreport.version import __version__
-from evalreport.view import View
+from evalreport.wording.view import View
 
 SECTIONS = (
     evidence,

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalreport.provenance import Manifest
 from evalreport.report.cells import ABSENT, count_cell, model_cell
+from evalreport.report.manifest import Manifest
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.view import View
 from evalreport.wording.catalogue import split_average
 from evalreport.wording.notation import exact
+from evalreport.wording.view import View
 
 _LINEARISED = ("roc_auc", "average_precision", "calibration_slope")
 

@@ -6,8 +6,8 @@ from evalreport.figures import regression as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Cell, Gallery, Section, Table, gallery
 from evalreport.results import Mistake
-from evalreport.view import View
 from evalreport.wording.notation import Notation
+from evalreport.wording.view import View
 
 
 def residuals(view: View) -> Section | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalreport.report.cells import ABSENT, footnotes, in_parts, measure_cell, metric_heading, model_cell
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _MOST_METRIC_COLUMNS = 7
 _MOST_MODEL_COLUMNS = 5

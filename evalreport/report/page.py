@@ -12,12 +12,14 @@ class Paragraph:
     kind: ClassVar[str] = "paragraph"
     text: str
     tone: str = "plain"  # or "lead" or "quiet"
+    names: tuple[str, ...] = ()  # these stand out wherever the text has them
 
 
 @dataclass(frozen=True)
 class Remarks:
     kind: ClassVar[str] = "remarks"
     items: list[tuple[str, str]]  # a title and its text
+    evidence: dict[str, str] = field(default_factory=dict)  # for a title, the id of the section that shows it
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from evalreport.figures import probabilities as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Cell, Section, Table, gallery
 from evalreport.results import Thresholds
-from evalreport.view import View
 from evalreport.wording.notation import exact
+from evalreport.wording.view import View
 
 _CALIBRATION_METRICS = ("ece", "calibration_slope", "calibration_intercept", "brier", "log_loss")
 

@@ -11,10 +11,10 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
+from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError
 from evalreport.figures import canvas
 from evalreport.report.page import Page
-from evalreport.resources import bundled
 from evalreport.text import printable
 
 # What Markdown or GitHub would act on: inline syntax, the start of a link, and the start of a block.

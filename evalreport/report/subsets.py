@@ -9,7 +9,7 @@ from evalreport.report import cells
 from evalreport.report.cells import ABSENT, count_cell, measure_cell, model_cell
 from evalreport.report.page import Block, Cell, Details, Gallery, Paragraph, Section, Table, gallery
 from evalreport.results import Estimate, FoldSummary, SliceInfo
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _MOST_SLICES = 24
 _MOST_FLAGGED = 20

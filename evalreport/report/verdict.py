@@ -1,7 +1,7 @@
 """The verdict in plain words."""
 
 from evalreport.report.page import Paragraph, Section
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _MOST_DETAILED = 2
 

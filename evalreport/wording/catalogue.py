@@ -3,6 +3,7 @@
 import string
 import tomllib
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,18 @@ _MOST_LISTED = 6
 
 
 def languages() -> list[str]:
-    return sorted(file.stem for file in _FOLDER.glob("*.toml"))
+    return sorted({file.parent.name for file in _FOLDER.glob("*/*.toml")})
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in table.items():
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+@cache
+def _messages(language: str) -> dict[str, str]:
+    files = sorted((_FOLDER / language).glob("*.toml"))
+    return {key: text for file in files for key, text in _flatten(tomllib.loads(file.read_text("utf-8")))}
 
 
 class Wording(string.Formatter):
@@ -34,7 +41,7 @@ class Wording(string.Formatter):
         if language not in languages():
             raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
         self.language, self._short_names = language, short_names or {}
-        self.messages = dict(_flatten(tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8"))))
+        self.messages = _messages(language)
 
     def __call__(self, key: str, /, **fields: Any) -> str:
         pieces = list(self.parse(self.messages[key]))

@@ -8,7 +8,7 @@ from evalreport.text import natural_order
 
 def bundled(folder: str) -> Path:
     """Inside the package when installed from a wheel, beside it in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalreport import limits
+from evalreport.config import limits
+from evalreport.config.paths import data_files
 from evalreport.config.schema import FileConfig
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.inputs import grid
-from evalreport.inputs.delimited import read_delimited
-from evalreport.inputs.table import Arrow, Table
-from evalreport.resources import data_files
+from evalreport.tables import grid
+from evalreport.tables.delimited import read_delimited
+from evalreport.tables.table import Arrow, Table
 
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".npz", ".feather", ".pt", ".zip", ".bz2", ".xz", ".zst")
 _ENCODINGS = (
@@ -41,7 +41,7 @@ def open_table(path: Path, options: FileConfig, wanted: grid.Wanted) -> Table:
         if kind in (".parquet", ".pq") or path.is_dir():
             table = _read_parquet(name, path)
         elif kind in (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"):
-            from evalreport.inputs.excel import read_excel
+            from evalreport.tables.excel import read_excel
 
             table = read_excel(name, path, options.sheet, options.decimal or ".", wanted)
         elif kind == ".npy":

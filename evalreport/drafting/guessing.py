@@ -8,9 +8,10 @@ import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.class_columns import PLACEHOLDER
-from evalreport.inputs.labels import Classes, likeness, spelling, usual_pair
-from evalreport.inputs.table import Table
+from evalreport.inputs.labels import Classes, usual_pair
 from evalreport.predictions import Array
+from evalreport.tables.spelling import likeness, spelling
+from evalreport.tables.table import Table
 from evalreport.text import folded, is_number, natural_order
 
 TRUTH_NAMES = (

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted
-from evalreport.inputs.numbers import EMPTY
-from evalreport.inputs.table import Table
 from evalreport.predictions import Array
+from evalreport.tables.numbers import EMPTY
+from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
 _SUBTOTAL = "subtotals?|小計"

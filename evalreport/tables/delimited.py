@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from evalreport.errors import EvalReportError
-from evalreport.inputs import grid, numbers
-from evalreport.inputs.table import Arrow, Table
+from evalreport.tables import grid, numbers
+from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded, is_number
 
 _SEPARATORS = ",\t;|"

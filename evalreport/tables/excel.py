@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook
 
 from evalreport.errors import EvalReportError, examples, quoted, suggestion
-from evalreport.inputs import grid
-from evalreport.inputs.table import Table
+from evalreport.tables import grid
+from evalreport.tables.table import Table
 from evalreport.text import folded
 
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*\bt="e")[^>]*\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)<', re.DOTALL)

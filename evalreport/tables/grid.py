@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalreport.errors import EvalReportError
-from evalreport.inputs.table import Table
+from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
 HEADER_ROWS = 100  # the header is looked for among this many

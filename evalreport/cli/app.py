@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from evalreport.cli import stored
+from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.resources import bundled
 from evalreport.text import printable
 from evalreport.version import __version__
 
@@ -56,7 +57,7 @@ def run(
     with_inputs: Annotated[bool, typer.Option("--with-inputs", help="Copy the input files into the report.")] = False,
 ) -> None:
     """Evaluate a config and write its report folder."""
-    from evalreport import commands
+    from evalreport.cli import commands
 
     raise typer.Exit(commands.run(configs, out, force=force, with_inputs=with_inputs))
 
@@ -86,7 +87,7 @@ def init(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
 ) -> None:
     """Print a commented config for these files."""
-    from evalreport.inputs.drafting import draft_config
+    from evalreport.drafting.draft import draft_config
 
     # A config is UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
     sys.stdout.buffer.write(draft_config(files, truth, positive, encoding, sheet).encode("utf-8", "surrogateescape"))
@@ -102,7 +103,7 @@ def render(
     force: Force = False,
 ) -> None:
     """Draw a report again from its results.json alone."""
-    from evalreport import commands
+    from evalreport.cli import commands
 
     raise typer.Exit(commands.render(directory, out, language, templates, list(map(str, figures or [])), force))
 
@@ -114,17 +115,13 @@ def verify(
     inputs: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the input files are now.")] = None,
 ) -> None:
     """Check a report folder against its checksums."""
-    from evalreport import commands
+    from evalreport.cli import commands
 
     raise typer.Exit(commands.verify(directory, again=recompute, inputs=inputs))
 
 
-@app.command()
-def index(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of report folders.")]) -> None:
-    """Write index.html and index.md over many reports."""
-    from evalreport import commands
-
-    raise typer.Exit(commands.index(directory))
+for _command in stored.COMMANDS:
+    app.command()(_command)
 
 
 def main() -> None:

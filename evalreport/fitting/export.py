@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from evalreport.inputs.table import Arrow
 from evalreport.predictions import Array, Sample
+from evalreport.tables.table import Arrow
 from evalreport.text import is_formula
 
 STEM = "fitted_predictions"

@@ -18,9 +18,9 @@ from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggest
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.outputs import derive
 from evalreport.inputs.slicing import one_spelling
-from evalreport.inputs.table import Table
 from evalreport.predictions import Array, Output, Sample
 from evalreport.results import Note
+from evalreport.tables.table import Table
 
 MOST_CATEGORIES = 100  # rarer values of a text feature share one column
 _MOST_NUMBERED_CATEGORIES = 10

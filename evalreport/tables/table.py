@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.inputs import numbers
 from evalreport.predictions import Array
+from evalreport.tables import numbers
 from evalreport.text import folded
 
 Arrow = Any  # a pyarrow array; the library ships no types

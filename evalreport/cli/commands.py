@@ -12,12 +12,12 @@ from evalreport import api
 from evalreport.archive import checksums, folder, staging
 from evalreport.archive.index import write_index
 from evalreport.archive.origins import now
+from evalreport.cli.recompute import RELATIVE_TOLERANCE, recompute
+from evalreport.cli.terminal import show_summary
 from evalreport.config.loading import load_config
 from evalreport.errors import EvalReportError
-from evalreport.recompute import RELATIVE_TOLERANCE, recompute
-from evalreport.terminal import show_summary
 from evalreport.text import printable
-from evalreport.view import View
+from evalreport.wording.view import View
 
 DONE, BAD_INPUT, FAILED = 0, 2, 3
 _REPORTS = Path("reports")

@@ -9,9 +9,9 @@ from evalreport import api
 from evalreport.archive.folder import read_findings, read_manifest
 from evalreport.archive.origins import input_digest
 from evalreport.config.loading import Origin, load_config
+from evalreport.config.paths import system_name, text_name
 from evalreport.errors import EvalReportError
-from evalreport.provenance import InputFile
-from evalreport.resources import system_name, text_name
+from evalreport.report.manifest import InputFile
 
 RELATIVE_TOLERANCE = 1e-6
 _MOST_SHOWN = 10

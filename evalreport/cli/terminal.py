@@ -11,7 +11,7 @@ from evalreport.report.layout import data_line
 from evalreport.report.page import Block, Cell, Paragraph, Remarks, Table
 from evalreport.report.verdict import verdict
 from evalreport.text import printable
-from evalreport.view import View
+from evalreport.wording.view import View
 
 _NAME_WIDTH = 30
 _VALUE_WIDTH = 15

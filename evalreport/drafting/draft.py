@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evalreport.config.paths import text_name
 from evalreport.config.schema import FileConfig
+from evalreport.drafting import guessing
+from evalreport.drafting.guessing import Guess, named
 from evalreport.errors import EvalReportError, examples, quoted, suggestion
-from evalreport.inputs import guessing
-from evalreport.inputs.formats import open_table
-from evalreport.inputs.guessing import Guess, named
-from evalreport.inputs.labels import likeness, usual_pair
-from evalreport.inputs.table import Table
-from evalreport.resources import text_name
+from evalreport.inputs.labels import usual_pair
+from evalreport.tables.formats import open_table
+from evalreport.tables.spelling import likeness
+from evalreport.tables.table import Table
 from evalreport.text import folded, printable
 
 

@@ -1,0 +1,1 @@
+"""A file to typed columns. It knows nothing of models."""
