@@ -10,9 +10,9 @@ from evalreport.errors import EvalReportError
 from evalreport.version import __version__
 
 if TYPE_CHECKING:
-    from evalreport.api import Results, evaluate, load
+    from evalreport.api import Metric, Results, compare, evaluate, load
 
-__all__ = ["EvalReportError", "Results", "__version__", "evaluate", "load"]
+__all__ = ["EvalReportError", "Metric", "Results", "__version__", "compare", "evaluate", "load"]
 
 
 def __getattr__(name: str) -> Any:

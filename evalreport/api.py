@@ -2,32 +2,48 @@
 
 import html
 import os
-from collections.abc import Mapping
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import PrivateAttr
+from threadpoolctl import threadpool_limits
 
 from evalreport.archive import folder
 from evalreport.archive.origins import Source, describe
 from evalreport.config.loading import Origin, load_config
 from evalreport.config.schema import Config
-from evalreport.inputs.assembly import read_inputs
+from evalreport.errors import EvalReportError
+from evalreport.inputs.arrays import as_config_and_table
+from evalreport.metrics.user import Metric, declare
+from evalreport.pipeline.loading import loaded
 from evalreport.pipeline.run import Progress, find
+from evalreport.report.excerpt import flat_metrics
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import FIELDS
 from evalreport.report.verdict import verdict_text
 from evalreport.results import Findings
+from evalreport.tasks import TASKS
+from evalreport.text import printable
 from evalreport.wording.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = ["Metric", "Results", "compare", "evaluate", "load"]
+
+_QUIET_SECONDS = 5
 PathLike = str | os.PathLike[str]
+
+
+class KeptEdit(UserWarning):
+    pass
 
 
 class Results(Findings):
@@ -37,7 +53,7 @@ class Results(Findings):
 
     @classmethod
     def _of(cls, findings: Findings, source: Source) -> "Results":
-        results = cls.model_construct(**dict(findings))
+        results = cls.model_construct(findings.model_fields_set, **dict(findings))
         results._source = source
         return results
 
@@ -48,12 +64,17 @@ class Results(Findings):
         frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=list(FIELDS))
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
+    def to_metrics(self) -> dict[str, float]:
+        """The overall values as a flat mapping, such as `forest/roc_auc` and `forest/roc_auc/low`."""
+        return flat_metrics(self)
+
     def write(self, directory: PathLike, *, force: bool = False, with_inputs: bool = False) -> Path:
         """Writes the report folder, whole or not at all, and returns its path.
 
         A folder that holds files is refused without `force`. `with_inputs` copies the input files into it.
         """
-        folder.write_folder(self, self._source, Path(directory), force=force, with_inputs=with_inputs)
+        for name in folder.write_folder(self, self._source, Path(directory), force=force, with_inputs=with_inputs):
+            warnings.warn(f"a file that you had edited was kept as {Path(directory, name)}.", KeptEdit, stacklevel=2)
         return Path(directory)
 
     def _repr_html_(self) -> str:
@@ -75,22 +96,81 @@ class Results(Findings):
         return f"<Results: {self}>"
 
 
-def evaluate(config: PathLike | Mapping[str, Any], data: "pd.DataFrame | None" = None) -> Results:
-    """Evaluates a config, given as a YAML file's path or as a dict. `data` stands in for `data.path`.
+class _SlowProgress:
+    """Says nothing until a run has proved slow, and then a line every few seconds."""
 
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, step: str) -> None:
+        if time.monotonic() - self._last > _QUIET_SECONDS:
+            self._last = time.monotonic()
+            print(f"evalreport: {printable(step)}", file=sys.stderr)
+
+
+def evaluate(
+    config: PathLike | Mapping[str, Any],
+    data: Any = None,
+    *,
+    metrics: Iterable[Metric] = (),
+    stream: bool | None = None,
+    scheduler: str | None = None,
+) -> Results:
+    """Evaluates a config, given as a YAML file's path or as a dict.
+
+    `data` stands in for `data.path`: a DataFrame, a dict of arrays, or an Arrow or polars table. `stream` reads in
+    chunks, as a run does by itself if the rows would not fit, and `scheduler` does so on a Dask cluster.
     Raises `EvalReportError` for bad input.
     """
-    return run(*load_config(config), data)
+    return run(*load_config(config), data, metrics=[metrics] if isinstance(metrics, Metric) else list(metrics), stream=stream, scheduler=scheduler)
 
 
-def run(config: Config, origin: Origin, frame: Any = None, progress: Progress = lambda step: None) -> Results:
-    with origin.locating_errors():
-        progress("Reading")
-        with np.errstate(all="ignore"):
-            inputs = read_inputs(config, origin, frame)
-        pa.default_memory_pool().release_unused()
-        source = describe(config, origin, inputs.lengths, None if frame is None else len(frame))
-        return Results._of(find(config, inputs, progress), replace(source, attachments=dict(inputs.saved)))
+def compare(
+    truth: Any, models: Mapping[str, Any], *, kind: str = "prediction", task: str | None = None, classes: Sequence[Any] | None = None, **config: Any
+) -> Results:
+    """Compares models given as arrays of one `kind`, which is a model key such as "probability".
+
+    `group`, `weight`, `id`, `time` and `slices` take arrays, and other arguments are config keys.
+    """
+    listed = config.get("metrics") or []
+    own = [metric for metric in listed if isinstance(metric, Metric)]
+    if own:
+        keys = [metric.key if isinstance(metric, Metric) else metric for metric in listed]
+        config["metrics"] = keys if len(own) < len(keys) else None
+    return evaluate(*as_config_and_table(truth, models, kind, task, classes, config), metrics=own)
+
+
+def run(
+    config: Config,
+    origin: Origin,
+    data: Any = None,
+    *,
+    metrics: Sequence[Metric] = (),
+    stream: bool | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Results:
+    if strangers := [metric for metric in metrics if not isinstance(metric, Metric)]:
+        raise EvalReportError(f"`metrics` takes evalreport.Metric objects, not {strangers[0]!r}. Name others in the config.")
+    task, slow = TASKS[config.task], progress or _SlowProgress()
+    own = [declare(metric, slow) for metric in metrics]
+    # One BLAS thread a job: the jobs fill the cores, and sums do not depend on how many there are.
+    with origin.locating_errors(), np.errstate(all="ignore"), threadpool_limits(1, "blas"):
+        task.check(config)
+        steps = progress or (lambda step: None)
+        steps("Reading")
+        try:
+            with loaded(config, origin, task, data, stream=stream, scheduler=scheduler, own_metrics=bool(own), progress=slow) as (inputs, engine):
+                findings = find(task, inputs, engine, own, steps)
+        except MemoryError:
+            raise EvalReportError(
+                "the run ran out of memory. Pass --stream (in Python, stream=True) to read the rows in chunks."
+                if not (stream or scheduler)
+                else "even with --stream, the run ran out of memory. Use fewer slices, classes or models at a time."
+            ) from None
+        steps("Hashing the inputs")
+        source = describe(config, origin, inputs.lengths, inputs.given)
+    return Results._of(findings, replace(source, attachments=dict(inputs.fitted.saved) if inputs.fitted else {}))
 
 
 def load(directory: PathLike) -> Results:

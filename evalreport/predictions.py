@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Index = Array | slice
+Split = Literal["train", "test", "validation"]
+Need = Literal["prediction", "score", "probability", "confidence", "spread"]
+Slice = dict[str, str | None]
 
 
 def pick(values: Array | None, index: Index) -> Array | None:
@@ -20,7 +23,7 @@ def top_class(scores: Array) -> Array:
     """Each row's highest-scoring class; a tie goes to the class listed first."""
     # `argmax` copies a matrix that is stored by column, so it gets a few rows at a time.
     step = max(1, (1 << 20) // scores.shape[1])
-    parts = [scores[start : start + step].argmax(axis=1) for start in range(0, len(scores), step)]
+    parts = [scores[start : start + step].argmax(axis=1) for start in range(0, max(len(scores), 1), step)]
     return np.concatenate(parts).astype(np.int16)
 
 
@@ -31,9 +34,21 @@ def cut_for(threshold: float, *, logit: bool) -> float:
     return math.log(threshold / (1 - threshold)) if 0 < threshold < 1 else math.copysign(math.inf, threshold - 0.5)
 
 
+def scrambled(numbers: Array) -> Array:
+    """SplitMix64's hash of whole numbers: a random choice that no chunk size or worker can change."""
+    mixed = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+
+
 @dataclass(frozen=True)
 class Output:
-    """One model's outputs. `prediction` has the form of the truth; the others have a column a class unless binary."""
+    """One run's outputs. `prediction` has the form of the truth; scores have a column a class unless binary.
+
+    A matrix that was saved in single precision stays so, and whoever computes with it widens a column at a time.
+    """
 
     prediction: Array | None = None
     score: Array | None = None
@@ -41,79 +56,129 @@ class Output:
     score_kind: str | None = None
     threshold: float | dict[str, float] | None = None  # None unless the labels come from it
     n_features: int | None = None
+    confidence: Array | None = None  # of the predicted class, where no other class has a probability
+    quantiles: dict[float, Array] = field(default_factory=dict)
+    intervals: dict[float, Array] = field(default_factory=dict)  # by level: rows × (lower, upper)
+
+    def gives(self, need: Need) -> bool:
+        if need == "spread":
+            return bool(self.quantiles or self.intervals)
+        return getattr(self, need) is not None or (need == "confidence" and self.probability is not None)
 
     def take(self, index: Index) -> Self:
         score = pick(self.score, index)
-        probability = score if self.probability is self.score else pick(self.probability, index)
-        return replace(self, prediction=pick(self.prediction, index), score=score, probability=probability)
+        return replace(
+            self,
+            prediction=pick(self.prediction, index),
+            score=score,
+            probability=score if self.probability is self.score else pick(self.probability, index),
+            confidence=pick(self.confidence, index),
+            quantiles={level: values[index] for level, values in self.quantiles.items()},
+            intervals={level: values[index] for level, values in self.intervals.items()},
+        )
+
+    def cut_at(self, threshold: float) -> Self:
+        """A binary output with the labels that this threshold gives."""
+        assert self.score is not None
+        called = self.score > cut_for(threshold, logit=self.score_kind == "logit")
+        return replace(self, prediction=called.view(np.int8), threshold=threshold)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows with their truth and every model's outputs.
+    """Rows with their truth and every run's outputs.
 
-    The truth is a number, an index into `classes` (binary: 1 is positive), or for multilabel a row of booleans.
+    The truth is a number, an index into the classes (binary: 1 is positive), or for multilabel a row of booleans.
     """
 
-    task: str
-    classes: list[str]
     truth: Array
     outputs: dict[str, Output]
+    position: Array  # among all rows of this split, whatever the chunk
     weight: Array | None = None
     group: Array | None = None
-    ordered: bool = False
-    weightless: int = 0  # rows left out for a weight of zero, which still count in n
+    step: Array | None = None  # the index of the row's time
+    series: Array | None = None
+    amounts: dict[str, Array] = field(default_factory=dict)  # the columns that costs name
 
     def __len__(self) -> int:
         return len(self.truth)
 
-    def take(self, index: Index) -> Self:
-        return replace(
-            self,
-            truth=self.truth[index],
-            outputs={name: output.take(index) for name, output in self.outputs.items()},
-            weight=pick(self.weight, index),
-            group=pick(self.group, index),
+    def take(self, index: Index) -> "Sample":
+        return Sample(
+            self.truth[index],
+            {name: output.take(index) for name, output in self.outputs.items()},
+            self.position[index],
+            pick(self.weight, index),
+            pick(self.group, index),
+            pick(self.step, index),
+            pick(self.series, index),
+            {name: values[index] for name, values in self.amounts.items()},
         )
 
-    def carrying_weight(self) -> Self:
-        """The rows that count, with weights that average 1, or with none if all are equal."""
-        if self.weight is None:
-            return self
-        sample = self if self.weight.all() else self.take(self.weight > 0)
-        weight = self.weight[self.weight > 0]
-        scaled = weight / weight.max(initial=0)
-        unequal = (scaled != 1).any()
-        return replace(sample, weight=scaled / scaled.mean() if unequal else None, weightless=len(self) - len(sample))
-
-    def class_totals(self, weight: Array | None = None) -> Array:
+    def class_totals(self, n_classes: int, weight: Array | None = None) -> Array:
         """The rows of each class, or their weight."""
         if self.truth.ndim == 2:
             return np.asarray(self.truth.sum(axis=0) if weight is None else weight @ self.truth)
-        return np.bincount(self.truth, weight, len(self.classes)) if self.classes else np.zeros(0)
+        return np.bincount(self.truth, weight, n_classes) if n_classes else np.zeros(0)
 
 
 @dataclass(frozen=True)
 class Slicing:
-    """A division of the evaluated rows: `codes` gives each row's index into `slices`."""
+    """A division of the test rows. Chunks give each row's index into `slices`."""
 
-    slices: list[dict[str, str | None]]
-    codes: Array
-    is_folds: bool = False
-
-    def indices(self) -> list[Array]:
-        order = np.argsort(self.codes, kind="stable")
-        return np.split(order, np.cumsum(np.bincount(self.codes))[:-1])
+    slices: list[Slice]
+    kind: Literal["slices", "folds", "periods"] = "slices"
 
 
 @dataclass(frozen=True)
-class Predictions:
-    test: Sample
-    train: Sample | None
-    slicings: list[Slicing]
+class Timeline:
+    column: str
+    steps: Array  # the distinct times; of very many, a sample that cuts the axis as finely
+    is_date: bool
+
+    def step_of(self, times: Array) -> Array:
+        return np.maximum(np.searchsorted(self.steps, times, side="right") - 1, 0).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class History:
+    """For each series, the seasonal naive forecast's errors in its history; NaN where there are none."""
+
+    mean_absolute: Array
+    mean_squared: Array
+    season: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What holds for all rows, and so must be known before any chunk is tallied. It does not grow with the rows."""
+
+    classes: list[str]
     display_order: list[int]
-    row_name: Callable[[int], str]  # the id or line of an evaluated row
-    row_name_kind: str
-    fingerprint: str
-    find_class: Callable[[str], int | None] = field(repr=False)
-    find_slice: Callable[[dict[str, str | None]], dict[str, str | None] | None] = field(repr=False)
+    runs: dict[str, list[str]]  # for each model, the keys of its outputs; the first is the model's own name
+    shapes: dict[Split, dict[str, Output]]  # the outputs without their rows
+    rows: dict[Split, int]
+    mean_truth: Array  # of the test rows, weighted: one number, or the share of each class
+    has_positive: bool = False
+    ordered: bool = False
+    groups: dict[Split, Array] = field(default_factory=dict)  # the group codes that occur
+    heaviest: float | None = None  # None without weights
+    slicings: list[Slicing] = field(default_factory=list)
+    timeline: Timeline | None = None
+    series: list[str] = field(default_factory=list)
+    history: History | None = None
+    zero_or_one: bool = False  # whether every output is
+    fineness: int | None = None  # how many sampled values cut what needs a sort into bins; None sorts exactly
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        return self.shapes["test"]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of the input: all of them in memory, and one batch in a stream."""
+
+    samples: dict[Split, Sample]
+    codes: list[Array] = field(default_factory=list)  # for each slicing, the slice of each test row
+    row_name: Callable[[int], str] = str  # the id or line of a test row, by its index in this chunk

@@ -1,11 +1,15 @@
 """Everything that a run found, as stored in `results.json`. Computing ends here, and drawing starts here."""
 
 import json
+from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 SCHEMA_VERSION = 1
+# Raised when a release corrects how intervals, tests or notes are made, so that `verify` can tell that from damage.
+METHODS_REVISION = 2
+Unit = Literal["fraction", "number", "target"]  # a target's unit may have any scale, so rounding follows the value
 Slice = dict[str, str | None]
 Parameter = int | float | str | list[str] | None
 
@@ -36,6 +40,8 @@ class Estimate(Measure, Subject):
     split: Literal["train"] | None = None
     n: int
     undefined_resamples: int = 0
+    runs: int | None = None  # None for a model that was given once
+    run_sd: float | None = None
 
 
 class Difference(Record):
@@ -58,12 +64,74 @@ class Comparison(Difference, Pair):
     undefined_resamples: int = 0
 
 
+class SliceComparison(Comparison):
+    slice: Slice
+    flagged: bool = False  # the model is clearly worse here
+
+
 class Gap(Difference, Subject):
     """Some rows against others: a slice minus the other slices, or test minus training."""
 
     value: float
     other: float
     flagged: bool = False
+
+
+class Spread(Record):
+    """The highest slice of a column minus the lowest."""
+
+    model: str
+    metric: str
+    column: str
+    value: float
+    ratio: float | None
+    low: float | None
+    high: float | None
+    highest: Slice
+    lowest: Slice
+
+
+class Condition(Record):
+    """One of `values`, or from `low` up to but not including `high`."""
+
+    column: str
+    values: list[str | None] | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Segment(Record):
+    """`value` and `other` come from the rows that the search did not see, `n_tested` of which lie in the segment."""
+
+    model: str
+    conditions: list[Condition]
+    n: int
+    n_tested: int
+    metric: str
+    value: float
+    other: float
+    p_adjusted: float
+
+
+class SegmentSearch(Record):
+    columns: list[str]
+    candidates: int
+
+
+class Resolution(Record):
+    """What a tie on the primary metric leaves open."""
+
+    model: str
+    against: str
+    detectable: float  # the difference that this test set shows four times in five
+    rows_needed: int | None  # to show the observed one as often; None if no number of rows would
+
+
+class RunSpread(Record):
+    model: str
+    metric: str
+    values: list[float]
+    share_of_runs: float | None  # of the variance of their mean; the rest is that of the rows
 
 
 class Standing(Record):
@@ -79,9 +147,10 @@ class Note(Record):
     model: str | None = None
     variant: str | None = None
     params: dict[str, Parameter] = {}
+    slice: Slice | None = None
 
 
-class Gate(Subject):
+class GateOutcome(Subject):
     against: str | None
     at_least: float | None
     at_most: float | None
@@ -91,6 +160,9 @@ class Gate(Subject):
     high: float | None
     judged: float | None
     passed: bool
+    each: str | None = None  # then `slice` is the one that does worst
+    across: str | None = None
+    failed_slices: list[Slice] = []
 
 
 class Confusion(Record):
@@ -147,6 +219,47 @@ class Thresholds(Record):
     net_benefit: list[float] | None
     net_benefit_of_all: list[float] | None
     points: list[OperatingPoint]
+    cost: list[float] | None = None
+    cost_of_all: float | None = None
+    cost_of_none: float | None = None
+
+
+class ThresholdChoice(Record):
+    """A threshold rule, settled on the validation rows."""
+
+    model: str
+    rule: str  # the metric that has a bar, or that is made best
+    bar: float | None
+    threshold: float
+    on_validation: float
+    on_test: Measure | None = None
+    held: bool | None = None
+
+
+class Trend(Record):
+    """The primary metric in each period."""
+
+    model: str
+    times: list[float]
+    values: list[float | None]
+
+
+class Trace(Record):
+    """One series over time, averaged where rows share a point."""
+
+    series: str | None
+    times: list[float]
+    truth: list[float]
+    forecasts: dict[str, list[float | None]]
+
+
+class Coverage(Record):
+    """How often the truth lay below a quantile, or inside an interval."""
+
+    model: str
+    kind: Literal["quantile", "interval"]
+    promised: float
+    observed: Measure
 
 
 class Cloud(Record):
@@ -173,6 +286,19 @@ class Mistake(Record):
     truth: float | str | list[str]
     prediction: float | str | list[str]
     size: float | None
+    kind: str | None = None  # what `size` is
+    context: Slice = {}  # the row's slice and segment columns
+    more_tied: int = 0  # on the last of a list: the rows left out that are just as wrong
+
+
+class Disagreement(Record):
+    model: str
+    against: str
+    row: str | None
+    value: float
+    other: float
+    context: Slice = {}
+    more_tied: int = 0
 
 
 class ConfusedPair(Record):
@@ -206,9 +332,18 @@ class FoldSummary(Record):
 
 class MetricInfo(Record):
     key: str
-    direction: Literal["higher", "lower", "target"]
+    direction: Literal["higher", "lower", "target", "none"]
     target: float | None
     in_target_units: bool
+    name: str | None = None  # in English, for a catalogue that lacks its family
+    family: str | None = None  # its entry in the catalogues; None for a name that the user gave
+    average: str | None = None
+    parameter: str | None = None
+    bounds: tuple[float | None, float | None] | None = None
+    unit: Unit | None = None
+    binned: bool = False
+    linearised: bool = False
+    users_own: bool = False  # it came from code that the folder does not hold
 
 
 class ModelInfo(Record):
@@ -218,6 +353,9 @@ class ModelInfo(Record):
     n_features: int | None
     estimator: str | None
     params: str | None
+    runs: int | None = None
+    run_thresholds: list[float] = []  # where a rule gave each run its own
+    report: str | None = None
 
 
 class Fitting(Record):
@@ -226,6 +364,16 @@ class Fitting(Record):
     stratified: bool
     numeric: list[str]
     categorical: list[str]
+
+
+class TimeInfo(Record):
+    column: str
+    is_date: bool
+    steps: int
+    batches: int
+    correlation_steps: float
+    series: int | None
+    season: int | None
 
 
 class DataInfo(Record):
@@ -239,6 +387,9 @@ class DataInfo(Record):
     row_names: str | None
     fold_column: str | None
     fingerprint: str
+    n_validation: int | None = None
+    time: TimeInfo | None = None
+    groups_estimated: bool = False
 
 
 class Settings(Record):
@@ -248,6 +399,24 @@ class Settings(Record):
     seed: int
     baseline: str | None
     headline: list[str]
+    revision: int = 1
+    streamed: bool = False
+    costs: dict[str, float | str | dict[str, float]] | None = None
+
+
+class Topic(StrEnum):
+    """The sections that only some tasks have."""
+
+    CONFUSION = "confusion"
+    CLASSES = "classes"
+    LABELS = "labels"
+    CURVES = "curves"
+    RESIDUALS = "residuals"
+    COVERAGE = "coverage"
+    CALIBRATION = "calibration"
+    THRESHOLDS = "thresholds"
+    MISTAKES = "mistakes"
+    DISAGREEMENTS = "disagreements"
 
 
 class CrossCheck(Record):
@@ -259,7 +428,7 @@ class CrossCheck(Record):
 
 class Findings(Record):
     schema_version: int = SCHEMA_VERSION
-    task: Literal["regression", "binary", "multiclass", "multilabel"]
+    task: str
     title: str | None
     description: str | None
     language: str
@@ -270,7 +439,7 @@ class Findings(Record):
     fitting: Fitting | None
     verdict: Standing
     notes: list[Note]
-    gates: list[Gate]
+    gates: list[GateOutcome]
     cross_check: CrossCheck
     estimates: list[Estimate]
     trivial: dict[str, float | None]
@@ -288,6 +457,22 @@ class Findings(Record):
     residuals: list[Residuals]
     mistakes: list[Mistake]
     changes: list[Change]
+    sections: list[str] | None = None  # the task's topics, in order
+    resolutions: list[Resolution] = []
+    run_spreads: list[RunSpread] = []
+    threshold_choices: list[ThresholdChoice] = []
+    slice_comparisons: list[SliceComparison] = []
+    spreads: list[Spread] = []
+    segment_search: SegmentSearch | None = None
+    segments: list[Segment] = []
+    trends: list[Trend] = []
+    traces: list[Trace] = []
+    coverages: list[Coverage] = []
+    disagreements: list[Disagreement] = []
+
+    def as_stored(self) -> dict[str, Any]:
+        """Plain values. What was read from a folder gains none of the fields that came after it."""
+        return self.model_dump(exclude_unset=self.settings.revision < METHODS_REVISION)
 
     def to_json(self) -> str:
         """One record a line, so that two runs compare well in a diff."""
@@ -300,4 +485,4 @@ class Findings(Record):
                 return "[\n" + ",\n".join(f"  {compact(item)}" for item in value) + "\n ]"
             return compact(value)
 
-        return "{\n" + ",\n".join(f' "{key}": {lines(value)}' for key, value in self.model_dump().items()) + "\n}\n"
+        return "{\n" + ",\n".join(f' "{key}": {lines(value)}' for key, value in self.as_stored().items()) + "\n}\n"

@@ -1,5 +1,6 @@
 """Writes a report folder from findings, and reads one back."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from evalreport.archive import checksums, staging
-from evalreport.archive.origins import Source, input_digest, new_manifest
-from evalreport.config.paths import data_files, system_name, text_name
+from evalreport.archive.origins import GIVEN_NAME, Source, has_parts, input_digest, named_parts, new_manifest
+from evalreport.config.paths import data_files, is_pattern, parts_root, system_name, text_name
 from evalreport.errors import EvalReportError
 from evalreport.report.layout import report_page
 from evalreport.report.manifest import FORMAT_VERSION, InputFile, Manifest
@@ -20,6 +21,7 @@ from evalreport.version import __version__
 from evalreport.wording.view import View
 
 R = TypeVar("R", bound=Record)
+_GIVEN_COPY = f"inputs/{GIVEN_NAME}.parquet"
 
 
 def _located(file: InputFile, source: Source, out: Path, *, copied: bool) -> InputFile:
@@ -38,18 +40,28 @@ def _input_copies(source: Source) -> dict[str, Path]:
     for file in source.manifest.inputs:
         if (path := source.inputs.get(file.name)) is None:
             continue
-        if not path.exists() or input_digest(path) != file.sha256:
+        if not data_files(path) or not data_files(path)[0].exists() or input_digest(path) != file.sha256:
             raise EvalReportError(f"{path} has changed since it was evaluated, so it is not copied. Run again.")
-        copies |= {
-            (Path("inputs", system_name(file.name)) / part.relative_to(path)).as_posix(): part
-            for part in data_files(path)
-        }
+        place = Path("inputs", system_name(file.name))
+        if not has_parts(path):
+            copies[place.as_posix()] = path
+            continue
+        root = place.parents[len(path.relative_to(parts_root(path)).parts) - 1] if is_pattern(path) else place
+        copies |= {(root / name).as_posix(): part for name, part in named_parts(path).items()}
     return copies
 
 
-def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, with_inputs: bool = False) -> None:
+def _with_given_table(file: InputFile, content: bytes | None) -> InputFile:
+    if content is None or file.name != GIVEN_NAME:
+        return file
+    return file.model_copy(update={"size": len(content), "sha256": hashlib.sha256(content).hexdigest(), "path": _GIVEN_COPY})
+
+
+def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, with_inputs: bool = False) -> list[str]:
+    """Gives the names under which edited files of an earlier report were kept."""
     staging.refuse_occupied(out, force=force)
-    inputs = [_located(file, source, out, copied=with_inputs) for file in source.manifest.inputs]
+    given = source.given() if with_inputs and source.given else None
+    inputs = [_with_given_table(_located(file, source, out, copied=with_inputs), given) for file in source.manifest.inputs]
     manifest = source.manifest.model_copy(update={"inputs": inputs})
     page = report_page(View(findings), manifest)
     images = draw_images(page, source.figure_formats)
@@ -61,9 +73,10 @@ def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, 
         **{f"figures/{name}.{kind}": content for name, saved in images.items() for kind, content in saved.items()},
         **source.attachments,
         **(_input_copies(source) if with_inputs else {}),
+        **({} if given is None else {_GIVEN_COPY: given}),
         **{f"report.{kind}": render(page, images, kind, source.templates).encode() for kind in ("md", "html")},
     }
-    staging.publish(out, contents, force=force, keep=source.in_use)
+    return staging.publish(out, contents, force=force, keep=source.in_use)
 
 
 class NewerFormat(EvalReportError):
@@ -88,6 +101,8 @@ def _read_json(path: Path, kind: type[R], version_key: str, supported: int) -> R
 
 
 def read_findings(folder: Path) -> Findings:
+    if checksums.is_summary(folder):
+        raise EvalReportError(f"{folder} is a summary, not the report of a run. Give a folder that it was made from.")
     return _read_json(folder / "results.json", Findings, "schema_version", SCHEMA_VERSION)
 
 

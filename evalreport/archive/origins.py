@@ -4,21 +4,28 @@ import hashlib
 import os
 import platform
 import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from evalreport.archive.checksums import sha256
 from evalreport.config import yaml_text
 from evalreport.config.loading import Origin
-from evalreport.config.paths import data_files, text_name
+from evalreport.config.paths import data_files, is_pattern, parts_root, text_name
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, quoted
 from evalreport.report.manifest import Commit, InputFile, Manifest
+from evalreport.text import folded
 from evalreport.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "matplotlib", "jinja2")
+
+GIVEN_NAME = "DataFrame"
 
 
 @dataclass
@@ -33,6 +40,7 @@ class Source:
     in_use: list[Path] = field(default_factory=list)
     templates: Path | None = None
     figure_formats: list[str] = field(default_factory=list)
+    given: Callable[[], bytes] | None = None  # saves the used columns of a table in memory
 
 
 def now() -> datetime:
@@ -49,11 +57,22 @@ def new_manifest(seed: int, inputs: list[InputFile], git: Commit | None) -> Mani
     return Manifest(created=now().strftime("%Y-%m-%dT%H:%M:%SZ"), versions=versions, seed=seed, inputs=inputs, git=git)
 
 
+def named_parts(path: Path) -> dict[str, Path]:
+    """The files behind a folder or a pattern, by their names within it."""
+    return {part.relative_to(parts_root(path)).as_posix(): part for part in data_files(path)}
+
+
+def has_parts(path: Path) -> bool:
+    return path.is_dir() or is_pattern(path)
+
+
 def input_digest(path: Path) -> str:
-    """A file's SHA-256; for a folder of parts, that of the list of their digests and names."""
-    if not path.is_dir():
+    """A file's SHA-256; for parts, that of the list of their digests and names."""
+    if not has_parts(path):
         return sha256(path)
-    listing = "".join(f"{sha256(part)}  {part.relative_to(path).as_posix()}\n" for part in data_files(path))
+    parts = named_parts(path)
+    with ThreadPoolExecutor(4) as pool:
+        listing = "".join(f"{digest}  {name}\n" for name, digest in zip(parts, pool.map(sha256, parts.values()), strict=True))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
 
@@ -77,36 +96,69 @@ def _repository(origin: Origin) -> tuple[Path, Commit | None]:
 
 
 def _stored_name(path: Path, origin: Origin, taken: dict[str, Path]) -> str:
-    """Its path under the config's folder, or else its name alone."""
+    """Its path under the config's folder, or else its name alone. No two differ only in case, or hold each other."""
     path = Path(os.path.abspath(path))
     # A dict config has no folder of its own, and the working folder may be as high as the root.
-    inside = origin.file is not None and path.is_relative_to(folder := os.path.abspath(origin.folder))
-    name = text_name(path.relative_to(folder) if inside else path.name)
-    names = (name, *(f"{number}/{name}" for number in range(2, len(taken) + 2)))
-    return next(name for name in names if taken.get(name, path).resolve() == path.resolve())
+    inside = origin.file is not None and path.is_relative_to(folder := os.path.abspath(origin.folder)) and path != Path(folder)
+    name = text_name(path.relative_to(folder) if inside else path.relative_to(parts_root(path)) if is_pattern(path) else path.name)
+
+    def is_free(name: str) -> bool:
+        for other, held in taken.items():
+            if other == name and held.resolve() == path.resolve():
+                return True
+            first, second = (Path(folded(text)).parts for text in (name, other))
+            # A pattern would take another input's copy for one of its parts.
+            if all(fnmatchcase(a, b) or fnmatchcase(b, a) or a == b for a, b in zip(first, second, strict=False)):
+                return False
+        return True
+
+    return next(filter(is_free, (name, *(f"{number}/{name}" for number in range(2, len(taken) + 3)))), f"{len(taken) + 3}/{name}")
 
 
-def describe(config: Config, origin: Origin, lengths: dict[str, int], frame_rows: int | None) -> Source:
-    """`lengths` holds the rows of each file that was read, by its path in the config."""
+def with_inputs_at(config: Config, paths: dict[str, Path]) -> Config:
+    """A stored config that reads each input, named as in the manifest, from where it is now."""
+    config = config.model_copy(deep=True)
+    if config.data.path is None and GIVEN_NAME in paths:
+        config.data.path = GIVEN_NAME
+    for section, key in config.input_names():
+        if (name := getattr(section, key)) not in paths:
+            raise EvalReportError(f"config.yaml names the input {quoted(name)}, which the manifest lacks.")
+        setattr(section, key, text_name(paths[name].absolute()))
+    return config
+
+
+def _plain(value: Any) -> Any:
+    """For YAML, which unlike JSON can hold an infinite parameter."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    value = value.item() if hasattr(value, "item") and not getattr(value, "shape", ()) else value
+    return value if value is None or type(value) in (str, int, float, bool) else repr(value)
+
+
+def describe(config: Config, origin: Origin, lengths: dict[Path, int], given: tuple[int, Callable[[], bytes]] | None) -> Source:
+    """`lengths` holds the rows of the files that were read, and `given` those of a table in memory."""
     root, git = _repository(origin)
     stored, paths, inputs = config.model_copy(deep=True), dict[str, Path](), dict[str, InputFile]()
-    if frame_rows is not None:
-        stored.data.path = None
-        inputs["DataFrame"] = InputFile(name="DataFrame", size=None, rows=frame_rows, sha256=None)
-    for file in stored.files:
-        path, rows = origin.resolve(str(file.path)), lengths[str(file.path)]
-        file.path = name = _stored_name(path, origin, paths)
+    if given is not None:
+        stored.data.path = stored.data.dataset = None
+        inputs[GIVEN_NAME] = InputFile(name=GIVEN_NAME, size=None, rows=given[0], sha256=None)
+    for section, key in list(stored.input_names()):
+        path = origin.resolve(getattr(section, key))
+        setattr(section, key, name := _stored_name(path, origin, paths))
         if name not in inputs:
             size = sum(part.stat().st_size for part in data_files(path))
-            paths[name], inputs[name] = path, InputFile(name=name, size=size, rows=rows, sha256=input_digest(path))
+            paths[name], inputs[name] = path, InputFile(name=name, size=size, rows=lengths.get(path), sha256=input_digest(path))
     templates = origin.resolve(config.report.templates) if config.report.templates else None
     stored.report.templates = _stored_name(templates, origin, {}) if templates else None
     return Source(
         new_manifest(config.seed, list(inputs.values()), git),
-        yaml_text.dump(stored.model_dump(mode="json", exclude_none=True, fallback=repr)).encode(),
+        yaml_text.dump(_plain(stored.model_dump(exclude_none=True))).encode(),
         inputs=paths,
         root=root if origin.file else None,
-        in_use=[*paths.values(), *filter(None, [origin.file])],
+        in_use=[*(part for path in paths.values() for part in (data_files(path) if is_pattern(path) else [path])), *filter(None, [origin.file])],
         templates=templates,
         figure_formats=list(config.report.figures),
+        given=given[1] if given else None,
     )

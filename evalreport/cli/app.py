@@ -26,6 +26,9 @@ Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="The folder to write. Default: reports/<config>-<time>.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier report in --out. Other files stay.")]
+OwnMetrics = Annotated[
+    Path | None, typer.Option("--metrics", metavar="FILE.py", help="Run this file, and take its evalreport.Metric objects.")
+]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A report folder.")]
 
 
@@ -55,11 +58,17 @@ def run(
     out: Out = None,
     force: Force = False,
     with_inputs: Annotated[bool, typer.Option("--with-inputs", help="Copy the input files into the report.")] = False,
+    stream: Annotated[bool, typer.Option("--stream", help="Read in chunks, in bounded memory.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Stream on this Dask cluster; `local` starts one.")
+    ] = None,
+    metrics: OwnMetrics = None,
 ) -> None:
     """Evaluate a config and write its report folder."""
     from evalreport.cli import commands
 
-    raise typer.Exit(commands.run(configs, out, force=force, with_inputs=with_inputs))
+    options = commands.RunOptions(force, with_inputs, stream or None, scheduler, commands.load_metrics(metrics))
+    raise typer.Exit(commands.run(configs, out, options))
 
 
 def _examples() -> list[str]:
@@ -113,11 +122,12 @@ def verify(
     directory: Folder,
     recompute: Annotated[bool, typer.Option("--recompute", help="Also check the inputs and evaluate again.")] = False,
     inputs: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the input files are now.")] = None,
+    metrics: OwnMetrics = None,
 ) -> None:
     """Check a report folder against its checksums."""
     from evalreport.cli import commands
 
-    raise typer.Exit(commands.verify(directory, again=recompute, inputs=inputs))
+    raise typer.Exit(commands.verify(directory, again=recompute, inputs=inputs, metrics=commands.load_metrics(metrics)))
 
 
 for _command in stored.COMMANDS:

@@ -23,6 +23,7 @@ _SECTIONS: dict[str | int, type[schema.Section]] = {
     "intervals": schema.IntervalConfig,
     "gates": schema.GateConfig,
     "report": schema.ReportConfig,
+    "score": schema.ScoreConfig,
 }
 
 
@@ -107,9 +108,11 @@ def _explain(error: ValidationError, values: Any) -> ConfigError:
     key, name, given = _key_in(values, fault["loc"]), str(fault["loc"][-1]), fault["input"]
     if fault["type"] == "extra_forbidden":
         section = schema.SplitConfig if key[:-1] == ("data", "split") else _SECTIONS.get(key[0], Config)
+        if key[0] == "models" and key[2:3] == ("runs",):
+            section = schema.RunConfig if isinstance(key[3], int) else schema.RunColumn
         valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
         homes = [f"under `{home}`" for home, other in _SECTIONS.items() if name in other.model_fields]
-        homes = ["at the top level"] if name in Config.model_fields else homes
+        homes = ["at the top level"] + homes if name in Config.model_fields else homes
         advice = f"It belongs {' or '.join(homes)}." if homes and name not in valid else suggestion(name, valid)
         return ConfigError(key, f"unknown key {quoted(name)} here. {advice}")
     if fault["type"] == "missing":

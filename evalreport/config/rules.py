@@ -1,31 +1,54 @@
-"""Rules between config keys that can be checked before any data is read."""
+"""Rules between config keys that hold for every task, and can be checked before any data is read."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
-from evalreport.config.schema import SCORE_KEYS, Config, ModelConfig
+from evalreport.config.schema import SCORE_KEYS, Config, GateConfig, ModelConfig, RunConfig, as_list
 from evalreport.errors import ConfigError, Key, quoted, suggestion
+
+BARS = ("specificity", "recall", "precision")
+AIMS = ("f1", "cost", "youden")
+
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    """Reach `bar` on `metric`, or without a bar make it best."""
+
+    metric: str
+    bar: float | None = None
+
+
+def refuse(broken: object, key: Key, problem: str) -> None:
+    if broken:
+        raise ConfigError(key, problem)
+
+
+def given_runs(config: Config) -> Iterator[tuple[Key, RunConfig]]:
+    """What each model or listed run gives, with the key that a message should name."""
+    for name, model in config.models.items():
+        for index, run in enumerate([] if model.report else model.listed_runs):
+            yield ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name), run
 
 
 def check(config: Config) -> None:
-    _check_task(config)
     _check_data(config)
+    _check_time(config)
     _check_fitting(config)
     for name, model in config.models.items():
-        _refuse(not name.strip(), ("models",), "a model needs a name.")
+        refuse(not name.strip(), ("models",), "a model needs a name.")
         _check_model(config, ("models", name), model)
+    for key, run in given_runs(config):
+        _check_run(key, run)
     _check_model_name(config, ("baseline",), config.baseline)
     for index, parts in enumerate(config.slicings):
         key = ("slices", index)
-        _refuse(len({part.column for part in parts}) < len(parts), key, "a column cannot be crossed with itself.")
+        refuse(len({part.column for part in parts}) < len(parts), key, "a column cannot be crossed with itself.")
         for part in parts:
-            rising = all(low < high for low, high in pairwise(part.bins or []))
-            _refuse(not rising, key, f"bins must rise, but they are {part.bins}.")
-    _check_gates(config)
-
-
-def _refuse(broken: object, key: Key, problem: str) -> None:
-    if broken:
-        raise ConfigError(key, problem)
+            rising = not isinstance(part.bins, list) or all(low < high for low, high in pairwise(part.bins))
+            refuse(not rising, key, f"bins must rise, but they are {part.bins}.")
+    for index, gate in enumerate(config.gates):
+        _check_gate(config, ("gates", index), gate)
 
 
 def _check_model_name(config: Config, key: Key, name: str | None) -> None:
@@ -33,95 +56,121 @@ def _check_model_name(config: Config, key: Key, name: str | None) -> None:
         raise ConfigError(key, f"there is no model {quoted(name)}. {suggestion(name, config.models)}")
 
 
-def _check_task(config: Config) -> None:
-    task = config.task
-    _refuse(config.positive is not None and task != "binary", ("positive",), f"a {task} task has no positive class.")
-    _refuse(config.classes and task == "regression", ("classes",), "a regression task has no classes. Remove them.")
-    _refuse(config.ordered and task in ("regression", "multilabel"), ("ordered",), f"a {task} task has no grades.")
-    if task == "binary" and config.classes and len(config.classes) != 2:
-        raise ConfigError(("classes",), f"a binary task has two classes, not {len(config.classes)}.")
-
-
 def _check_data(config: Config) -> None:
-    data, key = config.data, ("data", "truth")
-    for role in ("id", "weight", "group", "fold", "split"):
-        _refuse(getattr(data, role) == "", ("data", role), "a column needs a name. Give it one in the file's header.")
+    data = config.data
+    for role in ("id", "weight", "group", "fold", "split", "time", "series"):
+        unnamed = getattr(data, role) in ("", []) or (role in ("id", "series") and "" in as_list(getattr(data, role)))
+        refuse(unnamed, ("data", role), "a column needs a name. Give it one in the file's header.")
     if data.dataset:
-        _refuse(data.path, ("data", "path"), "give `path` or `dataset`, not both.")
-        _refuse(data.truth, key, "a `dataset` brings its own truth. Remove this key.")
-        fits = config.task == "regression" if data.dataset == "diabetes" else config.task in ("binary", "multiclass")
-        _refuse(not fits, ("task",), f"the {data.dataset} data set does not suit a {config.task} task.")
-        return
-    _refuse(not data.truth, key, "name the column of true values, as in `data: {path: predictions.csv, truth: y}`.")
-    if config.task == "multilabel":
-        _refuse(isinstance(data.truth, str), key, "a multilabel task takes a list of 0/1 columns, as in [cat, dog].")
-        _refuse(len(set(data.truth_columns)) < len(data.truth_columns), key, "a column is listed twice.")
-        if config.classes and sorted(config.classes) != sorted(data.truth_columns):
-            raise ConfigError(("classes",), "in a multilabel task these are the columns of `data.truth`. Remove them.")
-    else:
-        _refuse(isinstance(data.truth, list), key, "only `task: multilabel` takes a list. Name one column.")
+        refuse(data.path, ("data", "path"), "give `path` or `dataset`, not both.")
+        refuse(data.truth, ("data", "truth"), "a `dataset` brings its own truth. Remove this key.")
+    refuse(len(set(data.truth_columns)) < len(data.truth_columns), ("data", "truth"), "a column is listed twice.")
+
+
+def _check_time(config: Config) -> None:
+    data = config.data
+    for role in ("series", "history"):
+        refuse(getattr(data, role) and not data.time, ("data", role), "this needs `time`, the column of dates or steps.")
+    refuse(data.season and not data.history, ("data", "season"), "this needs `history`, the file of each series' past.")
+    refuse(
+        data.time and data.group,
+        ("data", "group"),
+        "rows can be resampled by `group` or by `time`, not by both. If the groups are followed over the same times, "
+        "name their column as `series`; if each group has a short time of its own, remove `time`.",
+    )
+    refuse(
+        data.time and config.fits and not (data.split or data.fold),
+        ("data", "time"),
+        "a random division would fit on the future. Mark earlier and later rows in a `split` column.",
+    )
 
 
 def _check_fitting(config: Config) -> None:
     data = config.data
     ways = {"holdout": config.holdout, "folds": config.folds, "data.split": data.split, "data.fold": data.fold}
     given = [name for name, value in ways.items() if value]
-    if not config.estimators:
+    if not config.fits:
         for name, value in (("holdout", config.holdout), ("folds", config.folds), ("data.features", data.features)):
-            _refuse(value, tuple(name.split(".")), "this applies only to models with an `estimator`. Remove it.")
+            refuse(value, tuple(name.split(".")), "this applies only to models with an `estimator`. Remove it.")
     elif len(given) > 1:
         raise ConfigError(tuple(given[0].split(".")), f"`{given[0]}` and `{given[1]}` both divide the rows. Keep one.")
 
 
 def _check_model(config: Config, key: Key, model: ModelConfig) -> None:
-    task, columns = config.task, model.columns
+    refuse(model.model and not model.report, (*key, "model"), "this needs `report`, the folder that holds the model.")
+    if model.report:
+        others = [name for name, value in model if value is not None and name not in ("report", "model")]
+        refuse(others, (*key, *others[:1]), "a model from a `report` is taken as it was stored. Remove this key.")
+    by_pattern = isinstance(model.runs, str)
+    refuse(by_pattern and model.path, (*key, "path"), "`runs` already names the files. Remove `path`.")
     for option in ("encoding", "sheet", "decimal"):
-        _refuse(getattr(model, option) and not model.path, (*key, option), "this needs the model's own `path`.")
-    _check_threshold(config, (*key, "threshold"), model)
-    if model.estimator:
-        _refuse(columns or model.path, key, "give an `estimator` or prediction columns, not both.")
+        has_file = by_pattern or all(run.path for run in model.listed_runs)
+        refuse(getattr(model, option) and not has_file, (*key, option), "this needs the model's own `path`.")
+    if model.runs is not None and not isinstance(model.runs, list):
+        refuse(model.estimator, (*key, "runs"), "list an estimator's runs, as in [{params: {random_state: 1}}, …].")
+        refuse(not (by_pattern or config.data.id), (*key, "runs"), "runs in a long table are joined on `data.id`.")
+    kinds = {(*run.columns, *(run.quantiles or ()), *(run.intervals or ())) for run in model.listed_runs}
+    refuse(len(kinds) > 1, (*key, "runs"), "every run must give the same kinds of output.")
+
+
+def _check_run(key: Key, run: RunConfig) -> None:
+    columns = run.columns
+    if run.estimator:
+        given = columns or run.path or run.where or run.quantiles or run.intervals
+        refuse(given, key, "give an `estimator` or prediction columns, not both.")
         return
-    _refuse(model.params is not None, (*key, "params"), "this needs an `estimator`.")
-    _refuse(not columns, key, "name the model's column under `prediction`, `probability`, `logit` or `score`.")
+    refuse(run.params is not None, (*key, "params"), "this needs an `estimator`.")
+    refuse(
+        not (columns or run.quantiles or run.intervals),
+        key,
+        "name the model's column under `prediction`, `probability`, `logit` or `score`.",
+    )
     scores = [kind for kind in SCORE_KEYS if kind in columns]
-    _refuse(len(scores) > 1, key, f"give only one of {' and '.join(f'`{kind}`' for kind in scores)}.")
-    _refuse(scores and task == "regression", (*key, *scores), "a regression model gives `prediction`.")
-    if model.confidence and (task != "binary" or not model.prediction):
-        raise ConfigError((*key, "confidence"), "this needs a binary task, and `prediction` beside it.")
+    refuse(len(scores) > 1, key, f"give only one of {' and '.join(f'`{kind}`' for kind in scores)}.")
+    refuse(run.confidence and not run.prediction, (*key, "confidence"), "this needs `prediction` beside it.")
     for kind, value in columns.items():
-        by_class = isinstance(value, dict) or "{class}" in value
-        if task == "multilabel" or (task == "multiclass" and kind != "prediction"):
-            _refuse(not by_class, (*key, kind), 'name a column for each class: "prob_{class}" or {cat: p0, dog: p1}.')
-        elif task != "binary" or kind in ("prediction", "confidence"):
-            _refuse(by_class, (*key, kind), "name one column here.")
         if isinstance(value, dict):
-            _refuse(len(set(value.values())) < len(value), (*key, kind), "two classes share one column.")
+            refuse(len(set(value.values())) < len(value), (*key, kind), "two classes share one column.")
 
 
-def _check_threshold(config: Config, key: Key, model: ModelConfig) -> None:
-    if model.threshold is None:
-        return
-    _refuse(config.task not in ("binary", "multilabel"), key, f"a {config.task} task has no threshold. Remove it.")
-    _refuse(not (model.score_key or model.estimator), key, "this needs a `probability`, `logit` or `score` to cut.")
-    by_class = model.threshold if isinstance(model.threshold, dict) else None
-    _refuse(by_class is not None and config.task == "binary", key, "a binary task takes one number.")
-    if model.score_key not in ("score", None):
-        check_probability_threshold(key, model)
+def check_cut(key: Key, run: RunConfig, cuts: list[float]) -> None:
+    """For tasks whose labels may come from a threshold."""
+    if run.threshold is not None:
+        refuse(not (run.score_key or run.estimator), key, "this needs a `probability`, `logit` or `score` to cut.")
+    if run.score_key not in ("score", None):
+        check_probabilities(key, cuts)
 
 
-def check_probability_threshold(key: Key, model: ModelConfig) -> None:
-    for value in model.threshold.values() if isinstance(model.threshold, dict) else [model.threshold or 0]:
-        _refuse(not 0 <= value <= 1, key, f"{value:g} is not a probability. Give a value from 0 to 1.")
+def check_probabilities(key: Key, cuts: list[float]) -> None:
+    for value in cuts:
+        refuse(not 0 <= value <= 1, key, f"{value:g} is not a probability. Give a value from 0 to 1.")
 
 
-def _check_gates(config: Config) -> None:
-    for index, gate in enumerate(config.gates):
-        key = ("gates", index)
-        _check_model_name(config, (*key, "model"), gate.model)
-        _check_model_name(config, (*key, "against"), gate.against)
-        _refuse(gate.against == gate.model, (*key, "against"), "a model cannot be judged against itself.")
-        _refuse(gate.at_least is None and gate.at_most is None, key, "give `at_least` or `at_most`.")
-        if gate.at_least is not None and gate.at_most is not None:
-            _refuse(gate.at_least > gate.at_most, key, "`at_least` is above `at_most`, so nothing can pass.")
-        if gate.judge == "interval" and not config.intervals.resamples:
-            raise ConfigError(key, "this is judged on the interval, but `resamples` is 0. Add `judge: value`.")
+def threshold_rule(key: Key, given: dict[str, float | str]) -> ThresholdRule:
+    name, value = next(iter(given.items()), ("", ""))
+    name = {"sensitivity": "recall"}.get(name.lower(), name.lower())
+    if len(given) == 1 and name == "best" and str(value).lower() in AIMS:
+        return ThresholdRule(str(value).lower())
+    if len(given) == 1 and name in BARS and isinstance(value, float):
+        refuse(not 0 < value <= 1, key, f"{value:g} is out of range. A bar is above 0 and at most 1: 0.9 is 90%.")
+        return ThresholdRule(name, value)
+    raise ConfigError(
+        key,
+        "a binary task takes one number, or one rule: {specificity: 0.95}, {recall: 0.9}, {precision: 0.8}, "
+        "{best: f1}, {best: cost} or {best: youden}.",
+    )
+
+
+def _check_gate(config: Config, key: Key, gate: GateConfig) -> None:
+    _check_model_name(config, (*key, "model"), gate.model)
+    _check_model_name(config, (*key, "against"), gate.against)
+    refuse(gate.against == gate.model, (*key, "against"), "a model cannot be judged against itself.")
+    refuse(gate.at_least is None and gate.at_most is None, key, "give `at_least` or `at_most`.")
+    if gate.at_least is not None and gate.at_most is not None:
+        refuse(gate.at_least > gate.at_most, key, "`at_least` is above `at_most`, so nothing can pass.")
+    scopes = [name for name in ("slice", "each", "across") if getattr(gate, name)]
+    refuse(scopes[1:], key, "give only one of `slice`, `each` and `across`.")
+    refuse(gate.across and gate.against, key, "`across` judges one model's slices. Remove `against`, or use `each`.")
+    refuse(gate.across and gate.at_most is None, key, "`across` bounds the gap between slices. Use `at_most`.")
+    if gate.judge == "interval" and not config.intervals.resamples:
+        raise ConfigError(key, "this is judged on the interval, but `resamples` is 0. Add `judge: value`.")

@@ -1,9 +1,11 @@
 """Every config key, its type and its default. The published JSON Schema is made from these classes."""
 
 import os
+import unicodedata
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator
 
 from evalreport.config import limits
 from evalreport.text import folded
@@ -17,13 +19,20 @@ def _as_text(value: Any) -> Any:
 
 # For evalreport's own words, such as `Binary` or `RMSE`; never for the user's.
 _ANY_CASE = BeforeValidator(lambda value: folded(value) if isinstance(value, str) else value)
-MetricKey = Annotated[str, _ANY_CASE]
+MetricKey = Annotated[str, AfterValidator(lambda key: unicodedata.normalize("NFKC", key).strip())]
 Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Columns = Text | dict[Text, Text]
-Task = Literal["regression", "binary", "multiclass", "multilabel"]
+Where = dict[Text, Text | Annotated[list[Text], Field(min_length=1)]]
+Level = Annotated[float, Field(gt=0, lt=1)]
+Amount = Annotated[float | str, Field(union_mode="left_to_right")]  # a number, or the name of a column
+TaskName = Literal["regression", "binary", "multiclass", "multilabel", "scores"]
 Language = Literal["en", "ja"]
 FigureFormat = Literal["png", "pdf"]
 SCORE_KEYS = ("probability", "logit", "score", "confidence")
+
+
+def as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
 
 
 class Section(BaseModel):
@@ -35,12 +44,18 @@ class FileConfig(Section):
     encoding: Text | None = Field(None, description="The text encoding; UTF-8 unless given.")
     sheet: Text | None = Field(None, description="The sheet of an Excel workbook.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
+    where: Where | None = Field(None, description="Keep the rows that have these values.")
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        return {column: as_list(values) for column, values in (self.where or {}).items()}
 
 
 class SplitConfig(Section):
     column: Text
     train: Text = "train"
     test: Text = "test"
+    validation: Text | None = Field(None, description="The rows that threshold rules are settled on.")
 
 
 class DataConfig(FileConfig):
@@ -49,11 +64,15 @@ class DataConfig(FileConfig):
         None, description="A scikit-learn data set, in place of path and truth."
     )
     truth: Text | list[Text] | None = Field(None, description="The true values; multilabel: a list of 0/1 columns.")
-    id: Text | None = Field(None, description="Joins the models' files; without it, rows pair by position.")
+    id: Text | list[Text] | None = Field(None, description="Joins the models' files; without it, rows pair by position.")
     weight: Text | None = Field(None, description="Sampling weights.")
     group: Text | None = Field(None, description="Rows of one group are not independent.")
     fold: Text | None = Field(None, description="The cross-validation fold of each row.")
     split: Text | SplitConfig | None = Field(None, description="Tells training rows from test rows.")
+    time: Text | None = Field(None, description="Dates or numbers; rows near in time are not independent.")
+    series: Text | list[Text] | None = Field(None, description="Tells the time series apart.")
+    history: Text | None = Field(None, description="A file of each series' past, which scales MASE and RMSSE.")
+    season: int | None = Field(None, ge=1, description="The steps in a season; 1 unless given.")
     features: list[Text] | None = Field(None, min_length=1, description="The columns that estimators are fitted on.")
     missing: Annotated[Literal["error", "drop"], _ANY_CASE] = Field(
         "error", description="What to do with a row that has an empty cell."
@@ -61,20 +80,24 @@ class DataConfig(FileConfig):
 
     @property
     def truth_columns(self) -> list[str]:
-        return [self.truth] if isinstance(self.truth, str) else self.truth or []
+        return as_list(self.truth)
 
     @property
     def parts(self) -> SplitConfig | None:
         return SplitConfig(column=self.split) if isinstance(self.split, str) else self.split
 
 
-class ModelConfig(FileConfig):
+class RunConfig(FileConfig):
+    """What one run of a model gives."""
+
     prediction: Columns | None = Field(None, description="The predicted number or label.")
     probability: Columns | None = Field(None, description="In [0, 1]; binary: of the positive class.")
     logit: Columns | None = Field(None, description="Turned into probabilities by sigmoid or softmax.")
     score: Columns | None = Field(None, description="Any number, higher meaning more likely.")
-    confidence: Text | None = Field(None, description="Binary: the probability of the predicted label.")
-    threshold: float | dict[Text, float] | None = Field(None, description="Positive when strictly greater.")
+    confidence: Text | None = Field(None, description="The probability of the predicted label.")
+    threshold: float | dict[Text, Amount] | None = Field(None, description="Positive when greater; or a rule.")
+    quantiles: dict[Level, Text] | None = Field(None, min_length=1, description="The column of each quantile.")
+    intervals: dict[Level, tuple[Text, Text]] | None = Field(None, description="Lower and upper columns, by level.")
     n_features: int | None = Field(None, ge=0, description="The p of adjusted R².")
     estimator: Text | None = Field(None, description="The class name of a scikit-learn estimator to fit.")
     params: dict[str, Any] | None = Field(None, description="The estimator's parameters.")
@@ -89,9 +112,44 @@ class ModelConfig(FileConfig):
         return next((key for key in SCORE_KEYS if key in self.columns), None)
 
 
+class RunColumn(Section):
+    column: Text
+
+
+class ModelConfig(RunConfig):
+    runs: Text | RunColumn | Annotated[list[RunConfig], Field(min_length=1, max_length=limits.RUNS)] | None = Field(
+        None, description="A pattern with one file a run, a list of overrides, or {column: seed}."
+    )
+    report: Text | None = Field(None, description="A report folder that was stored with its inputs.")
+    model: Text | None = Field(None, description="The model's name in that report.")
+
+    @property
+    def listed_runs(self) -> list[RunConfig]:
+        """Each run's own keys over the model's. Runs by a pattern or a column have the same keys, and count as one."""
+        shared = {key: value for key, value in self if key in RunConfig.model_fields}
+        runs = self.runs if isinstance(self.runs, list) else [RunConfig()]
+        merged = []
+        for run in runs:
+            own = {key: value for key, value in run if value is not None}
+            for key in ("where", "params"):
+                if key in own:
+                    own[key] = (shared[key] or {}) | own[key]
+            merged.append(RunConfig.model_construct(**shared | own))
+        return merged
+
+
 class SliceConfig(Section):
     column: Text
-    bins: list[float] | None = Field(None, min_length=1, max_length=limits.SLICE_VALUES - 1)
+    bins: (
+        Annotated[list[float], Field(min_length=1, max_length=limits.SLICE_VALUES - 1)]
+        | Annotated[int, Field(ge=2, le=limits.SLICE_VALUES)]
+        | None
+    ) = Field(None, description="The edges, or how many bins of equal count.")
+
+
+class ScoreConfig(Section):
+    name: Text | None = None
+    best: Annotated[Literal["higher", "lower"], _ANY_CASE] = "higher"
 
 
 class IntervalConfig(Section):
@@ -112,6 +170,8 @@ class GateConfig(Section):
     class_: Text | None = Field(None, alias="class")
     slice: dict[Text, Text | None] | None = None
     against: Text | None = Field(None, description="Judge the difference from this model.")
+    each: Text | None = Field(None, description="Every slice of this column must pass.")
+    across: Text | None = Field(None, description="Judge this column's highest slice minus its lowest.")
     at_least: float | None = None
     at_most: float | None = None
     judge: Annotated[Literal["interval", "value"], _ANY_CASE] = "interval"
@@ -128,7 +188,7 @@ class Config(Section):
 
     title: Text | None = None
     description: Text | None = None
-    task: Annotated[Task, _ANY_CASE]
+    task: Annotated[TaskName, _ANY_CASE]
     language: Annotated[Language, _ANY_CASE] = "en"
     positive: Text | None = Field(None, description="Binary: the positive class.")
     classes: list[Text] | None = Field(
@@ -143,6 +203,11 @@ class Config(Section):
     metrics: list[MetricKey] | None = Field(None, min_length=1, description="The metrics of the headline table.")
     baseline: Text | None = Field(None, description="The model that the others are shown against.")
     slices: list[Text | SliceConfig | Annotated[list[Text | SliceConfig], Field(min_length=1)]] = []
+    segments: Annotated[Literal["auto"], _ANY_CASE] | Annotated[list[Text], Field(min_length=1)] | None = Field(
+        None, description="The columns to search for weak segments."
+    )
+    costs: dict[Text, Amount | dict[Text, float]] | None = Field(None, description="What each kind of error costs.")
+    score: ScoreConfig | None = Field(None, description="For `task: scores`: its name and direction.")
     intervals: IntervalConfig = IntervalConfig()
     seed: int = Field(0, ge=0, lt=2**32)
     gates: list[GateConfig] = []
@@ -155,9 +220,17 @@ class Config(Section):
         return [[SliceConfig(column=part) if isinstance(part, str) else part for part in entry] for entry in entries]
 
     @property
-    def estimators(self) -> dict[str, ModelConfig]:
-        return {name: model for name, model in self.models.items() if model.estimator}
+    def fits(self) -> bool:
+        return any(run.estimator for model in self.models.values() for run in model.listed_runs)
 
     @property
-    def files(self) -> list[FileConfig]:
-        return [section for section in (self.data, *self.models.values()) if section.path]
+    def cost_columns(self) -> dict[str, str]:
+        return {kind: cost for kind, cost in (self.costs or {}).items() if isinstance(cost, str)}
+
+    def input_names(self) -> Iterator[tuple[Section, str]]:
+        """Each section and key that names an input file, pattern or folder."""
+        for section in (self.data, *self.models.values()):
+            runs = getattr(section, "runs", None)
+            for holder in (section, *(runs if isinstance(runs, list) else [])):
+                keys = ("path", "history", "runs", "report")
+                yield from ((holder, key) for key in keys if isinstance(getattr(holder, key, None), str))

@@ -1,16 +1,16 @@
 """The reliability diagram, and a test of calibration on its bins."""
 
 import numpy as np
-from scipy import special
 
+from evalreport.diagnostics.scene import Diagnostic, Scene
 from evalreport.inference.intervals import Bounds, proportion_bounds
-from evalreport.inference.measuring import to_measure
-from evalreport.inference.paired import SMALLEST_P
-from evalreport.inference.resampling import Subset
-from evalreport.metrics.probability import reliability
-from evalreport.metrics.tally import Tally, ratio
+from evalreport.inference.readings import to_measure
+from evalreport.inference.subset import Subset
+from evalreport.metrics.probability import RELIABILITY
 from evalreport.predictions import Array
 from evalreport.results import Calibration, CalibrationBin
+from evalreport.stats.errors import ratio
+from evalreport.stats.significance import chi_squared
 
 
 def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) -> float | None:
@@ -25,13 +25,12 @@ def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) 
     # A bin that is certain and always wrong has none, and gets that of one row.
     variance = np.where((variance == 0) & (gaps.sum(axis=0) != 0), ratio(total, size) ** 2, variance)
     used = variance > 0
-    if not used.any():
-        return None
-    return max(SMALLEST_P, float(special.chdtrc(used.sum(), (gaps.sum(axis=0)[used] ** 2 / variance[used]).sum())))
+    return chi_squared(gaps.sum(axis=0)[used], variance[used]) if used.any() else None
 
 
-def calibration(model: str, tally: Tally, subset: Subset) -> Calibration:
-    weights, predicted, observed = np.moveaxis(tally.by_unit[reliability], 1, 0)
+def _calibration(scene: Scene) -> list[Calibration]:
+    subset = scene.subset
+    weights, predicted, observed = np.moveaxis(scene.tally[RELIABILITY], 1, 0)
     total = weights.sum(axis=0)
     rate = np.minimum(ratio(observed.sum(axis=0), total), 1)
     bounds = proportion_bounds(observed, weights, subset) if subset.resampled else Bounds.none(rate, "turned_off")
@@ -44,6 +43,8 @@ def calibration(model: str, tally: Tally, subset: Subset) -> Calibration:
         )
         for index in np.flatnonzero(total).tolist()
     ]
-    return Calibration(
-        model=model, bins=bins, p_value=_p_value(weights, predicted, observed, subset) if subset.resampled else None
-    )
+    p_value = _p_value(weights, predicted, observed, subset) if subset.resampled else None
+    return [Calibration(model=scene.model, bins=bins, p_value=p_value)]
+
+
+CALIBRATION = Diagnostic(_calibration, applies=lambda setting: setting.output.gives("confidence"))

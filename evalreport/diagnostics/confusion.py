@@ -1,63 +1,94 @@
 """Confusion matrices, and the pairs of classes most often confused."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
-from evalreport.predictions import Array, Sample
+from evalreport.diagnostics.scene import Diagnostic, Scene, has_labels
+from evalreport.metrics.summary import Rows, Summary, each
+from evalreport.predictions import Array
 from evalreport.results import ConfusedPair, Confusion
 
 MOST_DENSE_CLASSES = 300
 _PAIRS = 10
 
 
-def _matrix(truth: Array, prediction: Array, order: list[int], weight: Array | None) -> Array:
-    k = len(order)
-    counts = np.bincount(truth.astype(np.intp) * k + prediction, weight, k * k).reshape(k, k)
-    return counts[np.ix_(order, order)]
+@dataclass(frozen=True)
+class _Cells:
+    """The cells of a matrix that hold a row, as true class × size + predicted class."""
+
+    size: int
+    codes: Array
+    counts: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, size: int, codes: Array, counts: Array | None, weights: Array | None) -> "_Cells":
+        distinct, index = np.arange(size**2), codes
+        if size > MOST_DENSE_CLASSES:
+            distinct, index = np.unique(codes, return_inverse=True)
+        rows = np.bincount(index, counts, len(distinct)).astype(np.int64)
+        summed = rows if weights is None else np.bincount(index, weights, len(distinct))
+        return cls(size, distinct[rows > 0], rows[rows > 0], summed[rows > 0])
+
+    def __add__(self, other: "_Cells") -> "_Cells":
+        pairs = ((self.codes, other.codes), (self.counts, other.counts), (self.weights, other.weights))
+        return _Cells.of(self.size, *(np.append(*pair) for pair in pairs))
+
+    def dense(self, values: Array, order: list[int]) -> Array:
+        matrix = np.zeros(self.size**2, values.dtype)
+        matrix[self.codes] = values
+        return matrix.reshape(self.size, self.size)[np.ix_(order, order)]
 
 
-def _dense(
-    model: str, classes: list[str], truth: Array, prediction: Array, order: list[int], weight: Array | None
-) -> Confusion:
+def _count(rows: Rows) -> list[_Cells]:
+    """One matrix, or for multilabel one for each label."""
+    size, pairs = rows.n_classes, [(rows.truth, rows.prediction)]
+    if rows.truth.ndim == 2:
+        size, pairs = 2, list(zip(rows.truth.T, rows.prediction.T, strict=True))
+    return [_Cells.of(size, truth.astype(np.intp) * size + prediction, None, rows.weight) for truth, prediction in pairs]
+
+
+_MATRICES: Summary[list[_Cells]] = Summary("confusion", _count, each(_Cells.__add__), as_given=True)
+
+
+def _record(scene: Scene, cells: _Cells, classes: list[str], order: list[int], label: str | None = None) -> Confusion:
+    if cells.size > MOST_DENSE_CLASSES:
+        listed = np.column_stack([*np.divmod(cells.codes, cells.size), cells.counts]).tolist()
+        return Confusion(model=scene.model, classes=classes, counts=None, cells=listed)
     return Confusion(
-        model=model,
+        model=scene.model,
+        class_=label,
         classes=[classes[index] for index in order],
-        counts=_matrix(truth, prediction, order, None).tolist(),
-        weighted_counts=None if weight is None else _matrix(truth, prediction, order, weight).tolist(),
+        counts=cells.dense(cells.counts, order).tolist(),
+        weighted_counts=None if scene.setting.layout.heaviest is None else cells.dense(cells.weights, order).tolist(),
     )
 
 
-def _cells(sample: Sample, prediction: Array) -> tuple[Array, Array, Array]:
-    """The true class, predicted class and count of each cell that is not zero."""
-    k = len(sample.classes)
-    cells, counts = np.unique(sample.truth.astype(np.int32) * k + prediction, return_counts=True)
-    return cells // k, cells % k, counts
+def _matrix(scene: Scene) -> list[Confusion]:
+    return [_record(scene, scene.tally[_MATRICES][0], scene.classes, scene.setting.layout.display_order)]
 
 
-def confusions(model: str, sample: Sample, prediction: Array, order: list[int]) -> list[Confusion]:
-    """One matrix, or for multilabel one for each label."""
-    if sample.truth.ndim == 2:
-        return [
-            _dense(model, ["0", "1"], sample.truth[:, index], prediction[:, index], [0, 1], sample.weight).model_copy(
-                update={"class_": label}
-            )
-            for index, label in enumerate(sample.classes)
-        ]
-    if len(order) <= MOST_DENSE_CLASSES:
-        return [_dense(model, sample.classes, sample.truth, prediction, order, sample.weight)]
-    cells = np.column_stack(_cells(sample, prediction)).tolist()
-    return [Confusion(model=model, classes=sample.classes, counts=None, cells=cells)]
+def _by_label(scene: Scene) -> list[Confusion]:
+    matrices = zip(scene.tally[_MATRICES], scene.classes, strict=True)
+    return [_record(scene, cells, ["0", "1"], [0, 1], label) for cells, label in matrices]
 
 
-def confused_pairs(model: str, sample: Sample, prediction: Array) -> list[ConfusedPair]:
-    truth, predicted, counts = _cells(sample, prediction)
-    wrong, totals = np.flatnonzero(truth != predicted), sample.class_totals()
-    return [
-        ConfusedPair(
-            model=model,
-            truth=sample.classes[truth[cell]],
-            prediction=sample.classes[predicted[cell]],
-            count=int(counts[cell]),
-            share=counts[cell] / totals[truth[cell]],
+def _confused_pairs(scene: Scene) -> Iterator[ConfusedPair]:
+    [cells] = scene.tally[_MATRICES]
+    truth, predicted = np.divmod(cells.codes, cells.size)
+    wrong = np.flatnonzero(truth != predicted)
+    for at in wrong[np.argsort(-cells.counts[wrong], kind="stable")[:_PAIRS]]:
+        yield ConfusedPair(
+            model=scene.model,
+            truth=scene.classes[truth[at]],
+            prediction=scene.classes[predicted[at]],
+            count=int(cells.counts[at]),
+            share=cells.counts[at] / scene.subset.census.class_rows[truth[at]],
         )
-        for cell in wrong[np.argsort(-counts[wrong], kind="stable")[:_PAIRS]]
-    ]
+
+
+MATRIX = Diagnostic(_matrix, lambda setting: [_MATRICES], has_labels)
+BY_LABEL = Diagnostic(_by_label, MATRIX.reads, has_labels)
+CONFUSED_PAIRS = Diagnostic(_confused_pairs, MATRIX.reads, has_labels)

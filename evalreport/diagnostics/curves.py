@@ -1,26 +1,26 @@
 """ROC and precision-recall curves, thinned for drawing, with bands."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from evalreport.inference.intervals import wilson
-from evalreport.inference.resampling import Subset
-from evalreport.metrics import labels
-from evalreport.metrics.ranking import Ranking, rankings
-from evalreport.metrics.tally import Rows, Tally, ratio
+from evalreport.diagnostics.scene import Diagnostic, Scene, has_scores, rounded
+from evalreport.inference.subset import Subset
+from evalreport.metrics import labels, ranking
+from evalreport.metrics.ranking import EDGES, RANKINGS, Ranking, places
+from evalreport.metrics.summary import Known, Rows, cell, derived
 from evalreport.predictions import Array
 from evalreport.results import Band, Curve
+from evalreport.stats.errors import ratio
+from evalreport.stats.intervals import wilson
 
+MOST_CURVE_CLASSES = 12
 _COLUMNS = 400  # about one for each pixel of a drawn curve
 _BAND_STEPS = 60
 _BAND_RESAMPLES = 500
 Kind = Literal["roc", "pr"]
-
-
-def rounded(values: Array, decimals: int = 4) -> list[float]:
-    return [float(value) + 0.0 for value in np.round(values, decimals)]
 
 
 def thin(x: Array, y: Array) -> tuple[Array, Array]:
@@ -44,34 +44,37 @@ def _points(kind: Kind, negatives: Array, positives: Array) -> tuple[Array, Arra
     return (ratio(fp, fp[..., -1:]), recall) if kind == "roc" else (recall, ratio(tp, tp + fp))
 
 
-def _line(kind: Kind, ranking: Ranking) -> tuple[Array, Array]:
-    x, y = _points(kind, ranking.negatives, ranking.positives)
+def _line(kind: Kind, ranked: Ranking) -> tuple[Array, Array]:
+    x, y = _points(kind, ranked.negatives, ranked.positives)
     if kind == "roc":
         return thin(np.append(0, x), np.append(0, y))
     # Each precision holds back to the recall before it, so that the area under the steps is the average precision.
-    x, y = thin(x[ranking.positives > 0], y[ranking.positives > 0])
+    x, y = thin(x[ranked.positives > 0], y[ranked.positives > 0])
     return np.append(0, x), np.append(y[0], y)
 
 
-def _band_steps(ranking: Ranking) -> Array:
+def _band_places(known: Known) -> Array:
     """Coarser steps, fine at the top, where few rows decide the precision."""
-    x, y = _points("roc", ranking.negatives, ranking.positives)
+    [ranked] = known[RANKINGS]
+    x, y = _points("roc", ranked.negatives, ranked.positives)
     levels = np.linspace(0, 1, _BAND_STEPS // 2 + 1)[1:]
     ends = np.concatenate([np.searchsorted(y, levels**1.5), np.searchsorted(x, levels**2), [len(x) - 1]])
-    return np.unique(np.minimum(ends, len(x) - 1))
+    coarse = 2.0 * np.searchsorted(np.unique(np.minimum(ends, len(x) - 1)), np.arange(len(x)))
+    return ranked.by_place(coarse, coarse + 1).astype(np.uint8)
 
 
-def _bands(rows: Rows, ranking: Ranking, subset: Subset) -> dict[Kind, Band]:
+def _count_band_steps(rows: Rows) -> Array:
+    return rows.total_by(rows[_BAND_PLACES].take(rows.kept(places)[0]), int(rows[_BAND_PLACES][-1]) + 1)
+
+
+_BAND_PLACES = derived("band places", _band_places, RANKINGS)
+_BAND_COUNTS = cell("band steps", _count_band_steps, EDGES, _BAND_PLACES)
+
+
+def _bands(by_unit: Array, subset: Subset) -> dict[Kind, Band]:
     """Pointwise: the resamples' spread of y at fixed x, and never less than Wilson's interval for that rate."""
-    ends = _band_steps(ranking)
-    coarse = np.repeat(np.arange(len(ends), dtype=np.uint8), np.diff(ends, prepend=-1))
-    by_unit = sum(
-        part.total_by(2 * coarse[ranking.place[part.span] >> 1] + (ranking.place[part.span] & 1), 2 * len(ends))
-        for part in rows.chunks()
-    )
-    by_unit = np.asarray(by_unit)
-    total, resampled = by_unit.sum(axis=0), subset.draws.counts[:_BAND_RESAMPLES] @ by_unit
-    tail, bands = (1 - subset.draws.level) / 2, {}
+    total, resampled = by_unit.sum(axis=0), subset.counts[:_BAND_RESAMPLES] @ by_unit
+    tail, bands = (1 - subset.level) / 2, {}
     trials: dict[Kind, Array] = {
         "roc": by_unit[:, 1::2].sum(axis=1, keepdims=True),
         "pr": np.cumsum(by_unit[:, 0::2] + by_unit[:, 1::2], axis=1),
@@ -95,36 +98,44 @@ def _bands(rows: Rows, ranking: Ranking, subset: Subset) -> dict[Kind, Band]:
     return bands
 
 
-def curves(model: str, tally: Tally, subset: Subset, classes: list[int] | None) -> list[Curve]:
-    """For these classes, or with None for the positive class, which alone gets bands."""
-    rows, found = tally.rows, []
-    for index in [-1] if classes is None else classes:
-        ranking = rows.summary(rankings)[index]
-        positives, negatives = ranking.positives.sum(), ranking.negatives.sum()
-        if not (positives and negatives):
-            continue
-        points: dict[Kind, Array] = {}
-        if rows.output.prediction is not None:
-            tp, fp, _, _ = (outcome[index] for outcome in labels.outcomes(tally.total))
-            points = {
-                "roc": np.array([fp / negatives, tp / positives]),
-                "pr": ratio(tp, np.array([positives, tp + fp])),
-            }
-        bands = _bands(rows, ranking, subset) if classes is None and subset.resampled else {}
-        kinds: tuple[Kind, ...] = ("roc", "pr")
-        for kind in kinds:
-            x, y = _line(kind, ranking)
-            point = points.get(kind, np.array(np.nan))
-            found.append(
-                Curve(
-                    model=model,
-                    class_=None if classes is None else subset.sample.classes[index],
-                    kind=kind,
-                    x=rounded(x),
-                    y=rounded(y),
-                    prevalence=float(positives / (positives + negatives)),
-                    operating_point=(point[0], point[1]) if np.isfinite(point).all() else None,
-                    band=bands.get(kind),
-                )
-            )
-    return found
+def _curves(scene: Scene, index: int, label: str | None, bands: dict[Kind, Band]) -> Iterator[Curve]:
+    ranked = scene.tally[RANKINGS][index]
+    positives, negatives = ranked.positives.sum(), ranked.negatives.sum()
+    if not (positives and negatives):
+        return
+    points: dict[Kind, Array] = dict.fromkeys(("roc", "pr"), np.array(np.nan))
+    if scene.setting.output.prediction is not None:
+        tp, fp, _, _ = (outcome[index] for outcome in labels.outcomes(scene.tally.total))
+        points = {"roc": np.array([fp / negatives, tp / positives]), "pr": ratio(tp, np.array([positives, tp + fp]))}
+    for kind, point in points.items():
+        x, y = _line(kind, ranked)
+        yield Curve(
+            model=scene.model,
+            class_=label,
+            kind=kind,
+            x=rounded(x),
+            y=rounded(y),
+            prevalence=float(positives / (positives + negatives)),
+            operating_point=(point[0], point[1]) if np.isfinite(point).all() else None,
+            band=bands.get(kind),
+        )
+
+
+def _of_positive_class(scene: Scene) -> Iterator[Curve]:
+    has_bands = scene.subset.resampled and scene.subset.census.class_carrying.all()
+    return _curves(scene, -1, None, _bands(scene.tally[_BAND_COUNTS], scene.subset) if has_bands else {})
+
+
+def _of_each_class(scene: Scene) -> Iterator[Curve]:
+    """Of many classes, those that the first model with scores ranks worst."""
+    shown = list(range(len(scene.classes)))
+    if len(shown) > MOST_CURVE_CLASSES:
+        first = next(model for model, output in scene.setting.layout.outputs.items() if output.score is not None)
+        areas = [ranking.area(ranked) for ranked in scene.subset.tally(first)[RANKINGS]]
+        shown = sorted(np.argsort(areas, kind="stable")[:MOST_CURVE_CLASSES].tolist())
+    for index in shown:
+        yield from _curves(scene, index, scene.classes[index], {})
+
+
+OF_POSITIVE_CLASS = Diagnostic(_of_positive_class, lambda setting: [_BAND_COUNTS], has_scores)
+OF_EACH_CLASS = Diagnostic(_of_each_class, applies=has_scores)

@@ -1,80 +1,217 @@
-"""The rows that a model got most wrong, and those it fixed or broke against the baseline."""
+"""The rows that a model got most wrong, and how it differs from the baseline row by row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.predictions import Array, Output, Sample
-from evalreport.results import Change, Mistake
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels
+from evalreport.inference.readings import number
+from evalreport.metrics import bins
+from evalreport.metrics.declaration import ByRow, Proportion
+from evalreport.metrics.labels import wrong_labels
+from evalreport.metrics.regression import absolute_error
+from evalreport.metrics.summary import Rows, Summary
+from evalreport.predictions import Array, Slice
+from evalreport.results import Change, Disagreement, Mistake
 
 _SHOWN = 10
+_MOST_FORESEEN_BASELINES = 6
+Shown = float | str | list[str]
 
 
-def _loss(sample: Sample, prediction: Array) -> Array:
-    """The size of each row's error: its distance, its number of wrong labels, or whether it is wrong."""
-    if not sample.classes:
-        return np.asarray(np.abs(prediction - sample.truth))
-    wrong = prediction != sample.truth
-    return np.asarray(wrong.sum(axis=1) if wrong.ndim == 2 else wrong)
+class _Row(NamedTuple):
+    severity: float
+    position: int
+    name: str
+    context: Slice
+    first: Shown
+    second: Shown
+    size: float | None
 
 
-def _severity(sample: Sample, output: Output, prediction: Array, rows: Array) -> tuple[Array, Array | None]:
-    """What orders these wrong rows, and the number to show for each."""
-    if not sample.classes:
-        errors = prediction[rows] - sample.truth[rows]
-        return np.abs(errors), errors
-    if sample.truth.ndim == 2:
-        wrong = (prediction[rows] != sample.truth[rows]).sum(axis=1)
-        return wrong, wrong
+@dataclass(frozen=True)
+class _Worst:
+    """The worst rows, the earlier of equals first, and how many more are as bad as the last."""
+
+    rows: list[_Row]
+    more_tied: int
+
+    def __add__(self, other: "_Worst") -> "_Worst":
+        ranked = sorted(self.rows + other.rows, key=lambda row: (-row.severity, row.position))
+        if not (kept := ranked[:_SHOWN]):
+            return self
+        last = kept[-1].severity
+        unlisted = sum(part.more_tied for part in (self, other) if part.rows and part.rows[-1].severity == last)
+        return _Worst(kept, unlisted + sum(row.severity == last for row in ranked[_SHOWN:]))
+
+
+def _worst(rows: Rows, among: Array, severity: Array, shown: Callable[[int], tuple[Shown, Shown, float | None]]) -> _Worst:
+    """`severity` is given for the rows in `among`, and `shown` takes an index into those."""
+    if not len(among):
+        return _Worst([], 0)
+    least = np.partition(severity, -min(_SHOWN, len(among)))[-min(_SHOWN, len(among))]
+    candidates = np.flatnonzero(severity >= least)
+    found = []
+    for at in candidates[np.argsort(-severity[candidates], kind="stable")[:_SHOWN]]:
+        position = int(rows.sample.position[among[at]])
+        found.append(_Row(float(severity[at]), position, *rows.describe(position), *shown(at)))
+    return _Worst(found, len(candidates) - len(found))
+
+
+@dataclass(frozen=True)
+class Severity:
+    """What orders a task's wrong rows: for their indices, a severity and the number to show for each."""
+
+    loss: ByRow  # above 0 where a row is wrong
+    order: Callable[[Rows, Array], tuple[Array, Array | None]]
+    kind: Callable[[Setting], str | None]
+
+
+def _by_residual(rows: Rows, wrong: Array) -> tuple[Array, Array]:
+    errors = rows.prediction[wrong] - rows.truth[wrong]
+    return np.abs(errors), errors
+
+
+def _by_wrong_labels(rows: Rows, wrong: Array) -> tuple[Array, Array]:
+    count = (rows.prediction[wrong] != rows.truth[wrong]).sum(axis=1)
+    return count, count
+
+
+def _by_confidence(rows: Rows, wrong: Array) -> tuple[Array, Array | None]:
+    output, predicted = rows.output, rows.prediction[wrong]
+    if output.confidence is not None:
+        return output.confidence[wrong], output.confidence[wrong]
     if output.score is None:
-        return np.zeros(len(rows)), None
+        return np.zeros(len(wrong)), None
     values = output.score if output.probability is None else output.probability
     if values.ndim == 2:
-        return values[rows, prediction[rows]], values[rows, prediction[rows]]
-    called = prediction[rows] == 1
+        return values[wrong, predicted], values[wrong, predicted]
     if output.probability is not None:
-        confidence = np.where(called, values[rows], 1 - values[rows])
+        confidence = np.where(predicted == 1, values[wrong], 1 - values[wrong])
         return confidence, confidence
-    centre = output.threshold if isinstance(output.threshold, float) else np.median(values)
-    return np.where(called, 1, -1) * (values[rows] - centre), values[rows]
+    centre = output.threshold if isinstance(output.threshold, float) else rows[_MIDDLE_SCORE]
+    return np.where(predicted == 1, 1, -1) * (values[wrong] - centre), values[wrong]
 
 
-def mistakes(model: str, sample: Sample, row_name: Callable[[int], str] | None) -> list[Mistake]:
-    output = sample.outputs[model]
-    if (prediction := output.prediction) is None:
-        return []
-    counted = _loss(sample, prediction) > 0
-    rows = np.flatnonzero(counted if sample.weight is None else counted & (sample.weight > 0))
-    if not len(rows):
-        return []
-    severity, size = _severity(sample, output, prediction, rows)
-    worst = np.flatnonzero(severity >= np.partition(severity, -min(_SHOWN, len(rows)))[-min(_SHOWN, len(rows))])
-
-    def shown(value: Array) -> float | str | list[str]:
-        if np.ndim(value):
-            return [sample.classes[index] for index in np.flatnonzero(value)]
-        return sample.classes[int(value)] if sample.classes else float(value)
-
-    return [
-        Mistake(
-            model=model,
-            row=row_name(int(rows[at])) if row_name else None,
-            truth=shown(sample.truth[rows[at]]),
-            prediction=shown(prediction[rows[at]]),
-            size=None if size is None else float(size[at]),
-        )
-        for at in worst[np.argsort(-severity[worst], kind="stable")[:_SHOWN]]
-    ]
+_MIDDLE_SCORE: Summary[float] = Summary(
+    "middle score",
+    lambda rows: bins.draw(rows, rows.score, slice(None), rows.layout.fineness),
+    settle=lambda drawn, known: float(np.median(drawn.values)),
+    as_given=True,
+)
 
 
-def changes(sample: Sample, baseline: str) -> list[Change]:
-    """A row is fixed when its error is smaller than the baseline's, and broken when it is larger."""
-    if (reference := sample.outputs[baseline].prediction) is None:
-        return []
-    before, found = _loss(sample, reference), []
-    for model, output in sample.outputs.items():
-        if model != baseline and output.prediction is not None:
-            after = _loss(sample, output.prediction)
-            fixed, broken = int(np.count_nonzero(after < before)), int(np.count_nonzero(after > before))
-            found.append(Change(model=model, against=baseline, fixed=fixed, broken=broken))
-    return found
+def _confidence_kind(setting: Setting) -> str | None:
+    return "confidence" if setting.output.gives("confidence") else "score" if setting.output.gives("score") else None
+
+
+BY_RESIDUAL = Severity(absolute_error, _by_residual, lambda setting: "residual")
+BY_WRONG_LABELS = Severity(wrong_labels, _by_wrong_labels, lambda setting: "wrong_labels")
+BY_CONFIDENCE = Severity(wrong_labels, _by_confidence, _confidence_kind)
+
+
+def _own_loss(setting: Setting) -> ByRow | None:
+    """The primary metric's loss, where it says more than right or wrong, or than the size of the error."""
+    primary = setting.primary
+    return None if isinstance(primary.recipe.interval, Proportion) or primary.row_loss is absolute_error else primary.row_loss
+
+
+def _label(rows: Rows, value: Array) -> Shown:
+    if np.ndim(value):
+        return [rows.layout.classes[index] for index in np.flatnonzero(value)]
+    return rows.layout.classes[int(value)] if rows.layout.classes else float(value)
+
+
+def worst_rows(severity: Severity) -> Diagnostic:
+    def summary(setting: Setting) -> Summary[_Worst]:
+        own, output = _own_loss(setting), setting.output
+
+        def of_chunk(rows: Rows) -> _Worst:
+            loss = (own or severity.loss)(rows)
+            wrong = np.flatnonzero(loss > 0)
+            order, size = (loss[wrong], loss[wrong]) if own else severity.order(rows, wrong)
+
+            def shown(at: int) -> tuple[Shown, Shown, float | None]:
+                labels = (_label(rows, values[wrong[at]]) for values in (rows.truth, rows.prediction))
+                return next(labels), next(labels), None if size is None else number(size[at])
+
+            return _worst(rows, wrong, order, shown)
+
+        uncut = output.score is not None and output.score.ndim == 1 and output.probability is output.threshold is None
+        return Summary("worst rows", of_chunk, after=(_MIDDLE_SCORE,) if uncut else ())
+
+    def find(scene: Scene) -> Iterator[Mistake]:
+        setting, worst = scene.setting, scene.tally[summary(scene.setting)]
+        for row in worst.rows:
+            yield Mistake(
+                model=scene.model,
+                row=row.name if setting.row_ids else None,
+                truth=row.first,
+                prediction=row.second,
+                size=row.size,
+                kind="loss" if _own_loss(setting) else severity.kind(setting),
+                context=row.context if setting.row_ids else {},
+                more_tied=worst.more_tied if row is worst.rows[-1] else 0,
+            )
+
+    return Diagnostic(find, lambda setting: [summary(setting)], has_labels)
+
+
+def _baselines(setting: Setting) -> list[str]:
+    """The baseline, or while it is not known, the few models that may turn out to be it."""
+    candidates = [setting.baseline] if setting.baseline else setting.others * (len(setting.others) < _MOST_FORESEEN_BASELINES)
+    return [model for model in candidates if model != setting.model and setting.has_labels_of(model)]
+
+
+def changes(loss: ByRow) -> Diagnostic:
+    """A row is fixed when its loss is smaller than the baseline's, and broken when it is larger."""
+
+    def summary(setting: Setting, baseline: str) -> Summary[Array]:
+        own = (_own_loss(setting) if setting.primary.needs == "prediction" else None) or loss
+
+        def of_chunk(rows: Rows) -> Array:
+            after, before = own(rows), own(rows.peer(baseline))
+            return np.array([np.count_nonzero(after < before), np.count_nonzero(after > before)])
+
+        return Summary(f"changes from {baseline}", of_chunk, peers=(baseline,), as_given=True)
+
+    def find(scene: Scene) -> Iterator[Change]:
+        for baseline in _baselines(scene.setting):
+            fixed, broken = scene.tally[summary(scene.setting, baseline)].tolist()
+            yield Change(model=scene.model, against=baseline, fixed=fixed, broken=broken)
+
+    def reads(setting: Setting) -> list[Summary[Array]]:
+        return [summary(setting, baseline) for baseline in _baselines(setting)]
+
+    return Diagnostic(find, reads, has_labels, needs_baseline=True)
+
+
+def _furthest_from(baseline: str) -> Summary[_Worst]:
+    def of_chunk(rows: Rows) -> _Worst:
+        own, other = rows.prediction, rows.peer(baseline).prediction
+        differing = np.flatnonzero(own != other)
+        own, other = own[differing], other[differing]
+        return _worst(rows, differing, np.abs(own - other), lambda at: (float(own[at]), float(other[at]), None))
+
+    return Summary(f"furthest from {baseline}", of_chunk, peers=(baseline,))
+
+
+def _disagreements(scene: Scene) -> Iterator[Disagreement]:
+    for baseline in _baselines(scene.setting):
+        worst, named = scene.tally[_furthest_from(baseline)], scene.setting.row_ids
+        for row in worst.rows:
+            assert isinstance(row.first, float) and isinstance(row.second, float)
+            yield Disagreement(
+                model=scene.model,
+                against=baseline,
+                row=row.name if named else None,
+                value=row.first,
+                other=row.second,
+                context=row.context if named else {},
+                more_tied=worst.more_tied if row is worst.rows[-1] else 0,
+            )
+
+
+DISAGREEMENTS = Diagnostic(_disagreements, lambda setting: map(_furthest_from, _baselines(setting)), needs_baseline=True)

@@ -2,144 +2,160 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.inference.measuring import Readings
-from evalreport.metrics import labels, probability, regression
-from evalreport.metrics.tally import Tally
-from evalreport.predictions import Sample
-from evalreport.results import Calibration, Measure, Note, Parameter
+from evalreport.diagnostics.scene import Diagnostic, Scene, has_labels
+from evalreport.inference.intervals import RARE_CLASS
+from evalreport.inference.subset import Subset
+from evalreport.metrics import labels, probability
+from evalreport.metrics.median import SIZES
+from evalreport.metrics.summary import Rows, Summary
+from evalreport.predictions import Array
+from evalreport.results import Calibration, Note, Parameter
 
 SMALL_ROWS = 100
-SMALL_CLASS = 10
 FEW_GROUPS = 30
 _ENOUGH_TO_DOUBT = 30  # below this many rows, a wide interval says more about the sample than about the model
 
 
-def sample_notes(sample: Sample, n: int, effective: float) -> Iterator[Note]:
-    counts, groups = sample.class_totals(), None if sample.group is None else len(np.unique(sample.group))
-    occurring = np.flatnonzero(counts)
+def sample_notes(subset: Subset) -> Iterator[Note]:
+    census, layout = subset.census, subset.layout
+    counts, classes, occurring = census.class_carrying, layout.classes, np.flatnonzero(census.class_carrying)
+    groups = np.count_nonzero(census.group_weights) if census.group_weights is not None and layout.groups else None
     if groups is not None and groups < FEW_GROUPS:
-        yield Note(code="small_sample", variant="groups", params={"count": groups})
-    elif n < SMALL_ROWS:
-        yield Note(code="small_sample", params={"count": n})
-    elif groups is None and effective < SMALL_ROWS:
-        yield Note(code="small_sample", variant="weights", params={"count": round(effective)})
-    elif rare := [sample.classes[index] for index in occurring if counts[index] < SMALL_CLASS]:
-        yield Note(code="small_sample", variant="classes", params={"classes": rare, "count": SMALL_CLASS})
-    if absent := [sample.classes[index] for index in np.flatnonzero(counts == 0)]:
-        variant = "weightless" if sample.weightless else "binary" if sample.task == "binary" else None
+        yield Note(code="small_sample", variant="groups", params={"count": int(groups)})
+    elif groups is not None and round(subset.size) < FEW_GROUPS:
+        yield Note(code="small_sample", variant="uneven", params={"count": round(subset.size), "total": int(groups)})
+    elif subset.n < SMALL_ROWS:
+        yield Note(code="small_sample", params={"count": subset.n})
+    elif groups is None and census.row_size < SMALL_ROWS:
+        yield Note(code="small_sample", variant="weights", params={"count": round(census.row_size)})
+    elif rare := [classes[index] for index in occurring if counts[index] < RARE_CLASS]:
+        yield Note(code="small_sample", variant="classes", params={"classes": rare, "count": RARE_CLASS})
+    if absent := [classes[index] for index in np.flatnonzero(counts == 0)]:
+        variant = "weightless" if census.carrying < census.n else "binary" if layout.has_positive else None
         yield Note(code="class_not_in_truth", variant=variant, params={"classes": absent})
-    if sample.truth.ndim == 1 and len(occurring) > 1:
-        totals = sample.class_totals(sample.weight)[occurring]
-        share = totals.max() / totals.sum()
-        if share >= 0.5 and totals.max() >= 4 * totals.min() * (1 - 1e-9):
-            yield Note(code="imbalance", params={"label": sample.classes[occurring[totals.argmax()]], "share": share})
 
 
-@dataclass(frozen=True)
-class ModelNotes:
-    """The rules for one model."""
+def imbalance(subset: Subset) -> Iterator[Note]:
+    """For tasks in which each row has one class."""
+    weights = subset.census.class_weights
+    share, least = weights.max() / weights.sum(), weights[weights > 0].min()
+    if share >= 0.5 and weights.max() >= 4 * least * (1 - 1e-9):
+        yield Note(code="imbalance", params={"label": subset.layout.classes[weights.argmax()], "share": share})
 
-    model: str
-    sample: Sample
-    tally: Tally
-    readings: Readings
-    trivial: dict[str, float | None]
-    calibration: Calibration | None
 
-    def __iter__(self) -> Iterator[Note]:
-        for rule in (
-            self._no_better_than_trivial,
-            self._inverted_score,
-            self._negative_r2,
-            self._outliers,
-            self._miscalibrated,
-            self._clipped,
-            self._undefined_as_zero,
-        ):
-            if note := rule():
-                yield note
+def note_on(scene: Scene, code: str, variant: str | None = None, **params: Parameter) -> Note:
+    return Note(code=code, model=scene.model, variant=variant, params=params)
 
-    def _note(self, code: str, variant: str | None = None, **params: Parameter) -> Note:
-        return Note(code=code, model=self.model, variant=variant, params=params)
 
-    def _measure(self, key: str) -> Measure:
-        return self.readings[key, None].measure if (key, None) in self.readings else Measure(value=None)
-
-    def _beats_trivial(self, key: str) -> bool | None:
-        found, bar = self._measure(key), self.trivial.get(key)
-        if found.value is None or bar is None:
-            return None
-        sign = self.readings[key, None].metric.sign
-        worst = (found.low if sign > 0 else found.high) if len(self.sample) >= _ENOUGH_TO_DOUBT else None
-        return sign * ((found.value if worst is None else worst) - bar) > 1e-12
-
-    def _no_better_than_trivial(self) -> Note | None:
-        # A model tuned for recall may lose on accuracy and still be useful, so it must fail on both kinds of metric.
-        by_labels = [("r2",), ("accuracy", "balanced_accuracy"), ("hamming_loss", "f1_macro")]
-        for keys in (*by_labels, ("roc_auc",), ("roc_auc_macro",)):
-            if (keys[0], None) in self.readings:
-                beats = [self._beats_trivial(key) for key in keys]
-                if any(beats) or None in beats or np.count_nonzero(self.sample.class_totals()) == 1:
-                    return None
-                variant = "mean" if not self.sample.classes else None if keys in by_labels else "chance"
-                found = self._measure(keys[0]).value
-                return self._note(
-                    "no_better_than_trivial", variant, metric=keys[0], value=found, trivial=self.trivial[keys[0]]
-                )
+def _beats_trivial(scene: Scene, key: str) -> bool | None:
+    found, bar = scene.measure(key), scene.trivial.get(key)
+    if found.value is None or bar is None:
         return None
+    sign = scene.readings[key, None].metric.sign
+    worst = (found.low if sign > 0 else found.high) if scene.subset.census.carrying >= _ENOUGH_TO_DOUBT else None
+    return sign * ((found.value if worst is None else worst) - bar) > 1e-12
 
-    def _inverted_score(self) -> Note | None:
-        for key in ("roc_auc", "roc_auc_macro"):
-            auc = self._measure(key)
-            untested = auc.no_interval == "turned_off" and len(self.sample) >= _ENOUGH_TO_DOUBT
-            if auc.value is not None and (auc.value < 0.35 if untested else auc.high is not None and auc.high < 0.5):
-                return self._note("inverted_score", metric=key, value=auc.value)
-        return None
 
-    def _negative_r2(self) -> Note | None:
-        r2 = self._measure("r2").value
-        return self._note("negative_r2", value=r2) if r2 is not None and r2 < -1e-12 else None
+def no_better_than_trivial(keys: tuple[str, ...], ranking: str | None = None, variant: str | None = None) -> Diagnostic:
+    """A model tuned for recall may lose on accuracy and still be useful, so it must fail on all of `keys`."""
 
-    def _outliers(self) -> Note | None:
-        typical, rows = self._measure("median_ae").value, self.tally.rows
-        if typical is None or len(rows) < 10:
-            return None
-        errors = regression.error(rows)
-        far = np.abs(errors) > 7.5 * typical  # five standard deviations of normal errors
-        count = int(np.count_nonzero(far))
-        if not 0 < count <= max(1, 0.05 * len(rows)):
-            return None
-        weights = 1 if rows.weight is None else rows.weight[far]
-        share = float((errors[far] ** 2 * weights).sum() / self.tally.total[regression.squared_error])
-        return self._note("outliers", count=count, share=share) if share > 0.5 else None
+    def find(scene: Scene) -> Iterator[Note]:
+        judged = keys if has_labels(scene.setting) else (ranking,) if ranking else ()
+        beats = [_beats_trivial(scene, key) for key in judged]
+        if not beats or any(beats) or None in beats or np.count_nonzero(scene.subset.census.class_carrying) == 1:
+            return
+        key, value = judged[0], scene.measure(judged[0]).value
+        if ranking and key != ranking and _beats_trivial(scene, ranking):
+            yield note_on(scene, "poor_threshold", metric=key, value=value, ranking=ranking, area=scene.measure(ranking).value)
+        else:
+            kind = "chance" if key == ranking else variant
+            yield note_on(scene, "no_better_than_trivial", kind, metric=key, value=value, trivial=scene.trivial[key])
 
-    def _miscalibrated(self) -> Note | None:
-        ece = self._measure("ece").value
-        if ece is None or self.calibration is None or self.calibration.p_value is None:
-            return None
-        rate = math.fsum(item.share * (item.observed.value or 0) for item in self.calibration.bins)
-        matters = ece >= min(0.03, 0.3 * min(rate, 1 - rate))
-        if matters and self.calibration.p_value < 0.01:
-            return self._note("miscalibrated", value=ece, p=self.calibration.p_value)
-        return None
+    return Diagnostic(find)
 
-    def _clipped(self) -> Note | None:
-        if ("log_loss", None) not in self.readings:
-            return None
-        count = wrong = 0
-        for part in self.tally.rows.chunks():
-            given = probability.probability_of_truth(part)
-            wrong += int(np.count_nonzero(given < probability.EPSILON))
-            count += int(np.count_nonzero((given < probability.EPSILON) | (given > 1 - probability.EPSILON)))
-        return self._note("clipped", None if wrong else "harmless", count=count, wrong=wrong) if count else None
 
-    def _undefined_as_zero(self) -> Note | None:
-        if ("precision_macro", None) not in self.readings:
-            return None
-        found = labels.outcomes(self.tally.total)
-        never = [self.sample.classes[index] for index in np.flatnonzero((found.tp + found.fp == 0) & (found.fn > 0))]
-        return self._note("undefined_as_zero", classes=never) if never else None
+def inverted_score(key: str) -> Diagnostic:
+    def find(scene: Scene) -> Iterator[Note]:
+        auc = scene.measure(key)
+        untested = auc.no_interval == "turned_off" and scene.subset.census.carrying >= _ENOUGH_TO_DOUBT
+        if auc.value is not None and (auc.value < 0.35 if untested else auc.high is not None and auc.high < 0.5):
+            yield note_on(scene, "inverted_score", metric=key, value=auc.value)
+
+    return Diagnostic(find)
+
+
+def _equals_truth(rows: Rows) -> bool:
+    """Scores that merely lie on the right side of a threshold are no copy of the truth."""
+    if not labels.is_correct(rows).all():
+        return False
+    return rows.output.score is None or bool(((rows.score == 0) | (rows.score == 1)).all())
+
+
+_EQUALS_TRUTH: Summary[bool] = Summary("equals the truth", _equals_truth, min, as_given=True)
+
+
+def _identical_to_truth(scene: Scene) -> Iterator[Note]:
+    if scene.tally[_EQUALS_TRUTH]:
+        yield note_on(scene, "identical_to_truth", count=scene.subset.n)
+
+
+def _negative_r2(scene: Scene) -> Iterator[Note]:
+    r2 = scene.measure("r2").value
+    if r2 is not None and r2 < -1e-12:
+        yield note_on(scene, "negative_r2", value=r2)
+
+
+def _overflow(scene: Scene) -> Iterator[Note]:
+    if any(reading.measure.undefined == "overflow" for reading in scene.readings.values()):
+        yield note_on(scene, "diverged")
+
+
+def _outliers(scene: Scene) -> Iterator[Note]:
+    sizes, rows = scene.tally[SIZES], scene.subset.census.carrying
+    far = sizes.values > 7.5 * sizes.median  # five standard deviations of normal errors
+    count = int(sizes.rows[far].sum())
+    if rows >= 10 and 0 < count <= max(1, 0.05 * rows):
+        squares = sizes.weights * (sizes.values / sizes.values[-1]) ** 2
+        if (share := float(squares[far].sum() / squares.sum())) > 0.5:
+            yield note_on(scene, "outliers", count=count, share=share)
+
+
+def _miscalibrated(scene: Scene) -> Iterator[Note]:
+    ece = scene.measure("ece").value
+    for found in scene.found:
+        if isinstance(found, Calibration) and ece is not None and found.p_value is not None:
+            rate = math.fsum(item.share * (item.observed.value or 0) for item in found.bins)
+            if ece >= min(0.03, 0.3 * min(rate, 1 - rate)) and found.p_value < 0.01:
+                yield note_on(scene, "miscalibrated", value=ece, p=found.p_value)
+
+
+def _count_certain(rows: Rows) -> Array:
+    given = probability.probability_of_truth(rows)
+    return np.array([np.count_nonzero(given < probability.EPSILON), np.count_nonzero(given > 1 - probability.EPSILON)])
+
+
+_CERTAIN: Summary[Array] = Summary("certain rows", _count_certain)
+
+
+def _clipped(scene: Scene) -> Iterator[Note]:
+    wrong, right = scene.tally[_CERTAIN].tolist()
+    if wrong or right:
+        yield note_on(scene, "clipped", None if wrong else "harmless", count=wrong + right, wrong=wrong)
+
+
+def _undefined_as_zero(scene: Scene) -> Iterator[Note]:
+    found = labels.outcomes(scene.tally.total)
+    if never := [scene.classes[index] for index in np.flatnonzero((found.tp + found.fp == 0) & (found.fn > 0))]:
+        yield note_on(scene, "undefined_as_zero", classes=never)
+
+
+IDENTICAL_TO_TRUTH = Diagnostic(_identical_to_truth, lambda setting: [_EQUALS_TRUTH], has_labels)
+NEGATIVE_R2 = Diagnostic(_negative_r2)
+OVERFLOW = Diagnostic(_overflow)
+OUTLIERS = Diagnostic(_outliers, applies=has_labels)
+MISCALIBRATED = Diagnostic(_miscalibrated)
+CLIPPED = Diagnostic(_clipped, lambda setting: [_CERTAIN], lambda setting: setting.output.gives("probability"))
+UNDEFINED_AS_ZERO = Diagnostic(_undefined_as_zero, applies=has_labels)

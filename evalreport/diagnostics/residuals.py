@@ -1,55 +1,87 @@
 """Predicted against observed, residuals against predicted, and the distribution of the errors."""
 
 import math
+from operator import add
+from typing import Any
 
 import numpy as np
 
-from evalreport.diagnostics.curves import rounded
-from evalreport.predictions import Array, Sample
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels, rounded
+from evalreport.metrics.regression import ERROR_SIZE, PREDICTION, TRUTH, error
+from evalreport.metrics.summary import Known, Rows, Summary, each
+from evalreport.predictions import Array
 from evalreport.results import Cloud, Residuals
 
 MOST_POINTS = 1000
+DIVERGED = 1000  # times the widest error of the steadiest model, and the range of the truth
 _GRID = 64
 _MOST_ERROR_BINS = 41
+_LARGEST_DRAWN = 1e300
 Range = tuple[float, float]
 
 
-def _covering(arrays: list[Array]) -> Range:
-    low, high = min(float(values.min()) for values in arrays), max(float(values.max()) for values in arrays)
-    margin = 0.03 * (high - low) or 0.05 * abs(high) or 1.0
+def _covering(low: float, high: float) -> Range:
+    low, high = np.clip([low, high], -_LARGEST_DRAWN, _LARGEST_DRAWN).tolist()
+    margin = max(0.03 * (high - low), 1e-13 * abs(high)) if high > low else 0.05 * abs(high) or 1.0
     return low - margin, high + margin
+
+
+def _ranges(own: Known | Rows, others: list[Known] | list[Rows]) -> tuple[Range, Range]:
+    """Of the values and of the errors. Models share each axis, so that their panels compare, unless one diverged."""
+    truth, models = own[TRUTH], [own, *others]
+    limit = DIVERGED * max(truth.high - truth.low, min(model[ERROR_SIZE].high for model in models))
+    models = [model for model in models if model[ERROR_SIZE].high <= limit] if own[ERROR_SIZE].high <= limit else [own]
+    extents, widest = [truth, *(model[PREDICTION] for model in models)], max(model[ERROR_SIZE].high for model in models)
+    return _covering(min(one.low for one in extents), max(one.high for one in extents)), _covering(-widest, widest)
 
 
 def _bin(values: Array, span: Range, count: int) -> Array:
     return np.clip((values - span[0]) * (count / (span[1] - span[0])), 0, count - 1).astype(np.int16)
 
 
-def _cloud(x: Array, y: Array, x_range: Range, y_range: Range) -> Cloud:
-    if len(x) > MOST_POINTS:
-        counts = np.bincount(_bin(y, y_range, _GRID) * _GRID + _bin(x, x_range, _GRID), minlength=_GRID**2)
-        return Cloud(x_range=x_range, y_range=y_range, counts=counts.reshape(_GRID, _GRID).tolist())
-    decimals = [4 - math.floor(math.log10(high - low)) for low, high in (x_range, y_range)]
-    return Cloud(x_range=x_range, y_range=y_range, x=rounded(x, decimals[0]), y=rounded(y, decimals[1]))
+def _peers(setting: Setting) -> list[str]:
+    return list(filter(setting.has_labels_of, setting.others))
 
 
-def residuals(sample: Sample) -> list[Residuals]:
-    """All models share each axis, so that their panels compare."""
-    predictions = {name: output.prediction for name, output in sample.outputs.items() if output.prediction is not None}
-    values = _covering([sample.truth, *predictions.values()])
-    widest = max(float(np.abs(prediction - sample.truth).max()) for prediction in predictions.values())
-    errors = _covering([np.array([-widest, widest])])
-    bins = min(round(2.5 * len(sample) ** (1 / 3)) | 1, _MOST_ERROR_BINS)  # odd, so that one is centred on zero
-    found = []
-    for name, prediction in predictions.items():
-        error = prediction - sample.truth
-        weights = np.bincount(_bin(error, errors, bins), sample.weight, bins)
-        found.append(
-            Residuals(
-                model=name,
-                fit=_cloud(sample.truth, prediction, values, values),
-                residual=_cloud(prediction, error, values, errors),
-                edges=np.linspace(*errors, bins + 1).tolist(),
-                shares=rounded(weights / weights.sum(), 8),
-            )
-        )
-    return found
+def _error_bins(rows: int) -> int:
+    return min(round(2.5 * math.cbrt(rows)) | 1, _MOST_ERROR_BINS)  # odd, so that one is centred on zero
+
+
+def _summary(setting: Setting) -> Summary[list[Any]]:
+    peers, count = _peers(setting), setting.layout.rows["test"]
+
+    def of_chunk(rows: Rows) -> list[Any]:
+        values, errors = _ranges(rows, list(map(rows.peer, peers)))
+        residuals, bins = error(rows), _error_bins(count)
+        shares = rows.binned(_bin(residuals, errors, bins), bins)
+        if count <= MOST_POINTS:
+            return [shares, *(side.tolist() for side in (rows.sample.position, rows.truth, rows.prediction))]
+        predicted = _bin(rows.prediction, values, _GRID)
+        cells = (predicted * _GRID + _bin(rows.truth, values, _GRID), _bin(residuals, errors, _GRID) * _GRID + predicted)
+        return [shares, *(np.bincount(codes, minlength=_GRID**2).reshape(_GRID, _GRID) for codes in cells)]
+
+    return Summary("clouds", of_chunk, each(add), after=(TRUTH, PREDICTION, ERROR_SIZE), peers=tuple(peers))
+
+
+def _points(x: Array, y: Array, x_range: Range, y_range: Range) -> Cloud:
+    sides = [
+        rounded(np.clip(values, low, high), 4 - math.floor(math.log10(high - low)))
+        for values, (low, high) in ((x, x_range), (y, y_range))
+    ]
+    return Cloud(x_range=x_range, y_range=y_range, x=sides[0], y=sides[1])
+
+
+def _residuals(scene: Scene) -> list[Residuals]:
+    values, errors = _ranges(scene.tally, [scene.subset.tally(model) for model in _peers(scene.setting)])
+    shares, *clouds = scene.tally[_summary(scene.setting)]
+    if scene.subset.n <= MOST_POINTS:
+        truth, prediction = np.array(clouds[1:])[:, np.argsort(clouds[0])]
+        fit, residual = _points(truth, prediction, values, values), _points(prediction, prediction - truth, values, errors)
+    else:
+        fit = Cloud(x_range=values, y_range=values, counts=clouds[0].tolist())
+        residual = Cloud(x_range=values, y_range=errors, counts=clouds[1].tolist())
+    edges, shares = np.linspace(*errors, len(shares) + 1).tolist(), rounded(shares / shares.sum(), 8)
+    return [Residuals(model=scene.model, fit=fit, residual=residual, edges=edges, shares=shares)]
+
+
+RESIDUALS = Diagnostic(_residuals, lambda setting: [_summary(setting)], has_labels)

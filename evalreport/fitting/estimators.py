@@ -7,24 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import compose, impute, model_selection, pipeline, preprocessing
+from sklearn import compose, impute, pipeline, preprocessing
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import all_estimators
 
-from evalreport.config.rules import check_probability_threshold
-from evalreport.config.schema import Config, ModelConfig
+from evalreport.config.rules import check_probabilities
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
-from evalreport.inputs.labels import Classes
-from evalreport.inputs.outputs import derive
+from evalreport.fitting.division import Division
+from evalreport.inputs.job import Run
+from evalreport.inputs.labels import Classes, ClassSet
+from evalreport.inputs.reading import Reading
 from evalreport.inputs.slicing import one_spelling
 from evalreport.predictions import Array, Output, Sample
 from evalreport.results import Note
+from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
+from evalreport.text import is_number
 
 MOST_CATEGORIES = 100  # rarer values of a text feature share one column
 _MOST_NUMBERED_CATEGORIES = 10
-Division = list[tuple[Array, Array]]  # the rows to fit on, and the rows to predict, for each fit
 
 
 def read_features(table: Table, columns: list[str]) -> pd.DataFrame:
@@ -42,43 +44,11 @@ def read_features(table: Table, columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(features)
 
 
-def divide(config: Config, sample: Sample) -> tuple[Division, bool]:
-    """A seeded hold-out or folds, with groups kept whole; and whether it is stratified."""
-    key = "folds" if config.folds else "holdout"
-    seed, rows = config.seed, np.arange(len(sample))
-    stratified = config.task in ("binary", "multiclass")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # a class with fewer rows than folds; the small-sample note covers it
-            if config.folds:
-                kind = f"{'Stratified' if stratified else ''}{'' if sample.group is None else 'Group'}KFold"
-                splitter = getattr(model_selection, kind)(config.folds, shuffle=True, random_state=seed)
-                division = list(splitter.split(rows, sample.truth, sample.group))
-            else:
-                division = [_hold_out(sample, config.holdout or 0.2, seed, stratified=stratified)]
-    except ValueError as error:
-        raise ConfigError((key,), f"these {len(sample):,} rows cannot be divided so. {error}") from None
-    if not all(len(train) and len(test) for train, test in division):
-        raise ConfigError((key,), "there are too few groups to divide so. Use fewer folds, or another share.")
-    return division, stratified
-
-
-def _hold_out(sample: Sample, share: float, seed: int, *, stratified: bool) -> tuple[Array, Array]:
-    rows = np.arange(len(sample))
-    if sample.group is None:
-        strata = sample.truth if stratified else None
-        _, test = model_selection.train_test_split(rows, test_size=share, stratify=strata, random_state=seed)
-    else:
-        # scikit-learn has no stratified hold-out of groups: take the best balanced of many seeded ones.
-        splitter = model_selection.GroupShuffleSplit(50 if stratified else 1, test_size=share, random_state=seed)
-        tests = [test for _, test in splitter.split(rows, groups=sample.group)]
-        totals = sample.class_totals() if stratified else np.zeros(0)
-
-        def imbalance(test: Array) -> float:
-            return float(np.abs(sample.take(test).class_totals() / totals - share)[totals > 0].sum())
-
-        test = min(tests, key=imbalance) if stratified else tests[0]
-    return np.setdiff1d(rows, test), np.sort(test)
+def fitting_order(names: list[str]) -> list[int]:
+    """The classes as scikit-learn would sort the user's own labels, which is what `priors` and ties go by."""
+    keys = list(map(identity, names))
+    are_numbers = all(map(is_number, keys))
+    return sorted(range(len(names)), key=lambda index: float(keys[index]) if are_numbers else names[index])
 
 
 def _with_class_codes(params: dict[str, Any], classes: Classes, key: Key) -> dict[str, Any]:
@@ -97,9 +67,8 @@ def _with_class_codes(params: dict[str, Any], classes: Classes, key: Key) -> dic
     return params
 
 
-def make_pipeline(config: Config, name: str, features: pd.DataFrame, classes: list[str]) -> Any:
-    model, key = config.models[name], ("models", name)
-    kind = "regressor" if config.task == "regression" else "classifier"
+def make_pipeline(run: Run, kind: str | None, seed: int, features: pd.DataFrame, fitted_on: Classes) -> Any:
+    model, key = run.gives, run.place
     known = dict(all_estimators(type_filter=kind))
     if model.estimator not in known:
         problem = f"{quoted(model.estimator)} is not the name of a scikit-learn {kind}."
@@ -113,13 +82,12 @@ def make_pipeline(config: Config, name: str, features: pd.DataFrame, classes: li
     for parameter in (model.params or {}).keys() - valid.keys():
         problem = f"{model.estimator} has no parameter {quoted(parameter)}. {suggestion(parameter, valid)}"
         raise ConfigError((*key, "params", parameter), problem)
-    fitted_on = Classes(["0", "1"] if config.task == "multilabel" else classes)
     params = _with_class_codes(model.params or {}, fitted_on, (*key, "params"))
     if params.get("decision_function_shape") == "ovo":
         raise ConfigError(
             (*key, "params"), "`ovo` scores pairs of classes, not classes. Use `ovr`; the fit is the same."
         )
-    estimator.set_params(**({"random_state": config.seed} if "random_state" in valid else {}) | params)
+    estimator.set_params(**({"random_state": seed} if "random_state" in valid else {}) | params)
     numeric = list(features.select_dtypes("number"))
     scale = pipeline.make_pipeline(
         impute.SimpleImputer(strategy="median", keep_empty_features=True), preprocessing.StandardScaler()
@@ -138,12 +106,14 @@ class _Answers:
 
     prediction: Array
     values: Array
+    order: Array  # the class of each code that the estimator sees
     kind: str | None = None
     n_features: int = 0
 
     def record(self, fitted: Any, features: pd.DataFrame, rows: Array, label: int | None) -> None:
         part = features.iloc[rows]
-        self.prediction[rows if label is None else (rows, label)] = fitted.predict(part)
+        predicted = fitted.predict(part)
+        self.prediction[rows if label is None else (rows, label)] = self.order[predicted.astype(int)] if len(self.order) else predicted
         self.n_features = max(self.n_features, int(fitted["prepare"].transform(part[:1]).shape[1]))
         if hasattr(fitted, "predict_proba"):
             self.kind, scores, absent = "probability", fitted.predict_proba(part), 0.0
@@ -153,22 +123,27 @@ class _Answers:
         else:
             return
         by_class = np.full((len(rows), self.values.shape[1] if label is None else 2), absent)
-        by_class[:, fitted.classes_.astype(int)] = scores
+        by_class[:, self.order[fitted.classes_.astype(int)]] = scores
         self.values[rows if label is None else (rows, label)] = by_class if label is None else by_class[:, 1]
 
 
 def fit_model(
-    config: Config, name: str, sample: Sample, features: pd.DataFrame, division: Division
+    run: Run, task: Reading, classes: ClassSet, sample: Sample, features: pd.DataFrame, division: Division, seed: int
 ) -> tuple[Output, list[Note]]:
-    template, model = make_pipeline(config, name, features, sample.classes), config.models[name]
-    answers = _Answers(np.zeros_like(sample.truth), np.zeros((len(sample), len(sample.classes))))
-    labels = range(len(sample.classes)) if config.task == "multilabel" else [None]
+    """Multilabel gets one fit for each label."""
+    model, count, by_label = run.gives, len(classes.classes.names), sample.truth.ndim == 2
+    names = ["0", "1"] if by_label else classes.classes.names
+    order = np.array(fitting_order(names), int)
+    template = make_pipeline(run, task.estimator_kind, seed, features, Classes(names[index] for index in order))
+    answers = _Answers(np.zeros_like(sample.truth), np.zeros((len(sample), count)), order)
+    coded = np.argsort(order)[sample.truth] if count and not by_label else sample.truth
+    labels = range(count) if by_label else [None]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             for train, test in division:
                 for label in labels:
-                    truth = sample.truth[train] if label is None else sample.truth[train, label]
+                    truth = coded[train] if label is None else coded[train, label]
                     fitted = clone(template).fit(features.iloc[train], truth)
                     # With one fit, its training rows are predicted too, to show overfitting.
                     answers.record(fitted, features, test if division[1:] else np.arange(len(sample)), label)
@@ -176,15 +151,13 @@ def fit_model(
                 raise ValueError("It predicts values that are not finite.")
         except (ValueError, TypeError, ArithmeticError) as error:
             problem = f"{model.estimator} could not be fitted. {' '.join(str(error).split())}"
-            raise ConfigError(("models", name), problem) from None
+            raise ConfigError(run.place, problem) from None
     stalled = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    return _as_output(config.task, name, model, sample, answers), [Note(code="not_converged", model=name)] * stalled
-
-
-def _as_output(task: str, name: str, model: ModelConfig, sample: Sample, answers: _Answers) -> Output:
-    values = None if answers.kind is None else answers.values[:, 1] if task == "binary" else answers.values
-    if answers.kind == "probability":
-        check_probability_threshold(("models", name, "threshold"), model)
-    prediction = answers.prediction if model.threshold is None or values is None else None
-    output = derive(task, name, model, Classes(sample.classes), prediction, values, answers.kind)
-    return replace(output, n_features=answers.n_features if model.n_features is None else model.n_features)
+    if answers.kind == "probability" and not task.has_positive and isinstance(model.threshold, dict):
+        check_probabilities((*run.place, "threshold"), list(map(float, model.threshold.values())))
+    elif answers.kind == "probability" and isinstance(model.threshold, float):
+        check_probabilities((*run.place, "threshold"), [model.threshold])
+    scores = None if answers.kind is None else answers.values
+    output = task.complete(run, classes, answers.prediction if model.threshold is None or scores is None else None, scores, answers.kind)
+    output = replace(output, n_features=answers.n_features if model.n_features is None else model.n_features)
+    return output, [Note(code="not_converged", model=run.model)] * stalled

@@ -13,23 +13,24 @@ from evalreport.text import is_formula
 STEM = "fitted_predictions"
 
 
-def export(sample: Sample, roles: dict[str, Arrow]) -> dict[str, bytes]:
+def export(sample: Sample, classes: list[str], roles: dict[str, Arrow]) -> dict[str, bytes]:
     """One file by its name: CSV, or Parquet if a spreadsheet would run some text in it."""
 
     def by_class(prefix: str, values: Array) -> dict[str, Array]:
-        return {f"{prefix}_{label}": values[:, index] for index, label in enumerate(sample.classes)}
+        return {f"{prefix}_{label}": values[:, index] for index, label in enumerate(classes)}
 
     def labels(name: str, values: Array) -> dict[str, Array]:
         if values.ndim == 2:
             return by_class(name, values.astype(np.int8))
-        return {name: np.array(sample.classes, object)[values] if sample.classes else values}
+        return {name: np.array(classes, object)[values] if classes else values}
 
     columns = dict(roles)
     if sample.truth.ndim == 2:
-        columns |= dict(zip(sample.classes, sample.truth.astype(np.int8).T, strict=True))
+        columns |= dict(zip(classes, sample.truth.astype(np.int8).T, strict=True))
     else:
         columns |= labels("truth", sample.truth)
-    for name, output in sample.outputs.items():
+    for key, output in sample.outputs.items():
+        name = key.replace("\0", "_run")
         if output.prediction is not None:
             columns |= labels(f"{name}_prediction", output.prediction)
         if output.score is not None:

@@ -1,101 +1,178 @@
-"""One model on different rows: a slice against the other slices, test against training, and fold by fold."""
+"""One model on different rows: slices against each other, test against training, and fold by fold."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from evalreport.inference.paired import holm, two_sided
-from evalreport.metrics.declaration import Metric
-from evalreport.results import Estimate, FoldSummary, Gap
+from evalreport.inference.paired import adjust
+from evalreport.inference.readings import Reading, number
+from evalreport.inference.subset import Subset
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.predictions import Array
+from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread
+from evalreport.stats.errors import ratio, satterthwaite
+from evalreport.stats.intervals import critical_value, mover, range_interval
+from evalreport.stats.significance import two_sided
 
 FEWEST_ROWS_TO_TEST = 10
+FEWEST_TRIALS_TO_TEST = 5  # such as the positives behind a recall
 OVERFIT_SCORE_GAP = 0.03
 OVERFIT_ERROR_SHARE = 0.1
-Family = list[tuple[Estimate, float]]  # one model on each slice of one slicing, with the slice's total weight
 
 
-class _Side(NamedTuple):
-    """A value, and how far its interval reaches down and up; NaN if that is not known."""
+@dataclass(frozen=True)
+class SliceValue:
+    """What a comparison of slices needs of one, which is far less than its resamples."""
 
-    value: float
-    down: float
-    up: float
+    slice: Slice
+    measure: Measure
+    n: int
+    weight: float
+    size: float
+    error: float
+    degrees: float
+
+    @classmethod
+    def of(cls, slice_: Slice, reading: Reading, subset: Subset) -> "SliceValue":
+        error, size = math.hypot(reading.error * subset.widening, reading.run_error), reading.size
+        if reading.measure.method == "rare_class":  # a loss that rests on the few rows of one class
+            size = min(size, float(subset.census.class_carrying.min()))
+        return cls(slice_, reading.measure, subset.n, subset.census.weight, size, error, min(size - 1, subset.degrees))
+
+    @property
+    def is_testable(self) -> bool:
+        enough = self.n >= FEWEST_ROWS_TO_TEST and self.size >= FEWEST_TRIALS_TO_TEST and self.degrees >= 1
+        return enough and self.measure.no_interval in (None, "no_variation") and math.isfinite(self.error)
 
 
-def _side(estimate: Estimate, lacking: float) -> _Side:
-    assert estimate.value is not None
-    if estimate.low is None or estimate.high is None:
-        return _Side(estimate.value, lacking, lacking)
-    return _Side(estimate.value, estimate.value - estimate.low, estimate.high - estimate.value)
+@dataclass(frozen=True)
+class SliceFamily:
+    """One model and metric on the slices of one slicing that have a value."""
+
+    model: str
+    metric: MetricSpec
+    members: list[SliceValue]
+
+    @property
+    def values(self) -> Array:
+        return np.array([member.measure.value for member in self.members], float)
+
+    def errors(self) -> Array:
+        """Each slice's own error, and at least what all slices' variance gives for its size.
+
+        A slice that happens to lack the large losses has a low value and a small error of its own. Were there no gap,
+        it would vary as the others do.
+        """
+        own, sizes = np.array([(member.error, max(member.size, 1)) for member in self.members]).T
+        known = np.isfinite(own) & (own < 1e150)
+        pooled = ratio((own**2 * sizes * (sizes - 1))[known].sum(), (sizes - 1)[known].sum())
+        return np.asarray(np.fmax(own, np.sqrt(pooled / sizes)))
 
 
-def _gap(estimate: Estimate, own: _Side, rest: _Side, level: float) -> Gap:
-    """The difference, with an interval recovered from those of its two sides (Zou and Donner's MOVER)."""
-    difference, down, up = own.value - rest.value, math.hypot(own.down, rest.up), math.hypot(own.up, rest.down)
-    subject = {"model": estimate.model, "metric": estimate.metric, "slice": estimate.slice}
-    gap = Gap.model_validate(subject | {"value": own.value, "other": rest.value, "difference": difference})
-    if not down + up > 0:
-        gap.no_interval = estimate.no_interval or "too_few_in_class"
+def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
+    if len(family.members) < 2:
+        return
+    values, errors = family.values, family.errors()
+    weights, degrees = np.array([(member.weight, member.degrees) for member in family.members]).T
+    for index, member in enumerate(family.members):
+        if not member.is_testable:
+            continue
+        shares = np.where(np.arange(len(values)) == index, 0, weights)
+        shares /= shares.sum()
+        other = math.fsum(shares * values)
+        shares[index] = 1
+        difference, error = values[index] - other, float(np.hypot.reduce(shares * errors))
+        gap = Gap(
+            model=family.model, metric=family.metric.key, slice=member.slice, value=values[index], other=other, difference=number(difference)
+        )
+        if 0 < error < 1e300 and gap.difference is not None:
+            freedom = float(satterthwaite((shares * errors / error) ** 2, degrees))
+            reach = float(critical_value(level, freedom)) * error
+            gap.low, gap.high, gap.test = difference - reach, difference + reach, "pooled_t"
+            gap.p_value = two_sided(difference / error, freedom)
+        else:
+            gap.no_interval = "no_variation"
+        yield gap
+
+
+def _flag_clearly_worse(gaps: list[Gap], signs: dict[str, int], level: float) -> list[Gap]:
+    """A metric with no direction has no worse side, so any clear gap counts."""
+    for gap in adjust(gaps):
+        is_clear = gap.p_adjusted is not None and gap.p_adjusted < 1 - level
+        gap.flagged = is_clear and signs[gap.metric] * (gap.value - gap.other) <= 0
+    return gaps
+
+
+def slice_gaps(families: list[SliceFamily], level: float) -> list[Gap]:
+    """Holm's adjustment runs over all slices, models and metrics together."""
+    gaps: dict[object, Gap] = {}
+    for family in families:
+        for gap in _against_the_others(family, level):
+            gaps.setdefault((gap.model, gap.metric, frozenset((gap.slice or {}).items())), gap)
+    return _flag_clearly_worse(list(gaps.values()), {item.metric.key: item.metric.sign for item in families}, level)
+
+
+def spread(family: SliceFamily, level: float) -> Spread | None:
+    members, values = family.members, family.values
+    if len(members) < 2 or not np.isfinite(np.ptp(values)):
+        return None
+    low = high = None
+    lows, highs = np.array([(member.measure.low, member.measure.high) for member in members], float).T
+    errors = family.errors()
+    if np.isfinite(errors).all():
+        degrees, pairs = np.array([member.degrees for member in members]), math.comb(len(members), 2)
+        reach = critical_value(level, degrees) * errors  # for a slice that has no interval of its own
+        lows, highs = np.where(np.isnan(lows), values - reach, lows), np.where(np.isnan(highs), values + reach, highs)
+        critical = np.where([member.is_testable for member in members], critical_value(1 - (1 - level) / pairs, degrees), np.inf)
+        low, high = range_interval(values, lows, highs, np.maximum(errors, 1e-300), critical)
+        high = number(min(high, family.metric.bounds[1] - family.metric.bounds[0]))
+    return Spread(
+        model=family.model,
+        metric=family.metric.key,
+        column=" × ".join(members[0].slice),
+        value=float(np.ptp(values)),
+        ratio=number(ratio(values.min(), values.max())) if values.min() >= 0 else None,
+        low=low if high else None,
+        high=high or None,
+        highest=members[values.argmax()].slice,
+        lowest=members[values.argmin()].slice,
+    )
+
+
+def _train_gap(test: Estimate, train: Estimate, level: float) -> Gap:
+    assert test.value is not None and train.value is not None
+    difference = test.value - train.value
+    gap = Gap(model=test.model, metric=test.metric, value=test.value, other=train.value, difference=number(difference))
+    own, other = (
+        np.array([item.value] * 2 if item.no_interval == "no_variation" else [item.low, item.high], float)
+        for item in (test, train)
+    )
+    low, high = map(float, mover(np.array([test.value, -train.value]), *np.column_stack([own, -other[::-1]])))
+    if not 0 < high - low < math.inf:
+        gap.no_interval = test.no_interval or train.no_interval or "overflow"
         return gap
-    error = (down if difference > 0 else up) / float(special.ndtri((1 + level) / 2))
-    gap.low, gap.high, gap.test = difference - down, difference + up, "mover"
+    error = (difference - low if difference > 0 else high - difference) / float(critical_value(level))
+    gap.low, gap.high, gap.test = low, high, "mover"
     gap.p_value = two_sided(difference / error) if error else None if difference else 1.0
     return gap
 
 
-def _flag_clearly_worse(gaps: list[Gap], metric: Metric, level: float) -> list[Gap]:
-    for gap in holm(gaps):
-        gap.flagged = (
-            gap.p_adjusted is not None and gap.p_adjusted < 1 - level and metric.sign * (gap.value - gap.other) < 0
-        )
-    return gaps
-
-
-def _against_the_others(family: Family, level: float) -> Iterator[Gap]:
-    known = [(estimate, weight) for estimate, weight in family if estimate.value is not None]
-    spreads = [
-        (item.high - item.low) / 2 * item.n**0.5 for item, _ in known if item.low is not None and item.high is not None
-    ]
-    if not spreads or not known[1:]:
-        return
-    # A slice with no interval of its own still counts, and is taken to be as noisy, row for row, as the others.
-    sides = np.array([_side(estimate, fmean(spreads) / estimate.n**0.5) for estimate, _ in known])
-    weights = np.array([weight for _, weight in known])
-    for index, (estimate, _) in enumerate(known):
-        if estimate.n >= FEWEST_ROWS_TO_TEST and estimate.no_interval in (None, "no_variation"):
-            others = np.delete(weights, index)
-            parts = np.delete(sides, index, axis=0) * (others / others.sum())[:, None]
-            rest = _Side(math.fsum(parts[:, 0]), math.hypot(*parts[:, 1]), math.hypot(*parts[:, 2]))
-            yield _gap(estimate, _Side(*sides[index].tolist()), rest, level)
-
-
-def slice_gaps(families: list[Family], metric: Metric, level: float) -> list[Gap]:
-    """Holm's adjustment runs over all families."""
-    gaps: dict[object, Gap] = {}
-    for family in families:
-        for gap in _against_the_others(family, level):
-            gaps.setdefault((gap.model, frozenset((gap.slice or {}).items())), gap)
-    return _flag_clearly_worse(list(gaps.values()), metric, level)
-
-
-def train_gaps(test: list[Estimate], train: list[Estimate], metric: Metric, level: float) -> list[Gap]:
+def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level: float) -> list[Gap]:
     """Test minus training for each model, flagged when it is clear and large enough to matter."""
-    gaps = []
-    for pair in zip(test, train, strict=True):
-        if all(estimate.value is not None for estimate in pair):
-            own, rest = (_side(item, 0.0 if item.no_interval == "no_variation" else math.nan) for item in pair)
-            gaps.append(_gap(pair[0], own, rest, level))
-    for gap in _flag_clearly_worse(gaps, metric, level):
-        worse_by, scale = metric.sign * (gap.other - gap.value), 1.0 if metric.sign > 0 else gap.value
-        if gap.no_interval == "turned_off":  # then clear means more than chance could well make of so many rows
-            gap.flagged = worse_by > 2 * scale / math.sqrt(min(test[0].n, train[0].n))
-        gap.flagged = gap.flagged and worse_by >= (
-            OVERFIT_SCORE_GAP if metric.sign > 0 else OVERFIT_ERROR_SHARE * scale
-        )
+    pairs = [pair for pair in pairs if all(estimate.value is not None for estimate in pair)]
+    gaps = _flag_clearly_worse([_train_gap(*pair, level) for pair in pairs], {metric.key: metric.sign}, level)
+    for gap, (test, train) in zip(gaps, pairs, strict=True):
+        is_score = metric.sign > 0 and metric.bounds[1] == 1
+        worse_by, scale = metric.sign * (gap.other - gap.value), 1.0 if is_score else max(abs(gap.value), abs(gap.other))
+        if gap.p_value is None:  # then clear means more than chance could well make of so many rows
+            noise = 2 / math.sqrt(min(test.n, train.n))
+            # The largest of many errors varies far more than their mean does, and ECE is noise on the scale of 1.
+            by_reason = {"extreme_value": max(noise, 0.5) * scale, "biased_upward": noise}
+            gap.flagged = worse_by > by_reason.get(gap.no_interval or "", noise * scale)
+        gap.flagged = gap.flagged and worse_by >= (OVERFIT_SCORE_GAP if is_score else OVERFIT_ERROR_SHARE * scale)
     return gaps
 
 

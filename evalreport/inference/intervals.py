@@ -2,18 +2,31 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.inference.resampling import Subset
+from evalreport.inference.subset import Subset
 from evalreport.metrics import declaration
-from evalreport.metrics.declaration import Metric
-from evalreport.metrics.tally import Cell, Sums, Tally, ratio
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.metrics.summary import WEIGHT, Cell
+from evalreport.metrics.tally import Sums, Tally, sum_of_others
 from evalreport.predictions import Array
+from evalreport.stats.errors import jackknife_error, ratio, satterthwaite
+from evalreport.stats.intervals import (
+    Scale,
+    critical_value,
+    delta_interval,
+    mover,
+    percentile_bootstrap,
+    studentised_bootstrap,
+    wilson,
+)
 
+RARE_CLASS = 10
+_MAY_MISS_A_CLASS = 1000  # a smaller sample may well lack a class that has 0.3% of the rows
 _FEWEST_TO_STUDENTISE = 10
 _FEWEST_GROUPS_FOR_VARIANCE = 3
-_FEWEST_WEIGHTS_FOR_VARIANCE = 10
 _FEWEST_FOR_STANDARD_ERROR = 4
 
 
@@ -35,7 +48,6 @@ class Bounds:
     method: Array
     reason: Array
     size: Array  # the independent rows that the interval rests on
-    influence: Array | None = None
     terms: Terms | None = None  # of an average
 
     @classmethod
@@ -63,13 +75,6 @@ def is_noise(spread: Array | float, scale: Array | float) -> Array:
     return np.asarray(~(np.asarray(spread) > 1e-11 * np.abs(scale)))
 
 
-def wilson(share: Array, n: Array, critical: Array) -> tuple[Array, Array]:
-    squared = critical**2
-    centre = (n * share + squared / 2) / (n + squared)
-    reach = critical * np.sqrt(n * share * (1 - share) + squared / 4) / (n + squared)
-    return np.where(share <= 0, 0.0, centre - reach), np.where(share >= 1, 1.0, centre + reach)
-
-
 def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, dependent: bool = False) -> Bounds:
     """Wilson's interval from the counts of each unit, at an effective size unless the trials are independent."""
     successes, trials = columns(successes), columns(trials)
@@ -79,122 +84,136 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     if subset.independent and not dependent:
         return Bounds.of(*wilson(share, size, subset.critical()), "wilson", size)
     units = (trials > 0).sum(axis=0)
-    variance = ratio(((successes - share * trials) ** 2).sum(axis=0) * units, total**2 * (units - 1))
-    most = total if subset.sample.weight is None else len(subset.sample)
+    if subset.independent:
+        variance = ratio(((successes - share * trials) ** 2).sum(axis=0) * units, total**2 * (units - 1))
+    else:
+        left_out = ratio(sum_of_others(successes, axis=0), sum_of_others(trials, axis=0))
+        variance = jackknife_error(np.where(trials > 0, left_out, np.nan)) ** 2
+    most = subset.census.row_size * np.maximum(total / subset.census.carrying, 1) if subset.weighted else total
+    if subset.weighted and not subset.grouped and not dependent:
+        most = size if subset.has_heavy_rows else np.full(len(size), subset.census.carrying)
     by_design = np.where(is_noise(np.sqrt(variance), 1), size, np.minimum(ratio(share * (1 - share), variance), most))
     # With few units on either side, the variance is too unsure to claim more than Kish's size.
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
-    fewest = _FEWEST_GROUPS_FOR_VARIANCE if subset.sample.weight is None else _FEWEST_WEIGHTS_FOR_VARIANCE
-    n = np.where(rarer < fewest, np.minimum(by_design, size), by_design)
+    n = np.where(rarer < (RARE_CLASS if subset.weighted else _FEWEST_GROUPS_FOR_VARIANCE), np.minimum(by_design, size), by_design)
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
-    estimated = (subset.sample.group is not None) & (n > size * (1 + 1e-9))
-    critical = np.where(estimated, subset.critical(units - 1), subset.critical())
+    estimated = subset.grouped & (n > size * (1 + 1e-9))
+    critical = np.where(estimated, subset.critical(np.minimum(size, units) - 1), subset.critical())
+    n = np.where(estimated, np.maximum(n, size * (critical / subset.critical()) ** 2), n)
     return Bounds.of(*wilson(share, n, critical), "wilson_effective", np.fmax(size, n))
 
 
 @dataclass(frozen=True)
-class _Scale:
-    """A scale on which a metric has no bounds: logit, log of the distance from its one bound, or its own."""
+class Replicates:
+    """A metric's values, on all rows and on others like them; classes run along the last axis."""
 
-    low: float
-    high: float
-
-    def forward(self, value: Array) -> Array:
-        above = np.log(value - self.low) if np.isfinite(self.low) else 0
-        below = np.log(self.high - value) if np.isfinite(self.high) else 0
-        return np.asarray(above - below) if np.isfinite([self.low, self.high]).any() else value
-
-    def slope(self, value: Array) -> Array:
-        if np.isfinite([self.low, self.high]).any():
-            return np.asarray(1 / (value - self.low) + 1 / (self.high - value))
-        return np.ones_like(value)
-
-    def back(self, value: Array) -> Array:
-        if np.isfinite([self.low, self.high]).all():
-            return np.asarray(self.low + (self.high - self.low) / (1 + np.exp(-value)))
-        if np.isfinite(self.low):
-            return np.asarray(self.low + np.exp(value))
-        return np.asarray(self.high - np.exp(-value)) if np.isfinite(self.high) else value
-
-    def around(self, value: Array, down: Array, up: Array) -> tuple[Array, Array]:
-        centre, slope = self.forward(value), self.slope(value)
-        return self.back(centre - down * slope), self.back(centre + up * slope)
+    metric: MetricSpec
+    value: Array
+    resamples: Array
+    left_out: Array | None
+    error: Array
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of one model on one subset."""
+    """What is known of one run on one subset."""
 
     subset: Subset
     tally: Tally
     resampled: Sums
+    left_out: Sums
 
-    def bounds(self, metric: Metric, value: Array, resamples: Array) -> Bounds:
-        kind = metric.interval
+    def replicate(self, metric: MetricSpec, value: Array) -> Replicates:
+        formula, subset = metric.recipe.formula, self.subset
+        resamples = columns(formula(self.resampled))
+        left_out = columns(formula(self.left_out)) if metric.is_smooth and not subset.independent else None
+        return Replicates(metric, value, resamples, left_out, subset.standard_error(resamples, left_out))
+
+    def bounds(self, found: Replicates) -> Bounds:
+        kind, subset = found.metric.recipe.interval, self.subset
         assert not isinstance(kind, declaration.NoInterval)
-        if isinstance(kind, declaration.Proportion):
-            bounds = self._proportion(kind)
-            return bounds.without(np.array(self._one_group), "one_unit")
-        if self.subset.draws.n_units < 2:
-            return Bounds.none(value, "one_unit")
+        if subset.n_units < 2 and (subset.grouped or not isinstance(kind, declaration.Proportion)):
+            return Bounds.none(found.value, "one_unit")
         match kind:
+            case declaration.Proportion():
+                return self._proportion(kind)
+            case declaration.OfRates():
+                return self._of_rates(kind)
             case declaration.Studentised():
-                return self._studentised(metric, kind, value, resamples)
+                return self._studentised(found, kind)
             case declaration.StandardError():
-                return self._from_standard_error(metric, kind, value, resamples)
+                return self._from_standard_error(found, kind)
             case declaration.Average():
-                return self._average(metric, kind, value, resamples)
+                return self._average(found, kind)
             case declaration.Percentile():
-                return self._percentile(value, resamples)
-
-    @property
-    def _one_group(self) -> bool:
-        return self.subset.sample.group is not None and self.subset.draws.n_units < 2
-
-    def _tails(self, values: Array) -> Array:
-        tail = (1 - self.subset.draws.level) / 2
-        known = values[~np.isnan(values)]
-        return np.quantile(known, [tail, 1 - tail], method="weibull") if len(known) else np.full(2, np.nan)
+                return self._percentile(found)
+            case declaration.Picked():
+                return self._picked(found, kind)
 
     def _proportion(self, kind: declaration.Proportion) -> Bounds:
-        dependent = kind.pools_labels and self.subset.sample.truth.ndim == 2
-        bounds = proportion_bounds(*kind.parts(self.tally.by_unit), self.subset, dependent=dependent)
+        bounds = proportion_bounds(*kind.parts(self.tally.by_unit), self.subset, dependent=kind.pools_labels)
         return replace(bounds, low=kind.then(bounds.low), high=kind.then(bounds.high)) if kind.then else bounds
 
-    def _percentile(self, value: Array, resamples: Array) -> Bounds:
-        low, high = self._tails(resamples)
-        bounds = Bounds.of(np.minimum(low, value), np.maximum(high, value), "bootstrap_percentile", self.subset.size)
+    def _of_rates(self, kind: declaration.OfRates) -> Bounds:
+        values, ends, sizes = [], [], []
+        for parts, term in kind.terms:
+            rate = proportion_bounds(*parts(self.tally.by_unit), self.subset)
+            values.append(term(np.atleast_1d(ratio(*parts(self.tally.total)))))
+            ends.append(np.sort([term(rate.low), term(rate.high)], axis=0))
+            sizes.append(rate.size)
+        low, high = mover(np.array(values), *np.swapaxes(ends, 0, 1))
+        return Bounds.of(kind.then(low), kind.then(high), "mover", np.min(sizes))
+
+    def _percentile(self, found: Replicates) -> Bounds:
+        subset, value = self.subset, found.value
+        low, high = percentile_bootstrap(found.resamples, subset.level)
+        # On few or uneven units the quantiles run narrow, by what a t interval has over a normal one.
+        stretch = subset.widening
+        if not subset.independent:
+            degrees = max(subset.degrees, 1)
+            stretch = float(subset.critical(degrees) / critical_value(subset.level)) * (1 + 1 / degrees) ** 0.5
+        ends = (value - stretch * np.maximum(value - low, 0), value + stretch * np.maximum(high - value, 0))
+        bounds = Bounds.of(*np.clip(ends, *found.metric.bounds), "bootstrap_percentile", subset.size)
         return bounds.without(is_noise(high - low, value), "no_variation")
 
-    def _on_scale(
-        self, metric: Metric, value: Array, error: Array, size: Array | float, degrees: Array | None = None
-    ) -> Bounds:
-        reach = self.subset.critical(self.subset.draws.n_units - 1 if degrees is None else degrees) * error
-        bounds = Bounds.of(*_Scale(*metric.bounds).around(value, reach, reach), "bootstrap_se", size)
-        return bounds.without(is_noise(error, value if metric.in_target_units else 1), "no_variation")
+    def _picked(self, found: Replicates, kind: declaration.Picked) -> Bounds:
+        subset, value, sides = self.subset, found.value, self._sides(kind.sides)
+        trials = kind.trials(self.tally.total) * subset.size / subset.census.carrying
+        centre = np.clip(2 * value - np.nanmean(found.resamples), 0, 1) if kind.is_maximum else value
+        by_resamples = ratio(centre * (1 - centre), found.error**2)
+        # Near 0 and 1 few rows decide the rate, and resamples that all agree are luck.
+        is_unsure = ~(by_resamples > 0) | (trials * np.minimum(value, 1 - value) < RARE_CLASS)
+        size = np.where(is_unsure, np.fmin(np.where(by_resamples > 0, by_resamples, np.inf), trials), by_resamples)
+        low, high = wilson(centre, size, subset.critical(sides.degrees))
+        return Bounds.of(low, high, "wilson_resampled", size).without(sides.too_few, "too_few_in_class")
 
-    def _from_standard_error(
-        self, metric: Metric, kind: declaration.StandardError, value: Array, resamples: Array
-    ) -> Bounds:
-        subset = self.subset
-        error = subset.standard_error(resamples)
-        if kind.sides is None:
-            return self._on_scale(metric, value, error, subset.size)
-        sides = [columns(side) for side in kind.sides(self.tally.by_unit)]
-        first, second = map(subset.effective_size, sides)
-        size = np.minimum(first, second)
-        too_few = np.minimum(*((side > 0).sum(axis=0) for side in sides)) < 2
-        influence = None
-        if kind.influence and subset.independent and self.tally.rows.score.ndim == 1 and not too_few.any():
-            influence = kind.influence(self.tally.rows)
-            error = np.sqrt([influence @ influence])
+    def _on_scale(self, found: Replicates, size: Array | float, degrees: Array | float | None) -> Bounds:
+        metric, reach = found.metric, self.subset.critical(degrees) * found.error
+        method = "bootstrap_se" if found.left_out is None else "jackknife"
+        bounds = Bounds.of(*delta_interval(found.value, reach, reach, Scale(*metric.bounds)), method, size)
+        return bounds.without(is_noise(found.error, found.value if metric.unit == "target" else 1), "no_variation")
+
+    def _sides(self, parts: declaration.Parts) -> "_Sides":
+        sides = [columns(side) for side in parts(self.tally.by_unit)]
+        sizes = np.array(list(map(self.subset.effective_size, sides)))
         # Welch's degrees of freedom: with a rare class, its few rows are all that the error is known from.
-        degrees = (1 / first + 1 / second) ** 2 / sum(1 / (n**2 * np.maximum(n - 1, 1)) for n in (first, second))
-        bounds = self._on_scale(metric, value, error, size, degrees)
-        if influence is not None:
-            bounds = replace(bounds, method=np.array(["delong"]), influence=influence)
-        floor, ceiling = metric.bounds
-        if np.isfinite(metric.bounds).all():
+        degrees = satterthwaite(1 / sizes, sizes - 1)
+        if not self.subset.independent:
+            degrees = np.minimum(degrees, self.subset.degrees)
+        return _Sides(sizes.min(axis=0), degrees, np.minimum(*((side > 0).sum(axis=0) for side in sides)) < 2)
+
+    def _from_standard_error(self, found: Replicates, kind: declaration.StandardError) -> Bounds:
+        subset, value, test = self.subset, found.value, found.metric.row_test
+        if kind.sides is None:
+            return self._on_scale(found, subset.size, subset.degrees)
+        size, degrees, too_few = self._sides(kind.sides)
+        if test and test.error and subset.independent and not too_few.any():
+            bounds = self._on_scale(replace(found, error=np.array([test.error(self.tally)])), size, degrees)
+            bounds = replace(bounds, method=np.array([test.name]))
+        else:
+            bounds = self._on_scale(found, size, degrees)
+        floor, ceiling = found.metric.bounds
+        if np.isfinite(ceiling - floor):
             # No resample differs from a perfect score, and a handful of rows can agree by luck. There the interval
             # is at least that of a rate observed on `size` rows.
             perfect = (value == floor) | (value == ceiling)
@@ -210,33 +229,50 @@ class Evidence:
             )
         return bounds.without(too_few, "too_few_in_class")
 
-    def _average(self, metric: Metric, kind: declaration.Average, value: Array, resamples: Array) -> Bounds:
-        subset, of = self.subset, kind.of
-        by_class, by_class_resamples = of.formula(self.tally.total), of.formula(self.resampled)
-        own = self.bounds(of, by_class, by_class_resamples)
+    def _average(self, found: Replicates, kind: declaration.Average) -> Bounds:
+        subset, value = self.subset, found.value
+        each = self.replicate(kind.of, kind.of.recipe.formula(self.tally.total))
+        by_class, own = each.value, self.bounds(each)
         fallback_low, fallback_high = wilson(by_class, np.maximum(own.size, 1), subset.critical())
         lacks = np.isnan(own.low) & (own.reason == "too_few_in_class")
         low, high = np.where(lacks, fallback_low, own.low), np.where(lacks, fallback_high, own.high)
         shares = kind.shares(self.tally.total)
-        unseen = shares * (lacks | is_noise(subset.standard_error(by_class_resamples), 1))
-        seen = self._on_scale(metric, value, subset.standard_error(resamples), subset.size)
+        unseen = shares * (lacks | is_noise(each.error, 1))
+        seen = self._on_scale(found, subset.size, subset.degrees)
         down = np.sqrt(np.nansum((value - seen.low) ** 2) + np.nansum((unseen * (by_class - low)) ** 2))
         up = np.sqrt(np.nansum((seen.high - value) ** 2) + np.nansum((unseen * (high - by_class)) ** 2))
-        bounds = Bounds.of(np.maximum(value - down, 0), np.minimum(value + up, 1), "bootstrap_se", subset.size)
+        bounds = Bounds.of(np.maximum(value - down, 0), np.minimum(value + up, 1), seen.method, subset.size)
+        absent = float(np.mean(subset.census.class_carrying == 0))
+        if absent and not kind.weighted and subset.size < _MAY_MISS_A_CLASS:
+            # Other rows from the same source would bring such a class into the average, with any value.
+            ends = bounds.low * (1 - absent), bounds.high * (1 - absent) + absent
+            bounds = Bounds.of(*ends, "rare_class", subset.size)
         # A class that is never predicted counts as 0, which is as sure as its true rows make it.
         sizes = np.where(np.isnan(by_class), subset.effective_size(kind.support(self.tally.by_unit)), own.size)
         return replace(bounds, terms=Terms(shares, np.nan_to_num(by_class), sizes)).without(
             is_noise(down + up, 1), "no_variation"
         )
 
-    def _studentised(self, metric: Metric, kind: declaration.Studentised, value: Array, resamples: Array) -> Bounds:
-        subset, scale = self.subset, _Scale(*metric.bounds)
-        plain = self._on_scale(metric, value, subset.standard_error(resamples), subset.size)
-        if subset.draws.n_units < _FEWEST_TO_STUDENTISE or np.isnan(plain.low).all():
+    def _with_a_rare_class(self, found: Replicates, had_each_been: Cell) -> Bounds:
+        """A few rows make most of a loss, or would if the sample had them: it may lack about z² such rows."""
+        subset, total, rare = self.subset, self.tally.total, self.subset.census.class_carrying.argmin()
+        seen = self._on_scale(found, subset.size, subset.degrees)
+        lacking = subset.critical() ** 2 / (subset.size + subset.critical() ** 2)
+        unseen = found.value + lacking * (total[had_each_been][rare] / total[WEIGHT] - found.value)
+        low = np.fmin(seen.low, np.where(np.isnan(seen.low), found.value * (1 - lacking), np.inf))
+        bounds = Bounds.of(low, np.fmax(seen.high, unseen), "rare_class", subset.size)
+        return bounds.without(is_noise(bounds.high - bounds.low, found.value), "no_variation")
+
+    def _studentised(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
+        subset, metric = self.subset, found.metric
+        if kind.if_rare and subset.census.class_carrying.min() < RARE_CLASS:
+            return self._with_a_rare_class(found, kind.if_rare)
+        plain = self._on_scale(found, subset.size, subset.degrees)
+        if subset.n_units < _FEWEST_TO_STUDENTISE or np.isnan(plain.low).all():
             return plain
         # The delta method gives each resample its own standard error, from the cells' products.
-        sizes = [np.abs(self.tally.by_unit[cell]).sum() or 1.0 for cell in kind.cells]
-        cells = np.column_stack([self.tally.by_unit[cell] for cell in kind.cells]) / sizes
+        sizes = [np.abs(self.tally[cell]).sum() or 1.0 for cell in kind.cells]
+        cells = np.column_stack([self.tally[cell] for cell in kind.cells]) / sizes
         first, second = np.array(list(combinations_with_replacement(range(len(sizes)), 2))).T
         products = cells[:, first] * cells[:, second] * np.where(first == second, 1, 2)
 
@@ -246,24 +282,30 @@ class Evidence:
             return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
         own = error(self.tally.total, products.sum(axis=0))
-        if not 0.5 < own / subset.standard_error(resamples)[0] < 2:  # far from linear, or lost to rounding
+        if not 0.5 < own / found.error[0] < 2:  # far from linear, or lost to rounding
             return plain
-        resamples = resamples[:, 0]
-        errors = error(self.resampled, subset.draws.counts @ products) * scale.slope(resamples)
-        moved = scale.forward(resamples) - scale.forward(value)
-        # One huge error makes the resamples without it look certain, and their t absurd.
-        most = 2 * subset.critical(subset.draws.n_units - 1)
-        low, high = self._tails(np.clip(np.where(np.isinf(moved), moved, moved / errors), -most, most))
-        if not low < 0 < high:
+        errors, most = error(self.resampled, subset.counts @ products), 2 * critical_value(subset.level, subset.n_units - 1)
+        ends = studentised_bootstrap(
+            found.value, own * subset.widening, found.resamples[:, 0], errors, subset.level, Scale(*metric.bounds), float(most)
+        )
+        if ends is None:
             return plain
-        return Bounds.of(*scale.around(value, high * own, -low * own), "bootstrap_t", subset.size)
+        if not subset.independent:  # resamples know nothing of the heavy units that the sample lacks
+            ends = np.minimum(ends[0], plain.low), np.maximum(ends[1], plain.high)
+        return Bounds.of(*ends, "bootstrap_t", subset.size)
 
 
-def _gradient(metric: Metric, sums: Sums, sizes: dict[Cell, float]) -> Array:
+class _Sides(NamedTuple):
+    size: Array
+    degrees: Array
+    too_few: Array
+
+
+def _gradient(metric: MetricSpec, sums: Sums, sizes: dict[Cell, float]) -> Array:
     """The metric's change with each cell, in steps of that cell's size."""
 
     def nudged(changed: Cell, by: float) -> Array:
-        return metric.formula(Sums(sums.rows, lambda cell: sums[cell] + (by if cell is changed else 0), sums.whole))
+        return metric.recipe.formula(Sums(sums.tally, lambda cell: sums[cell] + (by if cell == changed else 0)))
 
     step = 1e-6
     slopes = [(nudged(cell, step * size) - nudged(cell, -step * size)) / (2 * step) for cell, size in sizes.items()]

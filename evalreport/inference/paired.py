@@ -5,93 +5,127 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
-from scipy import special
 
-from evalreport.inference.intervals import Terms, is_noise
-from evalreport.inference.measuring import Reading
-from evalreport.inference.resampling import Subset
-from evalreport.metrics.declaration import Average, Metric, Proportion, Studentised
+from evalreport.inference.intervals import RARE_CLASS, Terms, is_noise
+from evalreport.inference.readings import Reading, number
+from evalreport.inference.subset import Subset
+from evalreport.metrics.declaration import POSITIVE, Average, MetricSpec, Proportion, RowTest, Studentised
+from evalreport.metrics.summary import Rows, Summary
+from evalreport.predictions import Array
 from evalreport.results import Difference
+from evalreport.stats import significance
+from evalreport.stats.errors import satterthwaite
+from evalreport.stats.intervals import critical_value, tango
 
-SMALLEST_P = 1e-300
 D = TypeVar("D", bound=Difference)
+_BEYOND_DOUBT = 1e-3
 
 
-def two_sided(statistic: float, degrees: float | None = None) -> float:
-    tail = special.ndtr(-abs(statistic)) if degrees is None else special.stdtr(max(degrees, 1), -abs(statistic))
-    return min(1.0, max(SMALLEST_P, 2 * float(tail)))
-
-
-def holm(family: Sequence[D]) -> Sequence[D]:
+def adjust(family: Sequence[D]) -> Sequence[D]:
     """Fills in the adjusted p of each difference that has a p."""
-    tested = sorted((item for item in family if item.p_value is not None), key=lambda item: item.p_value or 0)
-    adjusted = 0.0
-    for rank, item in enumerate(tested):
-        adjusted = max(adjusted, min(1.0, (len(tested) - rank) * (item.p_value or 0)))
+    tested = [item for item in family if item.p_value is not None]
+    for item, adjusted in zip(tested, significance.holm([item.p_value or 0 for item in tested]), strict=True):
         item.p_adjusted = adjusted
     return family
 
 
-def tango(ahead: float, behind: float, n: float, critical: float, correction: float = 0.0) -> tuple[float, float]:
-    """Tango's score interval for a paired difference of proportions, from the two counts of disagreement."""
+def row_differences(metric: MetricSpec, test: RowTest, other: str) -> Summary[Array]:
+    """The rows on which a run is above another, those on which it is below, and the sum of the squared differences."""
 
-    def rejected(delta: float) -> bool:
-        b = -ahead - behind + (2 * n - ahead + behind) * delta
-        share_behind = (math.sqrt(max(b * b + 8 * n * behind * delta * (1 - delta), 0)) - b) / (4 * n)
-        variance = max(n * (2 * share_behind + delta * (1 - delta)), 0)
-        return abs(ahead - behind - n * delta) - correction > critical * math.sqrt(variance)
+    def of_chunk(rows: Rows) -> Array:
+        gaps = np.subtract(test.by_row(rows), rows.peer(other).kept(test.by_row), dtype=float)
+        return np.array([np.count_nonzero(gaps > 0), np.count_nonzero(gaps < 0), gaps @ gaps])
 
-    def end(outside: float) -> float:
-        inside = (ahead - behind) / n
-        for _ in range(50):
-            middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if rejected(middle) else (middle, outside)
-        return outside
+    return Summary(f"{metric.key} against {other}", of_chunk, after=test.after, peers=(other,))
 
-    return end(-1.0), end(1.0)
+
+def _by_row(first: Reading, second: Reading, test: RowTest, subset: Subset) -> Array:
+    if first.run < second.run:  # one summary serves both orders
+        return subset.tally(first.run)[row_differences(first.metric, test, second.run)]
+    return subset.tally(second.run)[row_differences(first.metric, test, first.run)][[1, 0, 2]]
 
 
 def compare(first: Reading, second: Reading, subset: Subset) -> Difference:
     """The first minus the second."""
     if first.measure.value is None or second.measure.value is None:
         return Difference(difference=None, no_interval="undefined")
-    metric = first.metric
-    scale = max(abs(first.measure.value), abs(second.measure.value), 0 if metric.in_target_units else 1)
-    difference = first.measure.value - second.measure.value
-    difference = 0.0 if abs(difference) < 1e-14 * scale else difference
-    lacking = {first.measure.no_interval, second.measure.no_interval} - {None, "no_variation"}
-    if lacking or first.resamples is None or second.resamples is None:
+    scale = max(abs(first.measure.value), abs(second.measure.value), 0 if first.metric.unit == "target" else 1)
+    difference = number(first.measure.value - second.measure.value)
+    if difference is None:
+        return Difference(difference=None, no_interval="overflow")
+    found = _test(first, second, 0.0 if abs(difference) < 1e-14 * scale else difference, scale, subset)
+    return _if_diverged(first, second, found, subset) or found
+
+
+def paired_error(first: Reading, second: Reading, subset: Subset) -> float:
+    """From the rows alone."""
+    if first.resamples is None or second.resamples is None:
+        return math.nan
+    left_out = None if first.left_out is None or second.left_out is None else first.left_out - second.left_out
+    return float(subset.standard_error(first.resamples - second.resamples, left_out))
+
+
+def _test(first: Reading, second: Reading, difference: float, scale: float, subset: Subset) -> Difference:
+    metric, size = first.metric, min(first.size, second.size)
+    if lacking := {first.measure.no_interval, second.measure.no_interval} - {None, "no_variation", "overflow"}:
         return Difference(difference=difference, no_interval=min(map(str, lacking)))
-    degrees: float | None = subset.draws.n_units - 1
-    size = min(first.size, second.size)
-    if first.by_row is not None and second.by_row is not None:
-        if metric.correct:
-            ahead, behind = (
-                np.count_nonzero(first.by_row > second.by_row),
-                np.count_nonzero(first.by_row < second.by_row),
-            )
-            return _mcnemar(difference, int(ahead), int(behind), len(first.by_row), subset)
-        influence = first.by_row - second.by_row
-        error, test, degrees = math.sqrt(influence @ influence), "delong", None
-    else:
-        error, test = float(subset.standard_error(first.resamples - second.resamples)), "bootstrap"
+    error, degrees = paired_error(first, second, subset), subset.degrees
+    name = "bootstrap" if first.left_out is None else "jackknife"
+    if first.run_error or second.run_error:
+        errors = np.array([error * subset.widening, first.run_error, second.run_error])
+        error = float(np.hypot.reduce(errors))
+        degrees = float(satterthwaite((errors / error) ** 2, np.array([degrees, first.run_degrees, second.run_degrees])))
+        return _t_test(difference, error / subset.widening, degrees, "runs", metric, subset)
+    is_single = first.run_values is None and second.run_values is None
+    if (test := metric.row_test) and subset.independent and is_single:
+        ahead, behind, squares = _by_row(first, second, test, subset)
+        if test.error:
+            # A variance known from a handful of rows needs Student's t on those.
+            error, name, degrees = math.sqrt(squares), test.name, math.inf
+            name, degrees = (f"{name}_t", size - 1) if size < RARE_CLASS else (name, degrees)
+        elif subset.widening == 1:
+            return _mcnemar(difference, int(ahead), int(behind), subset)
     if math.isnan(error):
         return Difference(difference=difference, no_interval="one_unit")
     if _is_plain_rate(metric):
-        return _proportions(difference, error, size, subset)
+        return _proportions(difference, error, size, name, subset)
     terms = _term_differences(first, second)
     if is_noise(error, scale):
         # Every unit shows the same difference, so a sign test is all the evidence there is.
-        signs = difference**2 / ((terms.shares * terms.values) ** 2 / terms.sizes).sum() if difference else 1
-        p_value = max(SMALLEST_P, min(1.0, 2 ** (1 - float(signs))))
+        signs = 1 / ((terms.shares * terms.values / difference) ** 2 / terms.sizes).sum() if difference else 1
+        p_value = significance.sign_test(float(signs))
         return Difference(difference=difference, p_value=p_value, test="sign", no_interval="no_variation")
-    if test == "bootstrap" and np.isfinite(metric.bounds).all() and not isinstance(metric.interval, Studentised):
-        error = _allowing_for_rare_classes(error, terms, metric, float(subset.critical()))
-    reach, widest = float(subset.critical(degrees)) * error, metric.bounds[1] - metric.bounds[0]
-    low, high = max(difference - reach, -widest), min(difference + reach, widest)
-    return Difference(
-        difference=difference, low=low, high=high, p_value=two_sided(difference / error, degrees), test=test
-    )
+    is_score = np.isfinite(metric.bounds).all() and not isinstance(metric.recipe.interval, Studentised)
+    if is_score and name in ("bootstrap", "jackknife") and metric.named.family:
+        error = _allowing_for_rare_classes(error, terms, metric, float(critical_value(subset.level)))
+    return _t_test(difference, error, degrees, name, metric, subset)
+
+
+def _t_test(difference: float, error: float, degrees: float, name: str, metric: MetricSpec, subset: Subset) -> Difference:
+    finite = degrees if degrees < math.inf else None
+    reach, widest = float(subset.critical(finite)) * error, metric.bounds[1] - metric.bounds[0]
+    low, high = number(max(difference - reach, -widest)), number(min(difference + reach, widest))
+    if low is None or high is None or math.isnan(error):
+        return Difference(difference=difference, no_interval="one_unit" if math.isnan(error) else "overflow")
+    return Difference(difference=difference, low=low, high=high, p_value=subset.p_value(difference / error, finite), test=name)
+
+
+def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Subset) -> Difference | None:
+    """One wild prediction is a single row to a t test, but a mean of errors is seldom thousands of times its own."""
+    better, worse = sorted((first.measure, second.measure), key=lambda measure: measure.value or 0)
+    is_mean_error = first.metric.bounds == POSITIVE and isinstance(first.metric.recipe.interval, Studentised)
+    if not (is_mean_error and first.metric.sign < 0 and better.value and worse.value and found.difference):
+        return None
+    if not subset.resampled or (found.p_value is not None and found.p_value < _BEYOND_DOUBT):
+        return None
+    most = better.high or better.value
+    if (p_value := significance.markov_test(worse.value, most)) >= _BEYOND_DOUBT:
+        return None
+    near = math.copysign(worse.value * (1 - subset.level) / 2 - most, found.difference)
+    far = found.high if found.difference > 0 else found.low
+    if far is None:
+        return Difference(difference=found.difference, p_value=p_value, test="markov", no_interval="overflow")
+    return Difference(difference=found.difference, low=min(near, far), high=max(near, far), p_value=p_value, test="markov")
 
 
 def _term_differences(first: Reading, second: Reading) -> Terms:
@@ -100,7 +134,7 @@ def _term_differences(first: Reading, second: Reading) -> Terms:
     return Terms(a.shares, a.values - b.values, np.maximum(np.minimum(a.sizes, b.sizes), 1))
 
 
-def _allowing_for_rare_classes(error: float, terms: Terms, metric: Metric, critical: float) -> float:
+def _allowing_for_rare_classes(error: float, terms: Terms, metric: MetricSpec, critical: float) -> float:
     """The standard error with what resampling misses in a class of a few rows, which may all agree by luck."""
     pseudo_rows, sizes = critical**2, terms.sizes
     # A score test counts a class's own difference as noise, where resampling takes it as given.
@@ -110,30 +144,29 @@ def _allowing_for_rare_classes(error: float, terms: Terms, metric: Metric, criti
         return error
     # Labels differ a whole row at a time, so the interval is at least Tango's for a class with no disagreement.
     # A row moves F1, MCC and kappa half as far as it moves a plain rate.
-    by_class = metric.interval.of if isinstance(metric.interval, Average) else metric
+    by_class = metric.recipe.interval.of if isinstance(metric.recipe.interval, Average) else metric
     steps = sizes if _is_plain_rate(by_class) else 2 * sizes
     return max(error, float((terms.shares * critical / (steps + pseudo_rows)).max()))
 
 
-def _is_plain_rate(metric: Metric) -> bool:
-    return isinstance(metric.interval, Proportion) and metric.interval.then is None
+def _is_plain_rate(metric: MetricSpec) -> bool:
+    return isinstance(metric.recipe.interval, Proportion) and metric.recipe.interval.then is None
 
 
-def _mcnemar(difference: float, ahead: int, behind: int, n: int, subset: Subset) -> Difference:
-    p_value = 1.0 if ahead == behind else 2 * float(special.bdtr(min(ahead, behind), ahead + behind, 0.5))
+def _mcnemar(difference: float, ahead: int, behind: int, subset: Subset) -> Difference:
     # The continuity correction brings the interval into line with the exact test.
-    low, high = tango(ahead, behind, n, float(subset.critical()), correction=min(1, abs(ahead - behind)))
-    return Difference(
-        difference=difference, low=low, high=high, p_value=min(1, max(SMALLEST_P, p_value)), test="mcnemar"
-    )
+    correction = min(1, abs(ahead - behind))
+    low, high = tango(ahead, behind, subset.census.carrying, float(subset.critical()), correction)
+    p_value = significance.mcnemar(ahead, behind)
+    return Difference(difference=difference, low=low, high=high, p_value=p_value, test="mcnemar")
 
 
-def _proportions(difference: float, error: float, size: float, subset: Subset) -> Difference:
+def _proportions(difference: float, error: float, size: float, name: str, subset: Subset) -> Difference:
     """The score test and interval of the paired counts that would give this difference and standard error."""
     n = min(size, (1 - difference**2) / error**2) if error > 1e-11 and abs(difference) < 1 else size
     disagreement = max(n * error**2 + difference**2, abs(difference))  # no paired counts vary less
-    degrees = None if subset.sample.group is None else subset.draws.n_units - 1
+    degrees = subset.degrees if subset.grouped else None
     ahead, behind = n * (disagreement + difference) / 2, n * (disagreement - difference) / 2
     low, high = tango(ahead, behind, n, float(subset.critical(degrees)))
-    p_value = two_sided(difference / math.sqrt(disagreement / n), degrees) if difference else 1.0
-    return Difference(difference=difference, low=low, high=high, p_value=p_value, test="bootstrap")
+    p_value = subset.p_value(difference / math.sqrt(disagreement / n), degrees) if difference else 1.0
+    return Difference(difference=difference, low=low, high=high, p_value=p_value, test=name)

@@ -1,13 +1,18 @@
 """Compares the models on every overall metric, and says who leads."""
 
+import math
 from itertools import combinations
 
 import numpy as np
 
-from evalreport.inference.measuring import Reading, Readings
-from evalreport.inference.paired import compare, holm
-from evalreport.inference.resampling import Subset
-from evalreport.results import Comparison, Standing
+from evalreport.inference.paired import adjust, compare, paired_error
+from evalreport.inference.readings import Reading, Readings
+from evalreport.inference.subset import Subset
+from evalreport.results import Comparison, Resolution, Standing
+from evalreport.stats.intervals import critical_value
+from evalreport.stats.significance import detectable_difference
+
+_MOST_TIMES_THE_ROWS = 10_000
 
 
 def rank_models(
@@ -23,9 +28,9 @@ def rank_models(
             baseline = baseline or best or next(iter(readings))
         # The leader was picked after seeing the values, so its tests are adjusted over all pairs.
         pairs = [pair if pair[1] == baseline else pair[::-1] for pair in combinations(on_metric, 2)]
-        family = [_comparison(key, model, against, on_metric, subset) for model, against in pairs]
-        standings.append(_standing(key, best, on_metric, list(holm(family)), 1 - subset.draws.level))
-        comparisons += family if key == primary else holm([item for item in family if item.against == baseline])
+        family = [comparison(key, model, against, on_metric, subset) for model, against in pairs]
+        standings.append(_standing(key, best, on_metric, list(adjust(family)), 1 - subset.level))
+        comparisons += family if key == primary else [item for item in family if item.against == baseline]
     return standings, comparisons
 
 
@@ -33,12 +38,12 @@ def _best(readings: dict[str, Reading]) -> str | None:
     merits = {
         model: found.metric.merit(found.measure.value)
         for model, found in readings.items()
-        if found.measure.value is not None
+        if found.measure.value is not None and found.metric.best is not None
     }
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def _comparison(key: str, model: str, against: str, readings: dict[str, Reading], subset: Subset) -> Comparison:
+def comparison(key: str, model: str, against: str, readings: dict[str, Reading], subset: Subset) -> Comparison:
     first, second = readings[model], readings[against]
     difference = compare(first, second, subset)
     undefined = 0
@@ -59,3 +64,29 @@ def _standing(
     if best is None or not readings[best].metric.sign or all(p is None for p in rivals.values()):
         return Standing(metric=key, best=best, tied_with=None)
     return Standing(metric=key, best=best, tied_with=[model for model, p in rivals.items() if p is None or p >= alpha])
+
+
+def resolutions(
+    verdict: Standing, readings: dict[str, Readings], comparisons: list[Comparison], subset: Subset
+) -> list[Resolution]:
+    """For each model that ties with the leader: what these rows could have shown, and what would settle it."""
+    found, tests = [], sum(item.metric == verdict.metric and item.p_value is not None for item in comparisons)
+    for item in comparisons:
+        rival = item.against if item.model == verdict.best else item.model
+        if item.metric != verdict.metric or verdict.best not in (item.model, item.against):
+            continue
+        if rival not in (verdict.tied_with or []) or item.low is None or item.high is None or verdict.best is None:
+            continue
+        # The error that the test's own interval implies, at the level that the adjustment leaves each pair.
+        error = (item.high / 2 - item.low / 2) / float(critical_value(subset.level))
+        critical = float(critical_value(1 - (1 - subset.level) / tests))
+        if not math.isfinite(detectable := detectable_difference(error, critical)):
+            continue
+        first, second = (readings[model][verdict.metric, None] for model in (verdict.best, rival))
+        of_runs = math.hypot(first.run_error, second.run_error)
+        runs_share = (of_runs / math.hypot(of_runs, paired_error(first, second, subset))) ** 2 if of_runs else 0.0
+        room = ((item.difference or 0) / detectable) ** 2 - runs_share  # more rows shrink only their own share
+        times = (1 - runs_share) / room if room > 0 else math.inf
+        rows = math.ceil(subset.n * times) if times < _MOST_TIMES_THE_ROWS else None
+        found.append(Resolution(model=verdict.best, against=rival, detectable=detectable, rows_needed=rows))
+    return found

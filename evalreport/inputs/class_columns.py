@@ -65,7 +65,7 @@ def unseen_classes(columns: Columns, kind: str, table: Table, known: Classes, cl
     """Classes that have a column of scores, though no label names them."""
     by_label = offered(columns, table, claimed)
     extra = [label for label in by_label if known.find(label) is None]
-    if not extra or isinstance(columns, dict) or table.is_array:
+    if not extra or isinstance(columns, dict) or table.is_array or table.parent:
         return extra
     if kind != "probability":
         return [label for label in extra if columns != PLACEHOLDER and not is_summary_word(label)]

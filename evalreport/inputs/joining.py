@@ -5,16 +5,38 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError, examples
+from evalreport.inputs.job import Job
 from evalreport.inputs.labels import listed_classes
 from evalreport.predictions import Array
-from evalreport.tables.spelling import identity, likeness
-from evalreport.tables.table import Arrow, Table
+from evalreport.tables.cells import Arrow, to_numpy
+from evalreport.tables.spelling import abbreviates, identity, likeness
+from evalreport.tables.table import Table
+
+# Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
+_ID_JOINT = " \u2063/ "
 
 
-def unique_ids(table: Table, column: str) -> Arrow:
-    ids = table.texts(column)
+def read_ids(table: Table, columns: list[str]) -> Arrow:
+    parts = [table.texts(column) for column in columns]
+    return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
+
+
+def shown_id(text: str) -> str:
+    return text.replace(_ID_JOINT, " / ")
+
+
+def _shown(ids: Arrow) -> str:
+    return examples(map(shown_id, ids.to_pylist()), 5)
+
+
+def is_bare(table: Table) -> bool:
+    """Whether a file holds nothing but arrays, which have no place for an id."""
+    return table.is_array or table.name.lower().endswith(".npz")
+
+
+def unique_ids(table: Table, columns: list[str]) -> Arrow:
+    ids, column = read_ids(table, columns), ", ".join(columns)
     if ids.null_count:
         row = pc.index(ids.is_null(), True).as_py()
         raise table.error(row, column, f"the id is missing ({ids.null_count:,} in all). Give every row an id.")
@@ -25,30 +47,38 @@ def unique_ids(table: Table, column: str) -> Arrow:
         raise table.error(
             row,
             column,
-            f"{len(repeated):,} of the ids are repeated: {examples(repeated.to_pylist(), 5)}. Give each row its own "
-            "id; if rows belong together, such as one patient's, name that column as `group`.",
+            f"{len(repeated):,} of the ids are repeated: {_shown(repeated)}. Give each row its own id. If rows belong "
+            "together, such as one patient's, name that column as `group`; in a long table, give each model a `where`.",
         )
     return ids
 
 
-def join_by_id(main: Table, main_ids: Arrow, other: Table, column: str) -> Table:
-    ids = unique_ids(other, column)
+def join_by_id(
+    main: Table, main_ids: Arrow, other: Table, columns: list[str], needed: Array | None, spare: Arrow | None
+) -> tuple[Table, Array]:
+    """The other's rows in the main table's order, and which are stand-ins.
+
+    It may hold only the `needed` rows, and it may also hold those whose ids are in `spare`.
+    """
+    ids = unique_ids(other, columns)
     rows = pc.index_in(main_ids, ids)
-    if rows.null_count or len(ids) != len(main_ids):
-        missing, extra = main_ids.filter(rows.is_null()), ids.filter(pc.invert(pc.is_in(ids, main_ids)))
-        faults = [
-            f"{len(found):,} {what} ({examples(found.to_pylist(), 5)})"
-            for found, what in ((missing, "missing"), (extra, "extra"))
-            if len(found)
-        ]
+    absent = to_numpy(rows.is_null())
+    missing = main_ids.filter(absent if needed is None else absent & needed)
+    extra = ids.slice(0, 0)
+    if len(ids) > len(main_ids) - rows.null_count:
+        extra = ids.filter(pc.invert(pc.is_in(ids, main_ids if spare is None else spare)))
+    if len(missing) or len(extra):
+        faults = [f"{len(found):,} {what} ({_shown(found)})" for found, what in ((missing, "missing"), (extra, "extra")) if len(found)]
         raise EvalReportError(
             f"{other.name}: its ids differ from those of {main.name}: {' and '.join(faults)}. "
             "Every model must predict the same rows; ids are compared as text."
         )
-    return other.take(rows.to_numpy(zero_copy_only=False))
+    return other.take(to_numpy(rows.fill_null(0))), absent
 
 
-def pair_by_position(main: Table, other: Table) -> Table:
+def pair_by_position(main: Table, other: Table, needed: Array | None = None) -> tuple[Table, Array]:
+    if needed is not None and len(other) == needed.sum() < len(main):
+        return other.take(np.maximum(np.cumsum(needed) - 1, 0)), ~needed
     if len(other) != len(main):
         raise EvalReportError(
             f"{other.name} has {len(other):,} rows, but {main.name} has {len(main):,}. "
@@ -62,23 +92,36 @@ def pair_by_position(main: Table, other: Table) -> Table:
             f"an empty line follows, and {main.name} has one elsewhere. In a file of one column it may be a missing "
             'value, which would shift the rows. Remove the empty lines, or write each missing value as "".',
         )
-    return other
+    return other, np.zeros(len(main), bool)
 
 
-def check_same_truth(main: Table, other: Table, column: str, config: Config) -> None:
-    if config.task == "regression":
-        differs = _numbers_differ(main, other, column)
+def check_agreement(main: Table, other: Table, column: str, job: Job, *, as_labels: bool) -> None:
+    config, is_truth = job.config, column in job.truth_columns
+    if main.holds_lists(column) and other.holds_lists(column):
+        ours, theirs = (_as_sets(table, column) for table in (main, other))
+        differs = np.array([first != second for first, second in zip(ours, theirs, strict=True)])
     else:
-        differs = _labels_differ(main, other, column, identity if listed_classes(config).lookalikes() else likeness)
+        same = identity if listed_classes(config.classes).lookalikes() else likeness
+        differs = _labels_differ(main, other, column, same) if as_labels else _numbers_differ(main, other, column)
     if differs.any():
         row = int(differs.argmax())
-        theirs, ours = (examples([table.texts(column)[row].as_py()]) for table in (other, main))
+        shown, own = (examples([table.cells(column)[row].as_py()]) for table in (other, main))
         raise other.error(
             row,
             column,
-            f"the truth is {theirs}, but it is {ours} at {main.place(row)}; {int(differs.sum()):,} rows disagree. "
-            + ("Make the files agree." if config.data.id else "If the rows are in another order, set `data.id`."),
+            f"{'the truth' if is_truth else 'this'} is {shown}, but it is {own} at {main.place(row)}; "
+            f"{int(differs.sum()):,} rows disagree. "
+            + ("Make them agree." if config.data.id else "If the rows are in another order, set `data.id`."),
         )
+
+
+def _as_sets(table: Table, column: str) -> list[list[str]]:
+    """Labels in any order are the same truth, but a row of 0 and 1 is not."""
+    labels, rows, _ = table.label_lists(column)
+    names, found = list(map(identity, labels.values)), [list[str]() for _ in range(len(table))]
+    for row, code in zip(rows.tolist(), labels.codes.tolist(), strict=True):
+        found[row].append(names[code])
+    return found if set(names) <= {"0", "1"} and len(set(map(len, found))) == 1 else list(map(sorted, found))
 
 
 def _numbers_differ(main: Table, other: Table, column: str) -> Array:
@@ -89,10 +132,14 @@ def _numbers_differ(main: Table, other: Table, column: str) -> Array:
     return np.asarray(np.abs(ours - theirs) > slack)
 
 
+def _initial(label: str) -> str:
+    return label[:1].lower()
+
+
 def _labels_differ(main: Table, other: Table, column: str, same: Callable[[str], str]) -> Array:
     seen: dict[str, int] = {}
-    ours, theirs = (
-        cells.mapped([seen.setdefault(same(value), len(seen)) for value in cells.values], dtype=np.int32)
-        for cells in (main.coded(column), other.coded(column))
-    )
+    sides = main.coded(column), other.coded(column)
+    if all(any(abbreviates(value, full) for full in sides[0].values[:3]) for value in sides[1].values[:3]):
+        same = _initial
+    ours, theirs = (cells.mapped([seen.setdefault(same(value), len(seen)) for value in cells.values], dtype=np.int32) for cells in sides)
     return np.asarray((ours != theirs) & (ours >= 0) & (theirs >= 0))

@@ -1,16 +1,19 @@
 """Which classes a task has."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from evalreport.config import limits
-from evalreport.config.schema import Config
-from evalreport.errors import ConfigError, examples, quoted, suggestion
+from evalreport.errors import ConfigError, EvalReportError, examples, quoted
 from evalreport.predictions import Array
-from evalreport.tables.spelling import identity, likeness, spelling
+from evalreport.tables.spelling import abbreviates, identity, likeness, spelling
 from evalreport.tables.table import Coded, Table
 from evalreport.text import is_number, natural_order
 
+_R_MISSING = ("NA", "<NA>")
+MISSING_WORDS = (*_R_MISSING, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
     ("-1", "1"),
@@ -45,6 +48,8 @@ class Classes:
     def find(self, text: str) -> int | None:
         exact = self._by_identity.get(identity(text))
         alike = self._by_likeness.get(likeness(text), [])
+        if exact is None and not alike and len(self.names) <= 2:
+            alike = [index for index, name in enumerate(self.names) if abbreviates(name, text)]
         return alike[0] if exact is None and len(alike) == 1 else exact
 
     def include(self, texts: Iterable[str]) -> None:
@@ -54,6 +59,77 @@ class Classes:
 
     def lookalikes(self) -> list[str]:
         return next(([self.names[index] for index in alike] for alike in self._by_likeness.values() if alike[1:]), [])
+
+
+@dataclass(frozen=True)
+class ClassSet:
+    """A task's classes, as all rows have settled them."""
+
+    classes: Classes = field(default_factory=Classes)
+    display_order: list[int] = field(default_factory=list)
+    listed: list[str] | None = None  # the class at each position of a list, where the config says so
+    absent: frozenset[str] = frozenset()  # words such as NA, where they mean a missing value
+
+
+def odd_ones_out(values: Collection[str]) -> list[str]:
+    """The words for a missing value that look like none of the other labels. NA beside EU and AS is a region."""
+    others = [value for value in values if value not in MISSING_WORDS]
+    words = MISSING_WORDS if others and all(map(is_number, others)) else _R_MISSING
+    are_codes = all(len(value) in (2, 3) and value.isalpha() and value.isupper() for value in others)
+    return [] if are_codes and not (others and usual_pair(others)) else [word for word in words if word in values]
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """A column's distinct labels, each with its rows and the place of the first. Those of chunks add up."""
+
+    counts: dict[str, int]
+    places: dict[str, str]
+
+    @classmethod
+    def of(cls, table: Table, column: str, cells: Coded, rows: Array | None = None) -> "LabelSet":
+        """`rows` gives the row of each code, where a row has several."""
+        _refuse_too_many(cells.values, table.place(0, column))
+        first = np.zeros(len(cells.values) + 1, np.intp)
+        first[cells.codes[::-1]] = np.arange(len(cells.codes))[::-1] if rows is None else rows[::-1]
+        counts = np.bincount(cells.codes + 1, minlength=len(first))[1:].tolist()
+        order = sorted(np.flatnonzero(counts).tolist(), key=first.__getitem__)
+        return cls({cells.values[at]: counts[at] for at in order}, {cells.values[at]: table.place(first[at], column) for at in order})
+
+    def __add__(self, other: "LabelSet") -> "LabelSet":
+        counts = {value: self.counts.get(value, 0) + other.counts.get(value, 0) for value in self.counts | other.counts}
+        places = other.places | self.places
+        _refuse_too_many(list(counts), next(iter(places.values()), ""))
+        return LabelSet(counts, places)
+
+    @property
+    def values(self) -> list[str]:
+        return list(self.counts)
+
+    def error(self, value: str, problem: str) -> EvalReportError:
+        return EvalReportError(f"{self.places[value]}: {problem}")
+
+
+def _refuse_too_many(values: list[str], place: str) -> None:
+    if len(values) > limits.CLASSES:
+        hint = "They are numbers: did you mean `task: regression`?" if all(map(is_number, values[:100])) else ""
+        raise EvalReportError(f"{place}: {len(values):,} distinct labels pass the limit of {limits.CLASSES:,} classes. {hint}")
+
+
+def missing_words(listed: list[str] | None, columns: list[LabelSet]) -> frozenset[str]:
+    """Those that `classes` leaves out. Without `classes`, the odd one out could be a label too, and is refused."""
+    if listed:
+        known = Classes(listed)
+        return frozenset(word for word in (*_R_MISSING, *odd_ones_out([*listed, *MISSING_WORDS])) if known.find(word) is None)
+    values = list(dict.fromkeys(value for column in columns for value in column.values))
+    for word in odd_ones_out(values):
+        others = [value for value in values if value != word]
+        raise next(column for column in columns if word in column.counts).error(
+            word,
+            f"{quoted(word)} could be a label or a missing value. List the labels in `classes`: with it, it is a "
+            f"label; with only {examples(others)}, it is missing, and `missing: drop` leaves its rows out.",
+        )
+    return frozenset()
 
 
 @dataclass(frozen=True)
@@ -79,28 +155,19 @@ class LabelColumn:
             raise self.error(value, problem)
         return self.cells.mapped(found)
 
-    def within_limit(self) -> "LabelColumn":
-        values = self.cells.values
-        if len(values) > limits.CLASSES:
-            hint = "They are numbers: did you mean `task: regression`?" if all(map(is_number, values[:100])) else ""
-            raise self.table.error(
-                0, self.name, f"{len(values):,} distinct labels pass the limit of {limits.CLASSES:,} classes. {hint}"
-            )
-        return self
 
-
-def listed_classes(config: Config) -> Classes:
-    classes = Classes(config.classes or [])
-    if len(classes.names) < len(config.classes or []):
-        twice = next(name for index, name in enumerate(config.classes or []) if classes.find(name) != index)
+def listed_classes(listed: list[str] | None) -> Classes:
+    classes = Classes(listed or [])
+    if len(classes.names) < len(listed or []):
+        twice = next(name for index, name in enumerate(listed or []) if classes.find(name) != index)
         raise ConfigError(("classes",), f"{quoted(twice)} is listed twice, perhaps in two spellings. Keep one.")
     return classes
 
 
-def classes_in_truth(truth: LabelColumn) -> Classes:
-    classes = Classes(map(spelling, truth.cells.values))
+def classes_in_truth(truth: LabelSet) -> Classes:
+    classes = Classes(map(spelling, truth.values))
     if alike := classes.lookalikes():
-        typed = next(value for value in truth.cells.values if spelling(value) == alike[1])
+        typed = next(value for value in truth.values if spelling(value) == alike[1])
         raise truth.error(
             typed,
             f"{quoted(alike[0])} and {quoted(alike[1])} differ only in letter case or width. "
@@ -109,63 +176,20 @@ def classes_in_truth(truth: LabelColumn) -> Classes:
     return classes
 
 
-def binary_classes(config: Config, truth: LabelColumn, predicted: list[LabelColumn]) -> tuple[Classes, list[int]]:
-    """The negative class then the positive, and the order to show them in."""
-    classes = listed_classes(config) if config.classes else classes_in_truth(truth)
-    if len(classes.names) > 2:
-        counts = {value: int((truth.cells.codes == code).sum()) for code, value in enumerate(truth.cells.values)}
-        task = "regression" if len(counts) > 20 and all(map(is_number, counts)) else "multiclass"
-        raise truth.error(
-            min(counts, key=counts.__getitem__),
-            f"a binary task has two labels, but the truth has {examples(classes.names)}. "
-            f"Mend the stray ones, empty those that mean missing, or use `task: {task}`.",
+def refuse_foreign_labels(predicted: LabelSet, in_truth: Classes) -> None:
+    values = predicted.values
+    if values and all(in_truth.find(value) is None for value in values):
+        raise predicted.error(
+            values[0],
+            f"the predicted labels ({examples(values, 4)}) have none in common with the truth's "
+            f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`."
+            + " If they are measurements, use `task: regression`." * all(map(is_number, values)),
         )
-    for text in filter(None, [config.positive, *(value for column in predicted for value in column.cells.values)]):
-        if len(classes.names) < 2:
-            classes.include([text])
-    pair = usual_pair(classes.names)
-    if len(classes.names) < 2 and pair:
-        words = classes.names[0].lower() in ("true", "false")
-        classes.include(("False", "True") if words else pair)
-    if config.positive is None and not pair:
-        example = f"`positive: {quoted(classes.names[0])}`"
-        raise ConfigError(("positive",), f"say which of {examples(classes.names)} is the positive class: {example}.")
-    positive = classes.find(pair[1] if pair and config.positive is None else str(config.positive))
-    if positive is None:
-        problem = f"{quoted(config.positive)} is not a label here. {suggestion(str(config.positive), classes.names)}"
-        raise ConfigError(("positive",), problem)
-    names = [*classes.names, f"not {classes.names[0]}"]
-    if config.positive is not None and not config.classes and identity(config.positive) == identity(names[positive]):
-        names[positive] = config.positive
-    return Classes([names[1 - positive], names[positive]]), [1, 0] if config.classes and not positive else [0, 1]
 
 
-def multiclass_classes(config: Config, truth: LabelColumn, predicted: list[LabelColumn], scored: list[str]) -> Classes:
-    """Those listed, or else all that the truth, a prediction or a column of scores names, sorted."""
-    if config.classes:
-        return listed_classes(config)
-    classes = classes_in_truth(truth)
-    in_truth = Classes(classes.names)
-    for column in predicted:
-        values = column.cells.values
-        if values and all(in_truth.find(value) is None for value in values):
-            raise column.error(
-                values[0],
-                f"the predicted labels ({examples(values, 4)}) have none in common with the truth's "
-                f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`."
-                + " If they are measurements, use `task: regression`."
-                * all(map(is_number, values)),
-            )
-        classes.include(values)
-    classes.include(scored)
+def in_natural_order(classes: Classes) -> Classes:
     if len(classes.names) > limits.CLASSES:
         raise ConfigError(("task",), f"{len(classes.names):,} labels pass the limit of {limits.CLASSES:,} classes.")
-    fractional = [name for name in classes.names if is_number(name) and not float(name).is_integer()]
-    if len(fractional) > max(20, len(truth.table) / 2):
-        problem = f"most rows have a number of their own, such as {examples(fractional, 3)}. Use `task: regression`."
-        raise ConfigError(("task",), problem)
-    if config.ordered and not all(map(is_number, classes.names)):
-        raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
     return Classes(sorted(classes.names, key=natural_order))
 
 
@@ -174,5 +198,5 @@ def flags(column: LabelColumn) -> Array:
     pair = usual_pair(column.cells.values) or ("0", "1")
     for value in column.cells.values:
         if likeness(value) not in pair:
-            raise column.error(value, f"{quoted(value)} is neither 0 nor 1, as a multilabel column must be.")
+            raise column.error(value, f"{quoted(value)} is neither 0 nor 1, as every value in this column must be.")
     return column.cells.mapped([pair.index(likeness(value)) for value in column.cells.values], dtype="int8")

@@ -1,23 +1,54 @@
 """Reads the columns in use, and keeps count of their empty cells."""
 
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from evalreport.errors import EvalReportError
-from evalreport.inputs.labels import LabelColumn
+from evalreport.inputs.labels import MISSING_WORDS, LabelColumn, odd_ones_out
 from evalreport.predictions import Array
-from evalreport.results import Note
-from evalreport.tables.table import Table
+from evalreport.results import Note, Parameter
+from evalreport.tables.table import Coded, Table
+
+_TELLING_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Dropped:
+    count: int = 0
+    total: int = 0
+    by_column: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: "Dropped") -> "Dropped":
+        return Dropped(self.count + other.count, self.total + other.total, self.by_column + other.by_column)
+
+    @property
+    def _columns(self) -> list[str]:
+        return [f"{column} ({empty:,})" for column, empty in self.by_column.items()]
+
+    def refuse_if_all(self) -> None:
+        if self.count and self.count == self.total:
+            raise EvalReportError(f"no rows are left: each has a missing value in {', '.join(self._columns[:8])}.")
+
+    def notes(self) -> list[Note]:
+        params: dict[str, Parameter] = {"count": self.count, "total": self.total, "columns": self._columns}
+        return [Note(code="rows_dropped", params=params)] if self.count else []
 
 
 class Reader:
     """An empty cell is an error, or with `drop` marks its row to be dropped for all models."""
 
-    def __init__(self, length: int, *, drop: bool) -> None:
+    def __init__(self, length: int, *, drop: bool, is_whole: bool = True) -> None:
         self._drop = drop
         self._incomplete = np.zeros(length, bool)
-        self._empty: dict[str, int] = {}
+        self._empty = Counter[str]()
+        self._coded: dict[tuple[int, str], tuple[Table, Coded]] = {}
+        # Whether what holds for every row here says something of the whole file.
+        self.is_telling = is_whole or length >= _TELLING_ROWS
 
-    def _record(self, table: Table, column: str, empty: Array) -> None:
+    def record(self, table: Table, column: str, empty: Array) -> None:
         if not (count := int(np.count_nonzero(empty))):
             return
         if not self._drop:
@@ -28,29 +59,38 @@ class Reader:
                 "to leave such rows out for all models.",
             )
         self._incomplete |= empty
-        self._empty[column] = max(count, self._empty.get(column, 0))
+        self._empty[column] = max(count, self._empty[column])
 
     def numbers(self, table: Table, column: str, bounds: tuple[float, float] | None = None, rule: str = "") -> Array:
         values = table.numbers(column)
         if bounds and (outside := (values < bounds[0]) | (values > bounds[1])).any():
             row = int(outside.argmax())
             raise table.error(row, column, f"{float(values[row])!r} is out of range. {rule}")
-        self._record(table, column, np.isnan(values))
+        self.record(table, column, np.isnan(values))
         return values
 
-    def labels(self, table: Table, column: str) -> LabelColumn:
-        cells = table.coded(column)
-        self._record(table, column, cells.codes < 0)
-        if not cells.values:
-            raise table.error(0, column, "every value in this column is missing.")
+    def coded(self, table: Table, column: str) -> Coded:
+        if (id(table), column) not in self._coded:
+            self._coded[id(table), column] = table, table.coded(column)
+        return self._coded[id(table), column][1]
+
+    def labels(self, table: Table, column: str, absent: Collection[str] = ()) -> LabelColumn:
+        """The words in `absent` count as empty cells."""
+        cells = self.coded(table, column)
+        del self._coded[id(table), column]
+        if any(word in cells.values for word in absent):
+            place = {value: at for at, value in enumerate(value for value in cells.values if value not in absent)}
+            cells = Coded(list(place), cells.mapped([place.get(value, -1) for value in cells.values], dtype=np.int32))
+        self.record(table, column, cells.codes < 0)
         return LabelColumn(table, column, cells)
 
-    def complete_rows(self) -> tuple[Array | None, list[Note]]:
-        """The rows to keep, or None for all, and the note that says what was dropped."""
-        if not (count := int(np.count_nonzero(self._incomplete))):
-            return None, []
-        columns = [f"{column} ({empty:,})" for column, empty in self._empty.items()]
-        if self._incomplete.all():
-            raise EvalReportError(f"no rows are left: each has a missing value in {', '.join(columns[:8])}.")
-        note = Note(code="rows_dropped", params={"count": count, "total": len(self._incomplete), "columns": columns})
-        return np.flatnonzero(~self._incomplete), [note]
+    def names(self, table: Table, column: str) -> Coded:
+        """A column of groups or the like, in which R's NA must not become one big group."""
+        values = self.coded(table, column).values
+        words = [word for word in MISSING_WORDS if word in values]
+        return self.labels(table, column, odd_ones_out([*values[:1000], *words]) if words else ()).cells
+
+    def complete_rows(self) -> tuple[Array | None, Dropped]:
+        """The rows to keep, or None for all."""
+        count = int(np.count_nonzero(self._incomplete))
+        return np.flatnonzero(~self._incomplete) if count else None, Dropped(count, len(self._incomplete), self._empty)

@@ -1,7 +1,9 @@
 """Divides the evaluated rows by the values of columns."""
 
+import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +12,7 @@ from evalreport.config import limits
 from evalreport.config.schema import SliceConfig
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.labels import Classes
-from evalreport.predictions import Slicing
+from evalreport.predictions import Array, Slicing
 from evalreport.results import Note, Slice
 from evalreport.tables.spelling import identity, spelling
 from evalreport.tables.table import Coded, Table
@@ -25,6 +27,30 @@ def one_spelling(cells: Coded) -> Coded:
     place = {key: index for index, key in enumerate(sorted(shown, key=lambda key: natural_order(shown[key])))}
     codes = cells.mapped([place[identity(value)] for value in cells.values], dtype=np.int32)
     return Coded([shown[key] for key in place], codes)
+
+
+def round_between(low: float, high: float) -> float:
+    """The number with the fewest digits that is above `low` and at most `high`, nearest the middle."""
+    middle = low / 2 + high / 2
+    first = -math.floor(math.log10(max(abs(low), abs(high)) or 1)) - 1
+    candidates = (round(value, decimals) + 0.0 for decimals in range(first, first + 18) for value in (middle, high))
+    return next((value for value in candidates if low < value <= high), high)
+
+
+def equal_count_edges(values: Array, count: int) -> list[float]:
+    """Each may move by 2% of a bin's rows, to be a round number. Rows that tie stay together, so bins can be fewer."""
+    ranked, edges = np.sort(values[~np.isnan(values)]), set()
+    slack = int(0.02 * len(ranked) / count)
+    for cut in (round(len(ranked) * step / count) for step in range(1, count if len(ranked) > 1 else 0)):
+        low, high = ranked[max(cut - 1 - slack, 0)], ranked[min(cut + slack, len(ranked) - 1)]
+        if low == high:  # go to the nearer end of the tie
+            tie = np.array([np.searchsorted(ranked, low, "left"), np.searchsorted(ranked, low, "right")])
+            if not len(ends := tie[(tie > 0) & (tie < len(ranked))]):
+                continue
+            end = ends[np.abs(ends - cut).argmin()]
+            low, high = ranked[end - 1], ranked[end]
+        edges.add(round_between(float(low), float(high)))
+    return sorted(edges)
 
 
 def _binned(table: Table, column: str, bins: list[float]) -> Coded:
@@ -43,20 +69,52 @@ def _refuse_too_many(count: int, what: str, key: Key) -> None:
         )
 
 
-def read_slicing(table: Table, parts: list[SliceConfig], key: Key, *, is_folds: bool = False) -> Slicing:
-    slices: list[Slice] = [{}]
+SliceKey = tuple[str | int | None, ...]  # for each column: a label's identity, a bin's index, or None if empty
+
+
+@dataclass(frozen=True)
+class FoundSlices:
+    """The slices that occur. Those of chunks add up."""
+
+    slices: dict[SliceKey, Slice]
+    key: Key  # in the config
+
+    def __add__(self, other: "FoundSlices") -> "FoundSlices":
+        slices = other.slices | self.slices
+        _refuse_too_many(len(slices), "this slicing", self.key)
+        return FoundSlices(slices, self.key)
+
+    def in_order(self) -> dict[SliceKey, Slice]:
+        def order(key: SliceKey) -> list[tuple[bool, object]]:
+            shown = zip(key, self.slices[key].values(), strict=True)
+            return [(part is None, natural_order(text or "") if isinstance(part, str) else part or 0) for part, text in shown]
+
+        return {key: self.slices[key] for key in sorted(self.slices, key=order)}
+
+
+def read_slicing(table: Table, parts: list[SliceConfig], key: Key) -> tuple[FoundSlices, Array]:
+    """The slices, and each row's index into them."""
+    slices: list[tuple[SliceKey, Slice]] = [((), {})]
     codes = np.zeros(len(table), np.int16)
     for part in parts:
-        cells = _binned(table, part.column, part.bins) if part.bins else table.coded(part.column)
-        _refuse_too_many(len(cells.values), f"the column {quoted(part.column)}", key)
-        cells = cells if part.bins else one_spelling(cells)
+        keys: list[str | int | None]
+        if part.bins is None:
+            cells = table.coded(part.column)
+            _refuse_too_many(len(cells.values), f"the column {quoted(part.column)}", key)
+            cells = one_spelling(cells)
+            keys = [*map(identity, cells.values), None]
+        else:
+            edges = equal_count_edges(table.numbers(part.column), part.bins) if isinstance(part.bins, int) else part.bins
+            cells = _binned(table, part.column, edges)
+            keys = [*range(len(cells.values)), None]
         values = [*cells.values, None]
         crossed = codes.astype(np.int32) * len(values) + cells.codes % len(values)
         occurs = np.bincount(crossed) > 0
         _refuse_too_many(int(occurs.sum()), "the crossing", key)
-        slices = [slices[at // len(values)] | {part.column: values[at % len(values)]} for at in np.flatnonzero(occurs)]
+        pairs = [(slices[at // len(values)], at % len(values)) for at in np.flatnonzero(occurs)]
+        slices = [((*before, keys[at]), named | {part.column: values[at]}) for (before, named), at in pairs]
         codes = (np.cumsum(occurs) - 1).astype(np.int16)[crossed]
-    return Slicing(slices, codes, is_folds)
+    return FoundSlices(dict(slices), key), codes
 
 
 def lookalike_notes(slicings: list[Slicing]) -> Iterator[Note]:

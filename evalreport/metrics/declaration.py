@@ -1,4 +1,4 @@
-"""What a metric declares about itself, and the common shapes of a declaration."""
+"""What a metric declares about itself, and the common ways to compute one."""
 
 import math
 from collections.abc import Callable
@@ -7,14 +7,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evalreport.metrics.tally import Cell, Rows, Sums, ratio, weight
-from evalreport.predictions import Array, Output, Sample
+from evalreport.metrics.summary import WEIGHT, Cell, Rows, Summary
+from evalreport.metrics.tally import Sums, Tally
+from evalreport.predictions import Array, Layout, Need, Output
+from evalreport.results import Unit
+from evalreport.stats.errors import ratio
 
 Formula = Callable[[Sums], Array]
 Parts = Callable[[Sums], tuple[Array, Array]]
+ByRow = Callable[[Rows], Array]
+Transform = Callable[[Array], Array]
 FRACTION = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
 POSITIVE = (0.0, math.inf)
+UP_TO_ONE = (-math.inf, 1.0)
 UNBOUNDED = (-math.inf, math.inf)
 
 
@@ -23,8 +29,16 @@ class Proportion:
     """Wilson's interval on successes out of trials, mapped through `then` if the metric is a function of that share."""
 
     parts: Parts
-    then: Callable[[Array], Array] | None = None
-    pools_labels: bool = False  # a multilabel row then holds several trials, which are not independent
+    then: Transform | None = None
+    pools_labels: bool = False  # a row then holds several trials, which are not independent
+
+
+@dataclass(frozen=True)
+class OfRates:
+    """A rising function `then` of a sum of terms, each a monotone function of its own independent proportion."""
+
+    terms: tuple[tuple[Parts, Transform], ...]
+    then: Transform
 
 
 @dataclass(frozen=True)
@@ -32,28 +46,38 @@ class Studentised:
     """The bootstrap-t, for a smooth function of a few cells with long tails."""
 
     cells: tuple[Cell, ...]
+    if_rare: Cell | None = None  # units × classes: the sum, had every row been of that class
 
 
 @dataclass(frozen=True)
 class StandardError:
-    """An interval from the bootstrap's standard error. The lighter of the `sides` limits what the rows can show."""
+    """An interval from the standard error. The lighter of the `sides` limits what the rows can show."""
 
     sides: Parts | None = None
-    influence: Callable[[Rows], Array] | None = None  # by row, for DeLong's exact variance
 
 
 @dataclass(frozen=True)
 class Average:
     """The standard error, widened for classes that look certain only because they are small."""
 
-    of: "Metric"
+    of: "MetricSpec"
     shares: Formula
     support: Formula
+    weighted: bool
 
 
 @dataclass(frozen=True)
 class Percentile:
-    """The resamples' own quantiles."""
+    """The resamples' own quantiles, for a value that need not be smooth in its rows."""
+
+
+@dataclass(frozen=True)
+class Picked:
+    """A rate at a threshold that the rows themselves pick: Wilson's interval at the size that the resamples show."""
+
+    trials: Formula
+    sides: Parts
+    is_maximum: bool = False  # then it flatters itself, and the resamples show by how much
 
 
 @dataclass(frozen=True)
@@ -61,53 +85,118 @@ class NoInterval:
     reason: str
 
 
-@dataclass(frozen=True, eq=False)
-class Metric:
-    key: str
+IntervalKind = Proportion | OfRates | Studentised | StandardError | Average | Percentile | Picked | NoInterval
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a value comes from summaries. One formula serves the value and all its resamples."""
+
     formula: Formula
-    interval: Proportion | Studentised | StandardError | Average | Percentile | NoInterval
-    needs: Literal["prediction", "score", "probability"] = "prediction"
-    best: Literal["higher", "lower"] | float = "higher"  # a direction, or a target
-    bounds: tuple[float, float] = FRACTION
+    reads: tuple[Summary[Any], ...]
+    interval: IntervalKind
+    exact: Callable[[Tally], float] | None = None  # the value, where the formula serves only the resamples
+    sorts: bool = False  # so a stream bins it
+    linearised: bool = False
+
+
+@dataclass(frozen=True)
+class RowTest:
+    """A paired test that is exact on independent rows, from a value for each row."""
+
+    name: Literal["mcnemar", "delong"]
+    by_row: ByRow
+    after: tuple[Summary[Any], ...] = ()
+    error: Callable[[Tally], float] | None = None  # of one model's value
+
+
+@dataclass(frozen=True)
+class Naming:
+    """A metric's entry in the catalogues with what fills it in, or else the user's own `label`."""
+
+    family: str | None
+    average: str | None = None
+    parameter: str | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MetricSpec:
+    key: str
+    recipe: Recipe
+    best: Literal["higher", "lower"] | float | None  # a direction, a target, or neither
+    bounds: tuple[float, float]
+    needs: Need = "prediction"
+    unit: Unit = "number"
     undefined: str = "overflow"  # why the formula gave no number
     per_class: bool = False  # the formula's last axis runs over the classes; binary reports the positive one
-    exact: Callable[[Rows], float] | None = None  # the value, where the formula serves only the resamples
-    applies: Callable[[Sample, Output], bool] = lambda sample, output: True
+    applies: Callable[[Layout, Output], bool] = lambda layout, output: True
     condition: str = ""  # what `applies` asks for, as a message would say it
-    reference: Callable[[Rows], Any] | None = None  # the same value from scikit-learn
-    in_target_units: bool = False
-    correct: Callable[[Rows], Array] | None = None  # by row, for McNemar's test
+    reference: Callable[[Rows], Any] | None = None  # the same value from scikit-learn or SciPy
+    row_test: RowTest | None = None
+    row_loss: ByRow | None = None  # how badly each row does, for diagnostics that rank rows
+    naming: Naming | None = None  # unless the key is its own family
 
     @property
     def sign(self) -> int:
-        """1 if higher is better, -1 if lower is, and 0 for a metric with a target."""
+        """1 if higher is better, -1 if lower is, and otherwise 0."""
         return {"higher": 1, "lower": -1}.get(str(self.best), 0)
+
+    @property
+    def named(self) -> Naming:
+        return self.naming or Naming(self.key)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether leaving out one unit at a time shows how the value varies."""
+        return not isinstance(self.recipe.interval, Percentile | Picked) and (
+            self.recipe.exact is None or self.recipe.linearised
+        )
 
     def merit(self, value: float) -> float:
         return -abs(value - self.best) if isinstance(self.best, float) else self.sign * value
 
+    def suits(self, layout: Layout, output: Output) -> bool:
+        return output.gives(self.needs) and self.applies(layout, output)
 
-def proportion(
-    key: str, parts: Parts, *, then: Callable[[Array], Array] | None = None, pools_labels: bool = False, **rest: Any
-) -> Metric:
+
+def share(parts: Parts, *reads: Summary[Any], then: Transform | None = None, pools_labels: bool = False) -> Recipe:
     def formula(sums: Sums) -> Array:
-        share = ratio(*parts(sums))
-        return then(share) if then else share
+        found = ratio(*parts(sums))
+        return then(found) if then else found
 
-    return Metric(key, formula, Proportion(parts, then, pools_labels), **rest)
-
-
-def mean(key: str, cell: Cell, *, then: Callable[[Array], Array] = np.asarray, **rest: Any) -> Metric:
-    """The weighted mean of what `cell` sums. Unless told otherwise, it is a loss."""
-    declared: dict[str, Any] = {"interval": Studentised((cell, weight)), "best": "lower", "bounds": POSITIVE} | rest
-    return Metric(key, lambda sums: then(ratio(sums[cell], sums[weight])), **declared)
+    return Recipe(formula, (*reads, WEIGHT), Proportion(parts, then, pools_labels))
 
 
-def average(key: str, of: Metric, *, support: Formula, weighted: bool, undefined_as_zero: bool = False) -> Metric:
+def share_of_rows(cell: Cell) -> Recipe:
+    return share(lambda sums: (sums[cell], sums[WEIGHT]), cell)
+
+
+def mean_of(cell: Cell, *, then: Transform = np.asarray, if_rare: Cell | None = None) -> Recipe:
+    return Recipe(
+        lambda sums: then(ratio(sums[cell], sums[WEIGHT])), (cell, WEIGHT), Studentised((cell, WEIGHT), if_rare)
+    )
+
+
+def linearised(value: Callable[[Tally], float], effects: Cell, interval: IntervalKind, *, sorts: bool) -> Recipe:
+    """`effects` sums each row's first-order effect on the value, so that a resample needs no sort or fit of its own."""
+
+    def formula(sums: Sums) -> Array:
+        observed = value(sums.tally)
+        own, whole = (ratio(side[effects], side[WEIGHT]) for side in (sums, sums.whole))
+        return np.asarray(observed + (own - whole))
+
+    return Recipe(formula, (effects, WEIGHT), interval, value, sorts, linearised=True)
+
+
+def average(
+    of: MetricSpec, kind: Literal["macro", "weighted"], support: Formula, *, undefined_as_zero: bool = False
+) -> MetricSpec:
     """The average of a metric over the classes that occur in the truth and give it a value."""
+    weighted, by_class = kind == "weighted", of.recipe.formula
 
     def observed(sums: Sums) -> Array:
-        values = of.formula(sums.whole)
+        values = by_class(sums.whole)
         return np.where(support(sums.whole) > 0, np.nan_to_num(values) if undefined_as_zero else values, np.nan)
 
     def shares(sums: Sums) -> Array:
@@ -116,35 +205,27 @@ def average(key: str, of: Metric, *, support: Formula, weighted: bool, undefined
 
     def formula(sums: Sums) -> Array:
         # A class that a resample misses keeps its observed value, or rare classes would split the resamples in two.
-        values = of.formula(sums)
+        values = by_class(sums)
         held = np.where(np.isfinite(values) & (support(sums) > 0), values, np.nan_to_num(observed(sums)))
         return np.asarray((held * shares(sums)).sum(axis=-1))
 
     def reference(rows: Rows) -> float:
         assert of.reference is not None
-        values = np.asarray(rows.summary(of.reference), float)
+        values = np.asarray(rows.kept(of.reference), float)
         values = np.nan_to_num(values) if undefined_as_zero else values
-        truth = rows.truth
-        amounts = (
-            np.bincount(truth, rows.weight, rows.n_classes) if truth.ndim == 1 else np.average(truth, 0, rows.weight)
-        )
+        amounts = rows.sample.class_totals(rows.n_classes, rows.weight)
         counted = (amounts > 0) & np.isfinite(values)
         return float(np.average(values[counted], weights=amounts[counted] if weighted else None))
 
-    return Metric(
-        key, formula, Average(of, shares, support), of.needs, undefined="no_class_defined", reference=reference
-    )
-
-
-def sklearn_metrics() -> Any:
-    """Imported on use: it takes a second, and a large run never needs it."""
-    import sklearn.metrics
-
-    return sklearn.metrics
-
-
-def from_sklearn(name: str, **options: Any) -> Callable[[Rows], Any]:
-    """The reference for a metric whose scikit-learn function takes the truth and the predictions."""
-    return lambda rows: getattr(sklearn_metrics(), name)(
-        rows.truth, rows.prediction, sample_weight=rows.weight, **options
+    interval = Average(of, shares, support, weighted)
+    return MetricSpec(
+        f"{of.key}_{kind}",
+        Recipe(formula, of.recipe.reads, interval, sorts=of.recipe.sorts, linearised=of.recipe.linearised),
+        of.best,
+        of.bounds,
+        of.needs,
+        of.unit,
+        undefined="no_class_defined",
+        reference=reference,
+        naming=Naming(of.named.family, kind, of.named.parameter),
     )

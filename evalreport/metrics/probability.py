@@ -5,9 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.metrics.declaration import FRACTION, Metric, NoInterval, mean, sklearn_metrics
-from evalreport.metrics.tally import Rows, ratio, weight
-from evalreport.predictions import Array, top_class
+from evalreport.metrics import requests
+from evalreport.metrics.declaration import (
+    FRACTION,
+    POSITIVE,
+    UP_TO_ONE,
+    MetricSpec,
+    NoInterval,
+    Recipe,
+    StandardError,
+    mean_of,
+)
+from evalreport.metrics.reference import sklearn_metrics
+from evalreport.metrics.requests import Family, Parameter
+from evalreport.metrics.summary import WEIGHT, Cell, Rows, cell, mean_cell
+from evalreport.metrics.tally import Sums
+from evalreport.predictions import Array, cut_for, top_class
+from evalreport.stats.errors import ratio
 
 EPSILON = float(np.finfo(float).eps)
 BINS = 10
@@ -15,39 +29,53 @@ BINS = 10
 
 def probability_of_truth(rows: Rows) -> Array:
     if rows.probability.ndim == 1:
-        return np.where(rows.truth == 1, rows.probability, 1 - rows.probability)
-    return np.asarray(rows.probability[np.arange(len(rows)), rows.truth])
+        return np.asarray(np.abs(1 - rows.truth - rows.probability))
+    return np.asarray(rows.probability[np.arange(len(rows)), rows.truth], float)
+
+
+def _surprise_at(probability: Array) -> Array:
+    return np.asarray(-np.log(np.clip(probability, EPSILON, 1 - EPSILON)))
 
 
 def surprise(rows: Rows) -> Array:
-    return rows.total(-np.log(np.clip(probability_of_truth(rows), EPSILON, 1 - EPSILON)))
+    return _surprise_at(probability_of_truth(rows))
 
 
 def squared_miss(rows: Rows) -> Array:
     if rows.probability.ndim == 1:
-        return rows.total((rows.probability - rows.truth) ** 2)
+        return np.asarray((rows.probability - rows.truth) ** 2)
     squares = np.zeros(len(rows))
     for index in range(rows.n_classes):
-        squares += (rows.probability[:, index] - (rows.truth == index)) ** 2
-    return rows.total(squares / 2 if rows.n_classes < 3 else squares)
+        squares += (rows.probability[:, index].astype(float) - (rows.truth == index)) ** 2
+    return squares / 2 if rows.n_classes < 3 else squares
 
 
-def reliability(rows: Rows) -> Array:
+def _if_of_each_class(name: str, loss: Callable[[Array], Array]) -> Cell:
+    return cell(name, lambda rows: np.column_stack([rows.total(loss(abs(side - rows.probability))) for side in (1, 0)]))
+
+
+def _reliability(rows: Rows) -> Array:
     """Units × (weight, predicted, observed) × bins: of the positive class, or else of the top class."""
-    if rows.probability.ndim == 1:
+    if rows.output.confidence is not None:
+        predicted, observed = rows.output.confidence, rows.prediction == rows.truth
+    elif rows.probability.ndim == 1:
         predicted, observed = rows.probability, rows.truth
     else:
-        predicted, observed = rows.probability.max(axis=1), top_class(rows.probability) == rows.truth
+        predicted, observed = rows.probability.max(axis=1).astype(float), top_class(rows.probability) == rows.truth
     bins = np.minimum((predicted * BINS).astype(np.intp), BINS - 1)
     bins -= predicted < bins / BINS  # the product rounds 0.8999999999999999 up to 9
-    return np.stack([rows.total_by(bins, BINS, values) for values in (None, predicted, observed)], axis=1)
+    by_outcome = rows.total_by(2 * bins + observed, 2 * BINS).reshape(-1, BINS, 2)
+    return np.stack([by_outcome.sum(axis=2), rows.total_by(bins, BINS, predicted), by_outcome[..., 1]], axis=1)
+
+
+RELIABILITY = cell("reliability", _reliability)
 
 
 def _reference(name: str) -> Callable[[Rows], float]:
     def value(rows: Rows) -> float:
-        function, parts = getattr(sklearn_metrics(), name), list(rows.narrow_chunks())
+        function, parts = getattr(sklearn_metrics(), name), list(rows.narrow_spans())
         values = [
-            function(part.truth, part.probability, sample_weight=part.weight, labels=range(rows.n_classes))
+            function(part.truth, part.probability.astype(float), sample_weight=part.weight, labels=range(rows.n_classes))
             for part in parts
         ]
         return float(np.average(values, weights=[part.total().sum() for part in parts]))
@@ -55,13 +83,61 @@ def _reference(name: str) -> Callable[[Rows], float]:
     return value
 
 
-LOG_LOSS = mean("log_loss", surprise, needs="probability", reference=_reference("log_loss"))
-BRIER = mean("brier", squared_miss, needs="probability", bounds=FRACTION, reference=_reference("brier_score_loss"))
-MULTICLASS_BRIER = replace(BRIER, bounds=(0.0, 2.0))
-ECE = Metric(
-    "ece",
-    lambda sums: ratio(np.abs(sums[reliability][..., 1, :] - sums[reliability][..., 2, :]).sum(axis=-1), sums[weight]),
-    NoInterval("biased_upward"),
-    needs="probability",
-    best="lower",
+def _ece(sums: Sums) -> Array:
+    return ratio(np.abs(sums[RELIABILITY][..., 1, :] - sums[RELIABILITY][..., 2, :]).sum(axis=-1), sums[WEIGHT])
+
+
+_SURPRISE, _SQUARED_MISS = mean_cell("surprise", surprise), mean_cell("squared miss", squared_miss)
+LOG_LOSS = MetricSpec(
+    "log_loss", mean_of(_SURPRISE), "lower", POSITIVE, "probability", reference=_reference("log_loss"), row_loss=surprise
 )
+BRIER = MetricSpec(
+    "brier",
+    mean_of(_SQUARED_MISS),
+    "lower",
+    (0.0, 2.0),
+    "probability",
+    reference=_reference("brier_score_loss"),
+    row_loss=squared_miss,
+)
+BINARY_LOG_LOSS = replace(LOG_LOSS, recipe=mean_of(_SURPRISE, if_rare=_if_of_each_class("surprises", _surprise_at)))
+BINARY_BRIER = replace(
+    BRIER,
+    recipe=mean_of(_SQUARED_MISS, if_rare=_if_of_each_class("squared misses", lambda given: (1 - given) ** 2)),
+    bounds=FRACTION,
+)
+ECE = MetricSpec("ece", Recipe(_ece, (RELIABILITY, WEIGHT), NoInterval("biased_upward")), "lower", FRACTION, "confidence")
+
+
+def _observed_and_expected(sums: Sums) -> tuple[Array, Array]:
+    return sums[RELIABILITY][..., 2, :].sum(axis=-1), sums[RELIABILITY][..., 1, :].sum(axis=-1)
+
+
+def _positives_and_all(sums: Sums) -> tuple[Array, Array]:
+    return _observed_and_expected(sums)[0], sums[WEIGHT]
+
+
+OE_RATIO = MetricSpec(
+    "oe_ratio",
+    Recipe(lambda sums: ratio(*_observed_and_expected(sums)), (RELIABILITY, WEIGHT), StandardError(_positives_and_all)),
+    1.0,
+    POSITIVE,
+    "probability",
+    undefined="none_expected",
+)
+
+
+def _net_benefit(threshold: Parameter) -> MetricSpec:
+    odds = threshold.value / (1 - threshold.value)
+
+    def benefit(rows: Rows) -> Array:
+        called = rows.score > cut_for(threshold.value, logit=rows.output.score_kind == "logit")
+        return np.asarray(called * np.where(rows.truth == 1, 1.0, -odds))
+
+    recipe = mean_of(mean_cell(f"net benefit at {threshold.value}", benefit))
+    return MetricSpec(
+        "net_benefit", recipe, "higher", UP_TO_ONE, "probability", row_loss=lambda rows: rows.truth - benefit(rows)
+    )
+
+
+NET_BENEFIT = Family("net_benefit", requests.INNER_RATE, _net_benefit)

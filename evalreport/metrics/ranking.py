@@ -1,45 +1,24 @@
 """Metrics of how scores rank the rows.
 
-One sort gives the exact values, and with them each row's first-order effect on those values. The cells sum these
-effects, so a resample needs no sort of its own, and two models stay paired row by row.
+The weight of each class between the positives' scores gives the exact values, and with them each row's first-order
+effect on those values. Cells sum these effects, so a resample needs no sort, and two models stay paired row by row.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import add
 
 import numpy as np
 
-from evalreport.metrics.declaration import Metric, StandardError, proportion, sklearn_metrics
-from evalreport.metrics.tally import Cell, Rows, Sums, ratio, weight
-from evalreport.predictions import Array, pick
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Rows in steps from the highest score down. A step is one score that a positive has, or the negatives between."""
-
-    place: Array  # for each row: 2 × its step, plus 1 if it is positive
-    negatives: Array  # the weight in each step
-    positives: Array
-
-
-def rank(score: Array, positive: Array, weights: Array | None) -> Ranking:
-    order = np.argsort(score)[::-1]
-    ranked, is_positive = score[order], positive[order]
-    starts = np.empty(len(order), bool)
-    starts[0] = True
-    np.not_equal(ranked[1:], ranked[:-1], out=starts[1:])
-    del ranked
-    has_positive = is_positive if starts.all() else np.logical_or.reduceat(is_positive, np.flatnonzero(starts))
-    # Scores that only negatives have join the run before them; no curve has a corner there.
-    starts[starts.copy()] = np.append(True, has_positive[1:] | has_positive[:-1])
-    steps = int(np.count_nonzero(starts))
-    ranked_place = np.cumsum(starts, dtype=np.min_scalar_type(2 * steps + 1))
-    ranked_place = 2 * (ranked_place - 1) + is_positive
-    place = np.empty_like(ranked_place)
-    place[order] = ranked_place
-    totals = np.bincount(ranked_place, pick(weights, order), 2 * steps).astype(float, copy=False)
-    return Ranking(place, totals[0::2], totals[1::2])
+from evalreport.metrics import bins, requests
+from evalreport.metrics.declaration import FRACTION, ByRow, MetricSpec, Recipe, RowTest, StandardError
+from evalreport.metrics.labels import hit_rate
+from evalreport.metrics.reference import sklearn_metrics
+from evalreport.metrics.requests import Family
+from evalreport.metrics.summary import Cell, Known, Rows, Summary, cell, derived, each
+from evalreport.metrics.tally import Sums, Tally, sum_of_others
+from evalreport.predictions import Array
+from evalreport.stats.errors import delong_error, delong_influence, placements, ratio
 
 
 def against_rest(rows: Rows) -> Iterator[tuple[Array, Array]]:
@@ -52,136 +31,218 @@ def against_rest(rows: Rows) -> Iterator[tuple[Array, Array]]:
         yield np.ascontiguousarray(rows.score[:, index]), positive
 
 
-def rankings(rows: Rows) -> list[Ranking]:
-    return [rank(score, positive, rows.weight) for score, positive in against_rest(rows)]
+def _draw_scores(rows: Rows) -> list[bins.Drawn]:
+    """Of the positives and of the negatives, for each class. No curve has a corner among negatives alone."""
+    most, drawn = rows.layout.fineness, []
+    for score, positive in against_rest(rows):
+        negatives = bins.draw(rows, score, ~positive, most // 4) if most else bins.draw(rows, score, slice(0), None)
+        drawn += [bins.draw(rows, score, positive, most), negatives]
+    return drawn
 
 
-def _by_place(for_negatives: Array, for_positives: Array) -> Array:
-    table = np.column_stack([for_negatives, for_positives]).ravel()
-    table[np.isnan(table)] = 0
-    return table
+def _edges(drawn: list[bins.Drawn], known: Known) -> list[Array]:
+    return [np.unique(np.append(a.values, b.values)) for a, b in zip(drawn[0::2], drawn[1::2], strict=True)]
 
 
-def _placements(ranking: Ranking) -> Array:
-    """A positive's share of negatives below it; a negative's share of positives above it, less the AUC."""
-    negatives, positives = ranking.negatives, ranking.positives
-    below = ratio(np.cumsum(negatives[::-1])[::-1] - negatives / 2, negatives.sum())
-    above = ratio(np.cumsum(positives) - positives / 2, positives.sum())
-    return _by_place(above - ratio(positives @ below, positives.sum()), below)
+EDGES: Summary[list[Array]] = Summary("score edges", _draw_scores, each(add), _edges, as_given=True)
 
 
-def _precision_effects(ranking: Ranking) -> Array:
+def places(rows: Rows) -> Array:
+    """Classes × rows: twice the row's bin, counted from the highest score down, plus 1 if it is positive."""
+    edges = rows[EDGES]
+    found = np.empty((len(edges), len(rows)), np.min_scalar_type(2 * max(map(bins.n_bins, edges))))
+    for index, (score, positive) in enumerate(against_rest(rows)):
+        labels = np.arange(0, 2 * bins.n_bins(edges[index]), 2, dtype=found.dtype)[::-1]
+        np.add(bins.locate(edges[index], score, labels), positive, out=found[index])
+    return found
+
+
+def by_place(rows: Rows, values: Array | None = None) -> list[Array]:
+    """For each class, the weighted sum of `values` in each place."""
+    pairs = zip(rows.kept(places), rows[EDGES], strict=True)
+    return [rows.binned(place, 2 * bins.n_bins(edges), values) for place, edges in pairs]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Rows in steps from the highest score down. A step is one score that a positive has, or the negatives between."""
+
+    step: Array  # of each bin
+    negatives: Array  # the weight in each step
+    positives: Array
+    mixed: Array | None  # the steps whose positives have different scores, as only a stream's do
+
+    def by_place(self, for_negatives: Array, for_positives: Array) -> Array:
+        table = np.column_stack([for_negatives, for_positives])
+        table[np.isnan(table)] = 0
+        return table[self.step].ravel()
+
+
+def _rank(totals: Array) -> Ranking:
+    negatives, positives = totals[0::2], totals[1::2]
+    filled = np.flatnonzero(negatives + positives)
+    has_positive = positives[filled] > 0
+    starts = np.zeros(len(negatives), bool)
+    starts[filled[1:]] = has_positive[1:] | has_positive[:-1]
+    step = np.cumsum(starts, dtype=np.min_scalar_type(len(starts)))
+    between = np.bincount(step[0::2], positives[0::2], int(step[-1]) + 1) > 0
+    return Ranking(step, np.bincount(step, negatives), np.bincount(step, positives), between if between.any() else None)
+
+
+RANKINGS: Summary[list[Ranking]] = Summary(
+    "rankings", by_place, each(add), lambda totals, known: list(map(_rank, totals)), after=(EDGES,)
+)
+
+
+def area(ranking: Ranking) -> float:
+    return float(ratio(ranking.positives @ placements(ranking.negatives, ranking.positives)[1], ranking.positives.sum()))
+
+
+def _placements(ranking: Ranking) -> tuple[Array, Array]:
+    """A negative's share of positives above it, less the AUC; a positive's share of negatives below it."""
+    above, below = placements(ranking.negatives, ranking.positives)
+    return above - area(ranking), below
+
+
+def _precision_effects(ranking: Ranking) -> tuple[Array, Array]:
     """A positive's precision, plus any row's effect on the precision of the positives from its step down."""
     positives = ranking.positives
-    called = np.cumsum(positives + ranking.negatives)
-    precision = np.cumsum(positives) / called
+    found, called = np.cumsum(positives), np.cumsum(positives + ranking.negatives)
+    if ranking.mixed is not None:  # such a step's typical positive lies half way down it
+        later = ranking.mixed * np.maximum(positives - 1, 0) / 2
+        found, called = found - later, called - later - ranking.mixed * ranking.negatives / 2
+    precision = found / called
     lowered = np.cumsum((positives * precision / called)[::-1])[::-1]
     raised = np.cumsum((positives * (1 - precision) / called)[::-1])[::-1]
-    return _by_place(-lowered, precision + raised)
+    drift = ratio(positives @ raised - ranking.negatives @ lowered, positives.sum())  # zero unless steps are mixed
+    return -lowered, precision + raised - (0 if ranking.mixed is None else drift)
 
 
-def _summed(effects: Callable[[Ranking], Array]) -> Cell:
+def _tables(name: str, effects: Callable[[Ranking], tuple[Array, Array]]) -> Summary[list[Array]]:
+    return derived(name, lambda known: [one.by_place(*effects(one)) for one in known[RANKINGS]], RANKINGS)
+
+
+def _summed(tables: Summary[list[Array]]) -> Cell:
     """The cell that sums a table of effects over the rows: units × (negatives, positives) × classes."""
 
-    def tables(rows: Rows) -> list[Array]:
-        return [effects(ranking) for ranking in rows.summary(rankings)]
+    def sums(rows: Rows) -> Array:
+        found = np.empty((rows.n_units, 2, len(rows[tables])))
+        for index, (place, table) in enumerate(zip(rows.kept(places), rows[tables], strict=True)):
+            found[..., index] = rows.total_by(place & 1, 2, table.take(place))
+        return found
 
-    def cell(rows: Rows) -> Array:
-        places = (ranking.place[rows.span] for ranking in rows.summary(rankings))
-        pairs = zip(places, rows.summary(tables), strict=True)
-        return np.stack([rows.total_by(place & 1, 2, table.take(place)) for place, table in pairs], axis=-1)
-
-    return cell
+    return cell(f"summed {tables.name}", sums, EDGES, tables)
 
 
-placements = _summed(_placements)
-precision_effects = _summed(_precision_effects)
+def _side_weights(rows: Rows) -> Array:
+    if rows.truth.ndim == 2:
+        return np.stack([rows.total_by(column, 2) for column in rows.truth.T], axis=-1)
+    own = rows.total_by(rows.truth, rows.n_classes)
+    return own[..., None] if rows.score.ndim == 1 else np.stack([sum_of_others(own), own], axis=1)
 
 
-def side_weights(rows: Rows) -> Array:
-    return np.stack([rows.total_by(ranking.place[rows.span] & 1, 2) for ranking in rows.summary(rankings)], axis=-1)
+_PLACEMENTS = _summed(_tables("placements", _placements))
+_PRECISION_EFFECTS = _summed(_tables("precision effects", _precision_effects))
+_DELONG = _tables("DeLong's terms", lambda ranking: delong_influence(ranking.negatives, ranking.positives))
+SIDES = cell("sides", _side_weights)
 
 
 def sides(sums: Sums) -> tuple[Array, Array]:
-    return sums[side_weights][..., 0, :], sums[side_weights][..., 1, :]
+    return sums[SIDES][..., 0, :], sums[SIDES][..., 1, :]
 
 
 def support(sums: Sums) -> Array:
     return sides(sums)[1]
 
 
-def _delong_influence(rows: Rows) -> Array:
-    """Values whose sum of squares is DeLong's variance; two models' difference gives that of the difference."""
-    [ranking] = rows.summary(rankings)
-    table = _placements(ranking).reshape(-1, 2)
-    counts = np.array([ranking.negatives.sum(), ranking.positives.sum()])
-    table[:, 1] -= ranking.positives @ table[:, 1] / counts[1]
-    return np.asarray((table / np.sqrt(counts * (counts - 1))).ravel()[ranking.place])
+def _delong_terms(rows: Rows) -> Array:
+    return np.asarray(rows[_DELONG][0].take(rows.kept(places)[0]))
 
 
-def _reference(name: str, *, needs_negatives: bool) -> Callable[[Rows], list[float]]:
-    def by_class(rows: Rows) -> list[float]:
+def _delong_error(tally: Tally) -> float:
+    [ranking] = tally[RANKINGS]
+    return delong_error(ranking.negatives, ranking.positives)
+
+
+def _reference(name: str, *, needs_negatives: bool) -> ByRow:
+    def by_class(rows: Rows) -> Array:
         function = getattr(sklearn_metrics(), name)
-        return [
-            function(positive.astype(np.int8), score, sample_weight=rows.weight)
-            if positive.any() and not (needs_negatives and positive.all())
-            else np.nan
-            for score, positive in against_rest(rows)
-        ]
+        return np.array(
+            [
+                function(positive.astype(np.int8), score, sample_weight=rows.weight)
+                if positive.any() and not (needs_negatives and positive.all())
+                else np.nan
+                for score, positive in against_rest(rows)
+            ]
+        )
 
     return by_class
 
 
-def in_top_five(rows: Rows) -> Array:
-    """Of classes with equal scores, the one listed first ranks higher."""
-    own = rows.score[np.arange(len(rows)), rows.truth]
-    ahead = np.zeros(len(rows), np.int32)
-    for index in range(rows.n_classes):
-        column = rows.score[:, index]
-        ahead += (column > own) | ((column == own) & (index < rows.truth))
-    return rows.total(ahead < 5)
+def top_accuracy(k: int) -> MetricSpec:
+    def in_top(rows: Rows) -> Array:
+        """Of classes with equal scores, the one listed first ranks higher."""
+        own = rows.score[np.arange(len(rows)), rows.truth]
+        ahead = np.zeros(len(rows), np.int32)
+        for index in range(rows.n_classes):
+            column = rows.score[:, index]
+            ahead += (column > own) | ((column == own) & (index < rows.truth))
+        return ahead < k
 
-
-def _top_five_reference(rows: Rows) -> float:
-    # scikit-learn gives a tie to the class listed last, so it gets the classes in reverse.
-    last = rows.n_classes - 1
-    hits = sum(
-        sklearn_metrics().top_k_accuracy_score(
-            last - part.truth,
-            part.score[:, ::-1],
-            k=5,
-            labels=range(last + 1),
-            sample_weight=part.weight,
-            normalize=False,
+    def reference(rows: Rows) -> float:
+        # scikit-learn gives a tie to the class listed last, so it gets the classes in reverse.
+        last, function = rows.n_classes - 1, sklearn_metrics().top_k_accuracy_score
+        hits = sum(
+            function(
+                last - part.truth,
+                part.score[:, ::-1],
+                k=k,
+                labels=range(last + 1),
+                sample_weight=part.weight,
+                normalize=False,
+            )
+            for part in rows.narrow_spans()
         )
-        for part in rows.narrow_chunks()
+        return float(hits / rows.total().sum())
+
+    return replace(
+        hit_rate("top_accuracy", f"in top {k}", in_top),
+        needs="score",
+        applies=lambda layout, output: len(layout.classes) > k,
+        condition=f"more than {k} classes",
+        reference=reference,
+        row_test=None,
     )
-    return float(hits / rows.total().sum())
 
 
-ROC_AUC = Metric(
+ROC_AUC = MetricSpec(
     "roc_auc",
-    lambda sums: ratio(sums[placements], sums[side_weights]).sum(axis=-2),
-    StandardError(sides, _delong_influence),
-    needs="score",
+    Recipe(
+        lambda sums: ratio(sums[_PLACEMENTS], sums[SIDES]).sum(axis=-2),
+        (_PLACEMENTS, SIDES),
+        StandardError(sides),
+        sorts=True,
+        linearised=True,
+    ),
+    "higher",
+    FRACTION,
+    "score",
+    "fraction",
     undefined="one_class",
     per_class=True,
     reference=_reference("roc_auc_score", needs_negatives=True),
 )
-AVERAGE_PRECISION = Metric(
-    "average_precision",
-    lambda sums: ratio(sums[precision_effects].sum(axis=-2), support(sums)),
-    StandardError(sides),
-    needs="score",
+BINARY_ROC_AUC = replace(ROC_AUC, row_test=RowTest("delong", _delong_terms, (EDGES, _DELONG), _delong_error))
+AVERAGE_PRECISION = replace(
+    ROC_AUC,
+    key="average_precision",
+    recipe=replace(
+        ROC_AUC.recipe,
+        formula=lambda sums: ratio(sums[_PRECISION_EFFECTS].sum(axis=-2), support(sums)),
+        reads=(_PRECISION_EFFECTS, SIDES),
+    ),
     undefined="no_positives",
-    per_class=True,
     reference=_reference("average_precision_score", needs_negatives=False),
 )
-TOP_5_ACCURACY = proportion(
-    "top_5_accuracy",
-    lambda sums: (sums[in_top_five], sums[weight]),
-    needs="score",
-    applies=lambda sample, output: len(sample.classes) > 5,
-    condition="more than 5 classes",
-    reference=_top_five_reference,
-)
+TOP_5_ACCURACY = replace(top_accuracy(5), key="top_5_accuracy")
+TOP_ACCURACY = Family("top_accuracy", requests.COUNT, lambda k: top_accuracy(int(k.value)))

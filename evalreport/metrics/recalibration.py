@@ -1,12 +1,14 @@
 """Calibration slope and intercept: unpenalised logistic regressions of the truth on the predicted log-odds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.metrics.declaration import UNBOUNDED, Metric, StandardError, mean
-from evalreport.metrics.ranking import sides
-from evalreport.metrics.tally import CHUNK_ROWS, Rows, Undefined
+from evalreport.metrics.census import CENSUS
+from evalreport.metrics.declaration import UNBOUNDED, MetricSpec, StandardError, linearised
+from evalreport.metrics.ranking import EDGES, SIDES, by_place, sides
+from evalreport.metrics.summary import CACHE_ROWS, Known, Rows, Summary, given, mean_cell
+from evalreport.metrics.tally import Tally, Undefined
 from evalreport.predictions import Array, pick
 
 _WARM_START_ROWS = 10_000
@@ -30,8 +32,8 @@ class _Regression:
     def state(self, coefficients: Array) -> tuple[float, Array, Array]:
         """The loss, the gradient of the likelihood, and the information matrix."""
         sums = np.zeros(6)
-        for start in range(0, len(self.x), CHUNK_ROWS // 4):
-            part = self.take(slice(start, start + CHUNK_ROWS // 4))
+        for start in range(0, len(self.x), CACHE_ROWS // 4):
+            part = self.take(slice(start, start + CACHE_ROWS // 4))
             sign = 2.0 * part.truth - 1
             margin = sign * part.log_odds(coefficients)
             odds = np.exp(-np.abs(margin))
@@ -87,24 +89,53 @@ def _log_odds(rows: Rows) -> Array:
     return np.asarray(np.log(rows.probability / (1 - rows.probability)))
 
 
-def _fits(rows: Rows) -> dict[bool, "_Fit | str"]:
+@dataclass(frozen=True)
+class _Points:
+    """What is fitted: in memory the rows themselves, and in a stream the weight and summed log-odds in each place."""
+
+    x: Array
+    truth: Array | None
+    weight: Array | None
+    certain_and_wrong: bool
+
+    def __add__(self, other: "_Points") -> "_Points":
+        wrong = self.certain_and_wrong or other.certain_and_wrong
+        if self.truth is None:
+            return _Points(self.x + other.x, None, given(self.weight) + given(other.weight), wrong)
+        weight = None if self.weight is None else np.append(self.weight, given(other.weight))
+        return _Points(np.append(self.x, other.x), np.append(self.truth, given(other.truth)), weight, wrong)
+
+
+def _points(rows: Rows) -> _Points:
+    x, truth = _log_odds(rows), rows.truth == 1
+    # A probability of 0 or 1 that comes true adds nothing to the likelihood.
+    finite = np.isfinite(x)
+    kept = slice(None) if finite.all() else finite
+    wrong = kept is finite and bool(((x > 0) != truth)[~finite].any())
+    if rows.layout.fineness is None:
+        return _Points(x[kept], truth[kept], pick(rows.weight, kept), wrong)
+    return _Points(by_place(rows, np.where(finite, x, 0))[0], None, by_place(rows, finite)[0], wrong)
+
+
+def _fits(points: _Points, known: Known) -> dict[bool, "_Fit | str"]:
     """The fit with and without a slope, or the reason that there is none."""
-    x, truth, weights = _log_odds(rows), rows.truth == 1, rows.weight
-    total_weight = len(rows) if weights is None else float(weights.sum())
-    if not (finite := np.isfinite(x)).all():
-        if ((x > 0) != truth)[~finite].any():
-            return dict.fromkeys((False, True), "certain_and_wrong")
-        # A probability of 0 or 1 that comes true adds nothing to the likelihood.
-        x, truth, weights = x[finite], truth[finite], pick(weights, finite)
+    if points.certain_and_wrong:
+        return dict.fromkeys((False, True), "certain_and_wrong")
+    x, truth, weights, census = points.x, points.truth, points.weight, known[CENSUS]
+    if truth is None:
+        filled = np.flatnonzero(given(weights))
+        weights = given(weights)[filled]
+        # Rounded, so that sums of one value give that value back on both sides.
+        x, truth = (x[filled] / weights).round(10), filled % 2 == 1
     centre, scale = (float(x.mean()), float(x.std()) or 1.0) if len(x) else (0.0, 1.0)
     fits: dict[bool, _Fit | str] = {}
     for has_slope in (False, True):
         regression = _Regression((x - centre) / scale if has_slope else x, truth, weights, has_slope)
         if obstacle := regression.obstacle():
-            fits[has_slope] = "separated" if obstacle == "one_class" and np.ptp(rows.truth) else obstacle
+            fits[has_slope] = "separated" if obstacle == "one_class" and census.class_carrying.all() else obstacle
         elif solved := regression.solve():
             coefficients, information = solved
-            effect = np.linalg.inv(information)[-1] * total_weight
+            effect = np.linalg.inv(information)[-1] * census.carrying
             fits[has_slope] = _Fit(coefficients, effect, *((centre, scale) if has_slope else (0.0, 1.0)))
         else:
             fits[has_slope] = "no_convergence"
@@ -123,30 +154,25 @@ class _Fit:
         return float(self.coefficients[-1] / self.scale)
 
 
-def _metric(key: str, target: float, *, has_slope: bool) -> Metric:
-    def fitted(rows: Rows) -> _Fit:
-        fit = rows.summary(_fits)[has_slope]
-        if isinstance(fit, str):
-            raise Undefined(fit)
-        return fit
+_FITS: Summary[dict[bool, _Fit | str]] = Summary("calibration fits", _points, settle=_fits, after=(EDGES,))
 
-    def value_and_effects(rows: Rows) -> Array:
-        """Each row's first-order effect, so that a resample needs no fit of its own."""
-        fit = fitted(rows)
+
+def _metric(key: str, target: float, *, has_slope: bool) -> MetricSpec:
+    def value(tally: Tally) -> float:
+        if isinstance(fit := tally[_FITS][has_slope], str):
+            raise Undefined(fit)
+        return fit.value
+
+    def effects(rows: Rows) -> Array:
+        if isinstance(fit := rows[_FITS][has_slope], str):
+            return np.zeros(len(rows))
         x = (_log_odds(rows) - fit.centre) / fit.scale
         log_odds = _Regression(x, rows.truth, None, has_slope).log_odds(fit.coefficients)
         effect = (rows.truth - 1 / (1 + np.exp(-log_odds))) * (fit.effect[0] + (fit.effect[1] * x if has_slope else 0))
-        return rows.total(fit.value + np.where(np.isfinite(x), effect, 0) / fit.scale)
+        return np.where(np.isfinite(x), effect, 0) / fit.scale
 
-    return mean(
-        key,
-        value_and_effects,
-        interval=StandardError(sides),
-        needs="probability",
-        best=target,
-        bounds=UNBOUNDED,
-        exact=lambda rows: fitted(rows).value,
-    )
+    recipe = linearised(value, mean_cell(f"effects on {key}", effects, _FITS), StandardError(sides), sorts=True)
+    return MetricSpec(key, replace(recipe, reads=(*recipe.reads, SIDES)), target, UNBOUNDED, "probability")
 
 
 SLOPE = _metric("calibration_slope", 1.0, has_slope=True)

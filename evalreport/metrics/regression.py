@@ -1,156 +1,191 @@
-"""Regression metrics."""
+"""Regression metrics that are functions of a few sums."""
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from evalreport.metrics import requests
+from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import (
     POSITIVE,
     UNBOUNDED,
-    Metric,
+    UP_TO_ONE,
+    ByRow,
+    MetricSpec,
     NoInterval,
-    Percentile,
+    Recipe,
     Studentised,
-    from_sklearn,
-    mean,
-    sklearn_metrics,
+    Transform,
+    mean_of,
 )
-from evalreport.metrics.tally import Rows, Sums, Undefined, ratio, remainder, weight
+from evalreport.metrics.labels import hit_rate
+from evalreport.metrics.reference import from_sklearn, sklearn_metrics
+from evalreport.metrics.requests import Family, Parameter
+from evalreport.metrics.summary import WEIGHT, Cell, Rows, Summary, mean_cell
+from evalreport.metrics.tally import Sums, Undefined, remainder
 from evalreport.predictions import Array
+from evalreport.stats.errors import ratio
 
-_MEDIAN_STEPS = 128
+_EPSILON = float(np.finfo(float).eps)
 
 
 def error(rows: Rows) -> Array:
     return np.asarray(rows.prediction - rows.truth)
 
 
-def signed_error(rows: Rows) -> Array:
-    return rows.total(error(rows))
-
-
-def squared_error(rows: Rows) -> Array:
-    return rows.total(error(rows) ** 2)
-
-
 def absolute_error(rows: Rows) -> Array:
-    return rows.total(np.abs(error(rows)))
+    return np.asarray(np.abs(error(rows)))
 
 
-def relative_error(rows: Rows) -> Array:
-    if not rows.truth.all():
-        raise Undefined("zero_truth")
-    return rows.total(np.abs(error(rows)) / np.maximum(np.abs(rows.truth), np.finfo(float).eps))
+@dataclass(frozen=True)
+class Extent:
+    low: float
+    high: float
+    total: float  # weighted
+    weight: float
+
+    def __add__(self, other: "Extent") -> "Extent":
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Extent(low, high, self.total + other.total, self.weight + other.weight)
+
+    @property
+    def centre(self) -> float:
+        """Moments are taken about the mean, or a target near 1e9 would lose its variance to rounding."""
+        return float(np.clip(self.total / self.weight, self.low, self.high))
 
 
-def _centre(rows: Rows) -> float:
-    """Moments are taken about the mean, or a target near 1e9 would lose its variance to rounding."""
-    return float(np.clip(np.average(rows.truth, weights=rows.weight), rows.truth.min(), rows.truth.max()))
+def extent(name: str, by_row: ByRow) -> Summary[Extent]:
+    def of_chunk(rows: Rows) -> Extent:
+        values = by_row(rows)
+        total, weight = (values.sum(), len(rows)) if rows.weight is None else (values @ rows.weight, rows.weight.sum())
+        return Extent(float(values.min()), float(values.max()), float(total), float(weight))
+
+    return Summary(f"extent of {name}", of_chunk)
 
 
-def deviation(rows: Rows) -> Array:
-    return rows.total(rows.truth - rows.summary(_centre))
+TRUTH = extent("truth", lambda rows: rows.truth)
+PREDICTION = extent("prediction", lambda rows: rows.prediction)
+ERROR_SIZE = extent("error", absolute_error)
+SQUARED_ERROR = mean_cell("squared error", lambda rows: error(rows) ** 2)
+ABSOLUTE_ERROR = mean_cell("absolute error", absolute_error)
+ABSOLUTE_TRUTH = mean_cell("absolute truth", lambda rows: np.abs(rows.truth))
+DEVIATION = mean_cell("deviation", lambda rows: rows.truth - rows[TRUTH].centre, TRUTH)
+SQUARED_DEVIATION = mean_cell("squared deviation", lambda rows: (rows.truth - rows[TRUTH].centre) ** 2, TRUTH)
 
 
-def squared_deviation(rows: Rows) -> Array:
-    return rows.total((rows.truth - rows.summary(_centre)) ** 2)
+def spread_of_truth(sums: Sums) -> Array:
+    return remainder(sums[SQUARED_DEVIATION], ratio(sums[DEVIATION] ** 2, sums[WEIGHT]))
 
 
-def r2(sums: Sums) -> Array:
-    return 1 - ratio(sums[squared_error], remainder(sums[squared_deviation], ratio(sums[deviation] ** 2, sums[weight])))
+def _r2(sums: Sums) -> Array:
+    return 1 - ratio(sums[SQUARED_ERROR], spread_of_truth(sums))
 
 
-def adjusted_r2(sums: Sums) -> Array:
-    n, p = sums.rows.counted, sums.rows.output.n_features or 0
+def _adjusted_r2(sums: Sums) -> Array:
+    n, p = sums.tally[CENSUS].n, sums.tally.output.n_features or 0
     if n <= p + 1:
         raise Undefined("too_many_features")
-    return np.asarray(1 - (1 - r2(sums)) * (n - 1) / (n - p - 1))
+    return np.asarray(1 - (1 - _r2(sums)) * (n - 1) / (n - p - 1))
 
 
-def _median_and_steps(rows: Rows) -> tuple[float, Array]:
-    """The weighted median of the absolute errors, and errors around it that a resample's median may take."""
-    sizes = np.abs(error(rows))
-    # A resample moves the median's rank by about 0.5 / √units; this reaches ten times as far.
-    reach = min(0.5, 5 / math.sqrt(rows.n_units))
-    levels = np.linspace(0.5 - reach, 0.5 + reach, _MEDIAN_STEPS)
-    if rows.weight is None:
-        sizes.sort()
-        lower, upper = (len(sizes) - 1) // 2, len(sizes) // 2
-        ranks = (levels * len(sizes)).astype(int)
-    else:
-        order = np.argsort(sizes)
-        sizes, reached = sizes[order], np.cumsum(rows.weight[order])
-        lower, upper = np.searchsorted(reached, reached[-1] / 2 * np.array([1 - 1e-13, 1 + 1e-13]))
-        ranks = np.searchsorted(reached, levels * reached[-1])
-    return float((sizes[lower] + sizes[upper]) / 2), np.unique(sizes[np.minimum(ranks, len(sizes) - 1)])
+def _r2_reference(rows: Rows) -> Any:
+    # Shifted, since scikit-learn's own mean rounds badly far from zero.
+    shift = np.median(rows.truth)
+    return sklearn_metrics().r2_score(rows.truth - shift, rows.prediction - shift, sample_weight=rows.weight)
 
 
-def median_error(rows: Rows) -> float:
-    return rows.summary(_median_and_steps)[0]
+def smooth(formula: Callable[[Sums], Array], *cells: Cell) -> Recipe:
+    return Recipe(formula, cells, Studentised(cells))
 
 
-def error_steps(rows: Rows) -> Array:
-    steps = rows.summary(_median_and_steps)[1]
-    return rows.total_by(np.searchsorted(steps[:-1], np.abs(error(rows))), len(steps))
+def _mean_unless(reason: str, barred: ByRow, name: str, by_row: ByRow, then: Transform = np.asarray) -> Recipe:
+    """A mean that has no value if any row is barred."""
+    found: Summary[bool] = Summary(reason, lambda rows: bool(barred(rows).any()), max)
+    recipe = mean_of(mean_cell(name, lambda rows: np.where(barred(rows), 0, by_row(rows))), then=then)
+
+    def formula(sums: Sums) -> Array:
+        if sums.tally[found]:
+            raise Undefined(reason)
+        return recipe.formula(sums)
+
+    return replace(recipe, formula=formula, reads=(*recipe.reads, found))
 
 
-def _stepped_median(sums: Sums) -> Array:
-    steps, reached = sums.rows.summary(_median_and_steps)[1], np.cumsum(sums[error_steps], axis=-1)
-    half = reached[..., -1:] / 2
-    lower, upper = ((reached < half * factor).sum(axis=-1) for factor in (1 - 1e-13, 1 + 1e-13))
-    return np.where(half[..., 0] > 0, (steps[lower] + steps[upper]) / 2, np.nan)
+def _relative_error(rows: Rows) -> Array:
+    return np.asarray(absolute_error(rows) / np.maximum(np.abs(rows.truth), _EPSILON))
 
 
-def _median_reference(rows: Rows) -> float:
-    # scikit-learn finds an exact half of the weight only to within one rounding error, so look on both sides of it.
-    def median(nudge: float) -> float:
-        sizes = np.abs(error(rows))
-        assert rows.weight is not None
-        weights = rows.weight * np.where(sizes <= median_error(rows), 1 + nudge, 1)
-        return float(sklearn_metrics().median_absolute_error(rows.truth, rows.prediction, sample_weight=weights))
-
-    if rows.weight is None:
-        return float(from_sklearn("median_absolute_error")(rows))
-    return (median(1e-11) + median(-1e-11)) / 2
+def _symmetric_error(rows: Rows) -> Array:
+    return np.nan_to_num(2 * absolute_error(rows) / (np.abs(rows.truth) + np.abs(rows.prediction)))
 
 
-_R2_INTERVAL = Studentised((squared_error, squared_deviation, deviation, weight))
+def _squared_log_error(rows: Rows) -> Array:
+    return np.asarray((np.log1p(rows.prediction) - np.log1p(rows.truth)) ** 2)
 
-METRICS = [
-    mean("mse", squared_error, reference=from_sklearn("mean_squared_error"), in_target_units=True),
-    mean("rmse", squared_error, then=np.sqrt, reference=from_sklearn("root_mean_squared_error"), in_target_units=True),
-    mean("mae", absolute_error, reference=from_sklearn("mean_absolute_error"), in_target_units=True),
-    Metric(
-        "r2", r2, _R2_INTERVAL, bounds=(-math.inf, 1.0), undefined="constant_truth", reference=from_sklearn("r2_score")
+
+def _within(most: Parameter) -> MetricSpec:
+    def is_near(rows: Rows) -> Array:
+        # 1.1 − 0.1 is within 1, though it may round to just above.
+        return np.asarray(absolute_error(rows) <= most.value + 2 * _EPSILON * (np.abs(rows.truth) + most.value))
+
+    return hit_rate("within", f"within {most.value}", is_near)
+
+
+def _error_metric(key: str, recipe: Recipe, reference: ByRow) -> MetricSpec:
+    return MetricSpec(key, recipe, "lower", POSITIVE, unit="target", reference=reference, row_loss=absolute_error)
+
+
+_R2_CELLS = (SQUARED_ERROR, SQUARED_DEVIATION, DEVIATION, WEIGHT)
+MSE = _error_metric("mse", mean_of(SQUARED_ERROR), from_sklearn("mean_squared_error"))
+RMSE = _error_metric("rmse", mean_of(SQUARED_ERROR, then=np.sqrt), from_sklearn("root_mean_squared_error"))
+MAE = _error_metric("mae", mean_of(ABSOLUTE_ERROR), from_sklearn("mean_absolute_error"))
+R2 = MetricSpec("r2", smooth(_r2, *_R2_CELLS), "higher", UP_TO_ONE, undefined="constant_truth", reference=_r2_reference)
+ADJUSTED_R2 = replace(
+    R2,
+    key="adjusted_r2",
+    recipe=smooth(_adjusted_r2, *_R2_CELLS),
+    applies=lambda layout, output: output.n_features is not None,
+    condition="the model's `n_features`",
+    reference=None,
+)
+MAX_ERROR = _error_metric(
+    "max_error",
+    Recipe(lambda sums: np.asarray(sums.tally[ERROR_SIZE].high), (ERROR_SIZE,), NoInterval("extreme_value")),
+    lambda rows: sklearn_metrics().max_error(rows.truth, rows.prediction),
+)
+MAPE = MetricSpec(
+    "mape",
+    _mean_unless("zero_truth", lambda rows: rows.truth == 0, "relative error", _relative_error),
+    "lower",
+    POSITIVE,
+    reference=from_sklearn("mean_absolute_percentage_error"),
+    row_loss=_relative_error,
+)
+BIAS = MetricSpec("bias", mean_of(mean_cell("error", error)), 0.0, UNBOUNDED, unit="target")
+RMSLE = MetricSpec(
+    "rmsle",
+    _mean_unless(
+        "negative_value",
+        lambda rows: (rows.truth < 0) | (rows.prediction < 0),
+        "squared log error",
+        _squared_log_error,
+        np.sqrt,
     ),
-    Metric(
-        "adjusted_r2",
-        adjusted_r2,
-        _R2_INTERVAL,
-        bounds=(-math.inf, 1.0),
-        undefined="constant_truth",
-        applies=lambda sample, output: output.n_features is not None,
-        condition="the model's `n_features`",
-    ),
-    Metric(
-        "median_ae",
-        _stepped_median,
-        Percentile(),
-        best="lower",
-        bounds=POSITIVE,
-        exact=median_error,
-        reference=_median_reference,
-        in_target_units=True,
-    ),
-    Metric(
-        "max_error",
-        lambda sums: np.abs(error(sums.rows)).max(),
-        NoInterval("extreme_value"),
-        best="lower",
-        bounds=POSITIVE,
-        reference=lambda rows: sklearn_metrics().max_error(rows.truth, rows.prediction),
-        in_target_units=True,
-    ),
-    mean("mape", relative_error, reference=from_sklearn("mean_absolute_percentage_error")),
-    mean("bias", signed_error, best=0.0, bounds=UNBOUNDED, in_target_units=True),
-]
+    "lower",
+    POSITIVE,
+    reference=from_sklearn("root_mean_squared_log_error"),
+    row_loss=_squared_log_error,
+)
+WAPE = MetricSpec(
+    "wape",
+    smooth(lambda sums: ratio(sums[ABSOLUTE_ERROR], sums[ABSOLUTE_TRUTH]), ABSOLUTE_ERROR, ABSOLUTE_TRUTH),
+    "lower",
+    POSITIVE,
+    undefined="all_zero_truth",
+)
+SMAPE = MetricSpec(
+    "smape", mean_of(mean_cell("symmetric error", _symmetric_error)), "lower", (0.0, 2.0), row_loss=_symmetric_error
+)
+WITHIN = Family("within", requests.DISTANCE, _within)

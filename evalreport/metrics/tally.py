@@ -1,19 +1,16 @@
-"""Rows become tallies, and tallies become sums.
+"""Merged summaries, and the sums that a metric's formula reads.
 
-A *unit* is what gets resampled: a row, a group, or a block of either. A *cell* is a function that sums something
-over the rows of each unit. A metric reads cells from `Sums`, and its arithmetic is the same whether they were summed
-over all units, over each resample's units, or not at all.
+The arithmetic is the same whether cells were summed over all units, over each resample's units, or not at all.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
-from evalreport.predictions import Array, Output, Sample, pick
+from evalreport.metrics.summary import Cell, Summary
+from evalreport.predictions import Array, Layout, Output
 
-CHUNK_ROWS = 1 << 16  # temporaries of this length stay in the processor's cache
 T = TypeVar("T")
 
 
@@ -21,140 +18,74 @@ class Undefined(Exception):
     """A metric has no value on these rows; the argument is the reason's code."""
 
 
-@dataclass(frozen=True)
-class Rows:
-    """One model's rows, or a chunk of them. Weights are above zero."""
+class Tally:
+    """One run's summaries on one subset."""
 
-    n_classes: int
-    truth: Array
-    output: Output
-    weight: Array | None
-    unit: Array
-    n_units: int
-    counted: int  # the n of the whole set, rows of weight zero included
-    parent: "Rows | None" = None
-    span: slice = field(default_factory=lambda: slice(None))
-    _summaries: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    def __init__(self, layout: Layout, output: Output, fetch: Callable[[Summary[Any]], Any]) -> None:
+        self.layout, self.output, self._fetch = layout, output, fetch
+        self._totals: dict[Cell, Array] = {}
 
-    @classmethod
-    def of(cls, sample: Sample, output: Output, unit: Array | None = None, n_units: int = 1) -> Self:
-        unit = np.zeros(len(sample), np.intp) if unit is None else unit
-        counted = len(sample) + sample.weightless
-        return cls(len(sample.classes), sample.truth, output, sample.weight, unit, n_units, counted)
-
-    def __len__(self) -> int:
-        return len(self.truth)
-
-    def _given(self, values: Array | None) -> Array:
-        assert values is not None, "a metric read an output that it does not declare in `needs`"
-        return values
-
-    @property
-    def prediction(self) -> Array:
-        return self._given(self.output.prediction)
-
-    @property
-    def score(self) -> Array:
-        return self._given(self.output.score)
-
-    @property
-    def probability(self) -> Array:
-        return self._given(self.output.probability)
-
-    def summary(self, summarise: Callable[["Rows"], T]) -> T:
-        """Something that needs all rows at once, such as a sort. It is made once, and every chunk sees the same."""
-        whole = self.parent or self
-        if summarise not in whole._summaries:
-            whole._summaries[summarise] = summarise(whole)
-        found: T = whole._summaries[summarise]
+    def __getitem__(self, summary: Summary[T]) -> T:
+        found: T = self._fetch(summary)
         return found
 
-    def chunks(self, size: int = CHUNK_ROWS) -> Iterator["Rows"]:
-        for start in range(0, len(self), size):
-            span = slice(start, start + size)
-            yield replace(
-                self,
-                truth=self.truth[span],
-                output=self.output.take(span),
-                weight=pick(self.weight, span),
-                unit=self.unit[span],
-                parent=self,
-                span=span,
-            )
+    def swapping(self, cells: Mapping[Cell, Cell]) -> "Tally":
+        """The same tally with other cells in place of these, as if the labels came from another threshold."""
+        return Tally(self.layout, self.output, lambda summary: self._fetch(cells.get(summary, summary)))
 
-    def narrow_chunks(self) -> Iterator["Rows"]:
-        """Chunks small enough that copies of their rows × classes matrices do not matter."""
-        return self.chunks(max(1, (1 << 22) // self.n_classes))
+    def summed(self, cell: Cell) -> Array:
+        if cell not in self._totals:
+            self._totals[cell] = self[cell].sum(axis=0)
+        return self._totals[cell]
 
-    def weighted(self, values: Array | None) -> Array | None:
-        if self.weight is None or values is None:
-            return self.weight if values is None else values
-        return np.asarray(values * self.weight)
+    @property
+    def total(self) -> "Sums":
+        return Sums(self, self.summed)
 
-    def total(self, values: Array | None = None) -> Array:
-        """Each unit's weighted sum of `values`, or its weight."""
-        return np.bincount(self.unit, self.weighted(values), self.n_units).astype(float, copy=False)
+    @property
+    def by_unit(self) -> "Sums":
+        return Sums(self, self.__getitem__)
 
-    def total_by(self, codes: Array, n_codes: int, values: Array | None = None) -> Array:
-        """The same, apart for each code: units × codes."""
-        sums = np.bincount(self.unit * n_codes + codes, self.weighted(values), self.n_units * n_codes)
-        return sums.astype(float, copy=False).reshape(self.n_units, n_codes)
+    def left_out(self) -> "Sums":
+        """The sums without each unit in turn."""
+        return Sums(self, lambda cell: sum_of_others(self[cell], axis=0))
 
-
-Cell = Callable[[Rows], Array]
+    def resampled(self, counts: Array, together: Iterable[Cell] = ()) -> "Sums":
+        """Every resample at once, from how often it draws each unit. The cells in `together` share one product."""
+        sums = Sums(self, lambda cell: np.tensordot(counts, self[cell], 1), counts)
+        if narrow := {cell: self[cell] for cell in together if self[cell][0].size < 100}:
+            flat = [made.reshape(len(made), -1) for made in narrow.values()]
+            parts = np.split(counts @ np.hstack(flat), np.cumsum([made.shape[1] for made in flat])[:-1], axis=1)
+            for (cell, made), part in zip(narrow.items(), parts, strict=True):
+                sums.made[cell] = part.reshape(len(counts), *made.shape[1:])
+        return sums
 
 
 class Sums:
-    """Cells by their function, each made when it is first read."""
+    """Cells summed in some way, each when it is first read."""
 
-    def __init__(self, rows: Rows, make: Callable[[Cell], Array], whole: "Sums | None" = None) -> None:
-        self.rows = rows
-        self.cells: dict[Cell, Array] = {}
-        self._make = make
-        self._whole = whole
+    def __init__(self, tally: Tally, make: Callable[[Cell], Array], counts: Array | None = None) -> None:
+        self.tally, self.counts, self._make = tally, counts, make
+        self.made: dict[Cell, Array] = {}
 
     def __getitem__(self, cell: Cell) -> Array:
-        if cell not in self.cells:
-            self.cells[cell] = self._make(cell)
-        return self.cells[cell]
+        if cell not in self.made:
+            self.made[cell] = self._make(cell)
+        return self.made[cell]
 
     @property
     def whole(self) -> "Sums":
         """The sums over the rows as observed, for what a resample must hold fixed."""
-        return self._whole or self
+        return self.tally.total
 
 
-class Tally:
-    """One model's cells on one set of rows: by unit, and in total."""
-
-    def __init__(self, rows: Rows, chunk_rows: int = CHUNK_ROWS) -> None:
-        chunks = list(rows.chunks(chunk_rows))
-        by_unit = Sums(rows, lambda cell: sum(map(cell, chunks[1:]), cell(chunks[0])))
-        self.rows = rows
-        # Two views of the same cells, so that no reference cycle keeps a sort in memory after its use.
-        self.total = Sums(rows, lambda cell: by_unit[cell].sum(axis=0))
-        self.by_unit = Sums(rows, by_unit.__getitem__, self.total)
-        self._made = by_unit.cells
-
-    def resampled(self, counts: Array) -> Sums:
-        """Every resample at once, from how often it draws each unit. Cells made so far share one product."""
-        by_unit = self.by_unit
-        sums = Sums(self.rows, lambda cell: np.tensordot(counts, by_unit[cell], 1), self.total)
-        if self._made:
-            flat = [made.reshape(len(made), -1) for made in self._made.values()]
-            parts = np.split(counts @ np.hstack(flat), np.cumsum([made.shape[1] for made in flat])[:-1], axis=1)
-            for (cell, made), part in zip(self._made.items(), parts, strict=True):
-                sums.cells[cell] = part.reshape(len(counts), *made.shape[1:])
-        return sums
-
-
-def weight(rows: Rows) -> Array:
-    return rows.total()
-
-
-def ratio(top: Array, bottom: Array) -> Array:
-    """NaN, meaning undefined, where the bottom is not above zero."""
-    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+def sum_of_others(values: Array, axis: int = -1) -> Array:
+    """For each entry, the sum of all others. Taking it from the total would lose them beside a huge one."""
+    values = np.moveaxis(values, axis, 0)
+    others = np.zeros(values.shape)
+    others[1:] = np.cumsum(values[:-1], axis=0)
+    others[:-1] += np.cumsum(values[:0:-1], axis=0)[::-1]
+    return np.moveaxis(others, 0, axis)
 
 
 def remainder(whole: Array, part: Array) -> Array:

@@ -1,76 +1,48 @@
-"""One model on all evaluated rows: its metrics, and the diagnostics that share their sort and tallies."""
+"""Each model on all test rows: its metrics, and the diagnostics that share their tallies."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from evalreport.diagnostics import confusion
-from evalreport.diagnostics.calibration import calibration
-from evalreport.diagnostics.curves import curves
-from evalreport.diagnostics.mistakes import mistakes
-from evalreport.diagnostics.notes import ModelNotes
-from evalreport.diagnostics.thresholds import thresholds
-from evalreport.inference.measuring import Readings, measure, value_of
-from evalreport.inference.plan import Plan
-from evalreport.inference.resampling import Subset
-from evalreport.metrics import ranking
-from evalreport.metrics.tally import Tally
-from evalreport.pipeline.subsets import paired_classes
-from evalreport.predictions import Predictions
-from evalreport.results import Note, Record
-
-MOST_CURVE_CLASSES = 12
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting
+from evalreport.engine.accumulating import Order, Selection
+from evalreport.inference.readings import Readings
+from evalreport.inference.runs import over_runs
+from evalreport.inference.subset import Subset
+from evalreport.pipeline.measuring import read_runs
+from evalreport.pipeline.plan import Plan
+from evalreport.results import Record
 
 
-@dataclass
-class ModelFindings:
-    readings: Readings
-    notes: list[Note] = field(default_factory=list)
-    records: dict[str, list[Record]] = field(default_factory=dict)  # by their field in `Findings`
-
-    def add(self, name: str, *records: Record | None) -> None:
-        self.records.setdefault(name, []).extend(filter(None, records))
+@dataclass(frozen=True)
+class Assessed:
+    scene: Scene
+    by_run: list[Readings]  # without their resamples
 
 
-@dataclass
-class Overall:
-    predictions: Predictions
-    subset: Subset
-    plan: Plan
-    trivial: dict[str, float | None]
-    row_ids: bool
+def diagnostic_orders(diagnostics: Sequence[Diagnostic], setting: Setting) -> Iterator[Order]:
+    for diagnostic in (diagnostic for diagnostic in diagnostics if diagnostic.applies(setting)):
+        yield from (Order(Selection(), setting.model, summary) for summary in diagnostic.reads(setting))
 
-    def __post_init__(self) -> None:
-        self._sorted: dict[str, Tally] = {}
-        self._curve_classes = self._classes_to_draw()
 
-    def _classes_to_draw(self) -> list[int] | None:
-        """None if binary. Of many classes, those that the first model with scores ranks worst."""
-        sample = self.subset.sample
-        scored = [model for model, output in sample.outputs.items() if output.score is not None]
-        if sample.task == "binary" or not scored:
-            return None
-        if len(sample.classes) <= MOST_CURVE_CLASSES:
-            return list(range(len(sample.classes)))
-        tally = self._sorted[scored[0]] = Tally(self.subset.rows(sample.outputs[scored[0]]))
-        return sorted(np.argsort(value_of(ranking.ROC_AUC, tally)[0], kind="stable")[:MOST_CURVE_CLASSES].tolist())
+def _diagnose(diagnostics: Sequence[Diagnostic], scene: Scene) -> None:
+    for diagnostic in diagnostics:
+        if diagnostic.applies(scene.setting):
+            scene.found.extend(list(diagnostic.find(scene)))
 
-    def assess(self, model: str) -> ModelFindings:
-        subset, sample, given = self.subset, self.subset.sample, self.predictions.test
-        output = sample.outputs[model]
-        tally = self._sorted.pop(model, None) or Tally(subset.rows(output))
-        found = ModelFindings(measure(subset, tally, self.plan.by_model[model], paired_classes(self.plan)))
-        reliability = calibration(model, tally, subset) if ("ece", None) in found.readings else None
-        found.add("calibration", reliability)
-        found.notes += ModelNotes(model, sample, tally, found.readings, self.trivial, reliability)
-        found.add("mistakes", *mistakes(model, given, self.predictions.row_name if self.row_ids else None))
-        if output.score is not None:
-            found.add("curves", *curves(model, tally, subset, self._curve_classes))
-            found.add(
-                "thresholds", thresholds(model, tally, subset, found.readings) if output.score.ndim == 1 else None
-            )
-        if sample.classes and (prediction := given.outputs[model].prediction) is not None:
-            found.add("confusions", *confusion.confusions(model, given, prediction, self.predictions.display_order))
-            if sample.task == "multiclass":
-                found.add("confused_pairs", *confusion.confused_pairs(model, given, prediction))
-        return found
+
+def assess(diagnostics: Sequence[Diagnostic], subset: Subset, plan: Plan, trivial: dict[str, float | None], setting: Setting) -> Assessed:
+    runs = read_runs(subset, setting.model, plan, "all test rows")
+    scene = Scene(setting, subset, over_runs(runs, subset), trivial)
+    _diagnose([diagnostic for diagnostic in diagnostics if not diagnostic.needs_baseline], scene)
+    subset.engine.release(subset.selection, setting.model)
+    bare = [{key: replace(reading, resamples=None, left_out=None) for key, reading in run.items()} for run in runs]
+    return Assessed(scene, bare)
+
+
+def against_baseline(diagnostics: Sequence[Diagnostic], scenes: list[Scene], baseline: str) -> list[Record]:
+    waiting = [diagnostic for diagnostic in diagnostics if diagnostic.needs_baseline]
+    scenes = [replace(scene, setting=replace(scene.setting, baseline=baseline), found=[]) for scene in scenes]
+    scenes[0].subset.engine.expect(order for scene in scenes for order in diagnostic_orders(waiting, scene.setting))
+    for scene in scenes:
+        _diagnose(waiting, scene)
+    return [record for scene in scenes for record in scene.found]

@@ -1,84 +1,129 @@
 """The order of the work."""
 
-import json
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from evalreport.config.schema import Config
-from evalreport.diagnostics.mistakes import changes
 from evalreport.diagnostics.notes import sample_notes
-from evalreport.diagnostics.residuals import residuals
-from evalreport.diagnostics.trivial import trivial_values
+from evalreport.diagnostics.scene import Scene, Setting
+from evalreport.engine.accumulating import Order, Selection
+from evalreport.engine.draws import Draws
+from evalreport.engine.tallying import Engine, MemoryEngine
+from evalreport.engine.threads import in_parallel
 from evalreport.inference.gaps import train_gaps
-from evalreport.inference.plan import Plan, make_plan
-from evalreport.inference.resampling import Draws, Subset
-from evalreport.inference.standings import rank_models
+from evalreport.inference.gates import clears, judge, measure_for
+from evalreport.inference.readings import Readings, number
+from evalreport.inference.standings import rank_models, resolutions
+from evalreport.inference.subset import Subset
 from evalreport.inputs.assembly import Inputs
-from evalreport.pipeline import subsets
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.pipeline import describing, design, overall, subsets
 from evalreport.pipeline.checking import cross_check
-from evalreport.pipeline.overall import Overall
-from evalreport.pipeline.workers import in_parallel
-from evalreport.predictions import Predictions, Sample
-from evalreport.results import DataInfo, Estimate, Findings, Gap, MetricInfo, ModelInfo, Note, Settings
+from evalreport.pipeline.measuring import orders_for, read_models, to_estimates
+from evalreport.pipeline.plan import Plan, make_plan
+from evalreport.pipeline.segments import find_segments
+from evalreport.pipeline.trivial import TRIVIAL, trivial_orders, trivial_values
+from evalreport.predictions import Split
+from evalreport.results import (
+    METHODS_REVISION,
+    Calibration,
+    Change,
+    ConfusedPair,
+    Confusion,
+    Coverage,
+    Curve,
+    Disagreement,
+    Estimate,
+    Findings,
+    Gap,
+    Mistake,
+    Note,
+    Record,
+    Residuals,
+    RunSpread,
+    Segment,
+    SegmentSearch,
+    Settings,
+    ThresholdChoice,
+    Thresholds,
+    Trace,
+)
+from evalreport.stats.dependence import FEWEST_BATCHES
+from evalreport.tasks.task import Task
 
 Progress = Callable[[str], None]
-_PER_MODEL = ("confusions", "confused_pairs", "curves", "calibration", "thresholds", "mistakes")
+R = TypeVar("R", bound=Record)
+ALL_ROWS = Selection()
+FEW_RUNS = 5
+_MOST_SHOWN_COLUMNS = 6
 
 
-def find(config: Config, inputs: Inputs, progress: Progress) -> Findings:
-    # One BLAS thread a job: the jobs fill the cores, and sums do not depend on how many there are.
-    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
-        return _find(config, inputs, progress)
+def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[MetricSpec], progress: Progress) -> Findings:
+    config, layout = inputs.job.config, inputs.layout
+    rules = [(run, rule) for run in inputs.job.runs if (rule := task.rule(run))]
+    ruled = {run.key for run, _ in rules if layout.outputs[run.key].score is not None}
+    outputs = {model: layout.outputs[model].cut_at(0.5) if model in ruled else layout.outputs[model] for model in layout.runs}
+    plan = make_plan(config, task, layout, outputs, own_metrics)
 
+    choices = design.settle_thresholds(engine, rules, plan.costs) if rules else []
+    draws, batches = design.deal(engine, task, plan, config.intervals, config.seed)
+    search, segments = _segments(task, inputs, engine, plan, progress)
+    if trivial_output := task.trivial(layout.mean_truth):
+        engine.setup.constants[TRIVIAL] = trivial_output
+    outputs = {model: engine.tally(ALL_ROWS, model).output for model in layout.runs}
+    settings = [Setting(model, layout, outputs, plan.primary, plan.costs, config.report.row_ids, config.baseline) for model in layout.runs]
+    engine.expect(_orders(task, engine, plan, settings, list(draws)))
 
-def _find(config: Config, inputs: Inputs, progress: Progress) -> Findings:
-    predictions, (level, resamples) = inputs.predictions, (config.intervals.level, config.intervals.resamples)
-    plan = make_plan(config, predictions)
     progress("Measuring and resampling")
-    draws = Draws.make(predictions.test, resamples, level, config.seed)
-    subset = Subset(predictions.test, draws)
-    trivial = trivial_values(subset.sample, plan.overall)
-    models = in_parallel(Overall(predictions, subset, plan, trivial, config.report.row_ids).assess, config.models)
-    readings = {name: found.readings for name, found in zip(config.models, models, strict=True)}
-    estimates = subsets.to_estimates(readings, subset)
-    keys = [metric.key for metric in plan.overall]
-    standings, comparisons = rank_models(readings, keys, plan.primary.key, config.baseline, subset)
+    subset = Subset(engine, ALL_ROWS, draws["test"])
+    trivial = trivial_values(engine, task, plan.overall)
+    assessed = list(in_parallel(partial(overall.assess, task.diagnostics, subset, plan, trivial), settings, plan.threads))
+    scenes = [one.scene for one in assessed]
+    readings = {scene.model: scene.readings for scene in scenes}
+    estimates = to_estimates(readings, subset)
+    standings, comparisons = rank_models(readings, [metric.key for metric in plan.overall], plan.primary.key, config.baseline, subset)
     baseline = config.baseline or standings[0].best
+    records = [record for scene in scenes for record in scene.found]
+    records += overall.against_baseline(task.diagnostics, scenes, baseline) if baseline else []
+    gates = {at: judge(gate, measure_for(gate, readings, subset)) for at, gate in enumerate(plan.gates) if not gate.slices}
+    engine.release(ALL_ROWS)
+
     progress("Measuring subsets")
-    sliced = subsets.measure_slices(predictions, draws, plan)
-    gates = subsets.judge_gates(plan, readings, subset, None) | sliced.gates
-    train, gaps = _training(config, predictions.train, plan, estimates)
+    sliced = subsets.measure_slices(engine, draws["test"], plan, baseline)
+    gates |= sliced.gates
+    train, gaps = _training(engine, plan, draws.get("train"), estimates)
     progress("Checking against scikit-learn")
-    check, notes = cross_check(subset, readings)
-    notes += [note for note in inputs.notes if note.code == "group_leak"]
-    notes += [_overfitting(gap) for gap in gaps if gap.flagged]
-    notes += [note for found in models for note in found.notes]
-    notes += sample_notes(subset.sample, subset.n, subset.size)
+    by_run = {run: found for one in assessed for run, found in zip(layout.runs[one.scene.model], one.by_run, strict=True)}
+    check, notes = cross_check(engine, by_run)
+    choices = [_on_test(choice, readings[choice.model]) for choice in choices]
+
+    notes += [note for note in inputs.notes if note.code in ("group_leak", "repeated_rows")]
+    notes += [Note(code="overfitting", model=gap.model, params={"metric": gap.metric, "test": gap.value, "train": gap.other}) for gap in gaps if gap.flagged]
+    notes += [*_of_kind(Note, records), *_missed_bars(choices), *subsets.reversals(estimates, sliced.comparisons, plan, subset.level)]
+    notes += [*sample_notes(subset), *task.sample_notes(subset), *_design_notes(subset, batches)]
     notes += subsets.pooling_notes(estimates, sliced.folds, plan)
-    notes += [note for note in inputs.notes if note.code != "group_leak"]
-    per_model: dict[str, Any] = {
-        name: [item for found in models for item in found.records.get(name, [])] for name in _PER_MODEL
-    }
+    notes += [note for note in inputs.notes if note not in notes]
     return Findings(
-        task=config.task,
+        task=task.name,
         title=config.title,
         description=config.description,
         language=config.language,
-        data=_describe_data(config, predictions),
+        data=describing.describe_data(inputs, engine, batches),
         settings=Settings(
-            level=level,
-            resamples=resamples,
-            blocks=draws.n_units if draws.blocked else None,
+            level=subset.level,
+            resamples=config.intervals.resamples,
+            blocks=draws["test"].dealing.n_units if draws["test"].blocked else None,
             seed=config.seed,
             baseline=baseline,
             headline=plan.headline,
+            revision=METHODS_REVISION,
+            streamed=layout.fineness is not None,
+            costs=config.costs,
         ),
-        models=_describe_models(config, predictions.test),
-        metrics=_describe_metrics(plan),
-        fitting=inputs.fitting,
+        models=describing.describe_models(config, engine),
+        metrics=[describing.describe_metric(metric, streamed=layout.fineness is not None) for metric in plan.metrics],
+        fitting=inputs.fitted.described if inputs.fitted else None,
         verdict=standings[0],
         notes=notes,
         gates=[gates[index] for index in sorted(gates)],
@@ -91,68 +136,94 @@ def _find(config: Config, inputs: Inputs, progress: Progress) -> Findings:
         slice_gaps=sliced.gaps,
         folds=sliced.folds,
         train_gaps=gaps,
-        residuals=[] if predictions.test.classes else residuals(subset.sample),
-        changes=changes(predictions.test, baseline) if baseline else [],
-        **per_model,
+        confusions=_of_kind(Confusion, records),
+        confused_pairs=_of_kind(ConfusedPair, records),
+        curves=_of_kind(Curve, records),
+        calibration=_of_kind(Calibration, records),
+        thresholds=_of_kind(Thresholds, records),
+        residuals=_of_kind(Residuals, records),
+        mistakes=_of_kind(Mistake, records),
+        changes=_of_kind(Change, records),
+        sections=[topic.value for topic in task.sections],
+        resolutions=resolutions(standings[0], readings, comparisons, subset),
+        run_spreads=list(_run_spreads(scenes, plan)),
+        threshold_choices=choices,
+        slice_comparisons=sliced.comparisons,
+        spreads=sliced.spreads,
+        segment_search=search,
+        segments=segments,
+        trends=subsets.trends(engine, plan),
+        traces=_of_kind(Trace, records),
+        coverages=_of_kind(Coverage, records),
+        disagreements=_of_kind(Disagreement, records),
     )
 
 
-def _training(
-    config: Config, train: Sample | None, plan: Plan, test: list[Estimate]
-) -> tuple[list[Estimate], list[Gap]]:
-    if train is None:
+def _of_kind(kind: type[R], records: list[Record]) -> list[R]:
+    return [record for record in records if isinstance(record, kind)]
+
+
+def _orders(task: Task, engine: Engine, plan: Plan, settings: list[Setting], splits: list[Split]) -> Iterator[Order]:
+    for split in splits:
+        yield from orders_for(engine.layout, Selection(split), plan, plan.overall if split == "test" else [])
+    yield from trivial_orders(engine, task, plan.overall)
+    for setting in settings:
+        yield from overall.diagnostic_orders(task.diagnostics, setting)
+    yield from subsets.slice_orders(engine.layout, plan)
+
+
+def _segments(task: Task, inputs: Inputs, engine: Engine, plan: Plan, progress: Progress) -> tuple[SegmentSearch | None, list[Segment]]:
+    """From here on, a row that is shown carries its values in the segments' columns."""
+    config, columns = inputs.job.config, inputs.spare_columns
+    if not (config.segments and isinstance(engine, MemoryEngine)):
+        return None, []
+    progress("Searching for weak segments")
+    search, segments = find_segments(engine, task, plan, columns, config.seed, config.intervals.level)
+    named = {condition.column for segment in segments for condition in segment.conditions}
+    shown = columns if isinstance(config.segments, list) else [column for column in columns if column.name in named]
+    shown = sorted(shown, key=lambda column: column.name not in named)[:_MOST_SHOWN_COLUMNS]
+    engine.change(replace(engine.setup, more_of_row=lambda row: {column.name: column.shown(row) for column in shown}))
+    return search, segments
+
+
+def _training(engine: Engine, plan: Plan, draws: Draws | None, test: list[Estimate]) -> tuple[list[Estimate], list[Gap]]:
+    if draws is None:
         return [], []
-    # Resamples of their own, so that the test rows get the intervals that they would get alone.
-    subset = Subset(train, Draws.make(train, config.intervals.resamples, config.intervals.level, [config.seed, 1]))
-    estimates = subsets.to_estimates(subsets.read_subset(subset, plan), subset, split="train")
-    sides = subsets.on_primary(test, plan), subsets.on_primary(estimates, plan)
-    return estimates, train_gaps(*sides, plan.primary, config.intervals.level)
+    subset = Subset(engine, Selection("train"), draws)
+    estimates = to_estimates(read_models(subset, plan, "the training rows"), subset, split="train")
+    engine.release(subset.selection)
+    on_test = {estimate.model: estimate for estimate in test if estimate.metric == plan.primary.key}
+    pairs = [(on_test[estimate.model], estimate) for estimate in estimates if estimate.metric == plan.primary.key]
+    return estimates, train_gaps(pairs, plan.primary, draws.level)
 
 
-def _overfitting(gap: Gap) -> Note:
-    return Note(
-        code="overfitting", model=gap.model, params={"metric": gap.metric, "test": gap.value, "train": gap.other}
-    )
+def _on_test(choice: ThresholdChoice, readings: Readings) -> ThresholdChoice:
+    measure = readings[choice.rule, None].measure if (choice.rule, None) in readings else None
+    held = None if choice.bar is None or measure is None else clears(measure.value, choice.bar, 1)
+    return choice.model_copy(update={"on_test": measure, "held": held})
 
 
-def _describe_data(config: Config, predictions: Predictions) -> DataInfo:
-    sample, order = predictions.test, predictions.display_order
-    totals = sample.class_totals()
-    return DataInfo(
-        n=len(sample),
-        n_train=None if predictions.train is None else len(predictions.train),
-        groups=None if sample.group is None else len(np.unique(sample.group)),
-        weighted=sample.weight is not None,
-        classes=[sample.classes[index] for index in order],
-        class_counts=[int(totals[index]) for index in order],
-        positive=sample.classes[1] if sample.task == "binary" else None,
-        row_names=predictions.row_name_kind if config.report.row_ids else None,
-        fold_column=next((next(iter(part.slices[0])) for part in predictions.slicings if part.is_folds), None),
-        fingerprint=predictions.fingerprint,
-    )
+def _missed_bars(choices: list[ThresholdChoice]) -> Iterator[Note]:
+    """A bar that was just reached on validation rows is missed by chance half the time, so only a clear miss counts."""
+    for choice in choices:
+        if choice.bar and choice.on_test and choice.on_test.high is not None and choice.on_test.high < choice.bar:
+            yield Note(code="bar_missed", model=choice.model, params={"metric": choice.rule, "bar": choice.bar, "value": choice.on_test.value})
 
 
-def _describe_models(config: Config, sample: Sample) -> list[ModelInfo]:
-    return [
-        ModelInfo(
-            name=name,
-            gives=list(model.columns) or ["prediction", *filter(None, [sample.outputs[name].score_kind])],
-            threshold=sample.outputs[name].threshold,
-            n_features=sample.outputs[name].n_features,
-            estimator=model.estimator,
-            params=json.dumps(model.params, ensure_ascii=False, default=repr) if model.params else None,
-        )
-        for name, model in config.models.items()
-    ]
+def _design_notes(subset: Subset, batches: design.Batches | None) -> Iterator[Note]:
+    if subset.resampled and batches and batches.count <= FEWEST_BATCHES:
+        yield Note(code="short_series", params={"steps": batches.steps, "count": batches.count})
+    runs = subset.layout.runs
+    if few := [model for model, own in runs.items() if 1 < len(own) < FEW_RUNS]:
+        yield Note(code="few_runs", params={"models": few, "count": FEW_RUNS})
+    if (single := [model for model, own in runs.items() if not own[1:]]) and len(single) < len(runs):
+        yield Note(code="few_runs", variant="single", params={"models": single})
 
 
-def _describe_metrics(plan: Plan) -> list[MetricInfo]:
-    return [
-        MetricInfo(
-            key=metric.key,
-            direction="target" if isinstance(metric.best, float) else metric.best,
-            target=metric.best if isinstance(metric.best, float) else None,
-            in_target_units=metric.in_target_units,
-        )
-        for metric in plan.metrics
-    ]
+def _run_spreads(scenes: list[Scene], plan: Plan) -> Iterator[RunSpread]:
+    for scene in scenes:
+        reading = scene.readings[plan.primary.key, None]
+        if reading.run_values is not None:
+            of_rows = reading.error * scene.subset.widening
+            share = 1 / (1 + (of_rows / reading.run_error) ** 2) if reading.run_error else 0 * of_rows
+            yield RunSpread(model=scene.model, metric=plan.primary.key, values=reading.run_values.tolist(), share_of_runs=number(share))

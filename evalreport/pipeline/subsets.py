@@ -1,112 +1,196 @@
-"""The same metrics on parts of the rows: slices, folds and the training split."""
+"""The same metrics on parts of the test rows: slices, folds and periods."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
 
 import numpy as np
 
+from evalreport.engine.accumulating import Order, Selection
+from evalreport.engine.draws import Draws
+from evalreport.engine.tallying import Engine
+from evalreport.engine.threads import in_parallel
 from evalreport.inference import gaps
-from evalreport.inference.gates import judge
-from evalreport.inference.measuring import Readings, measure
-from evalreport.inference.plan import Plan
-from evalreport.inference.resampling import Draws, Subset
-from evalreport.metrics.tally import Tally
-from evalreport.pipeline.workers import in_parallel
-from evalreport.predictions import Array, Predictions
-from evalreport.results import Estimate, FoldSummary, Gap, Gate, Note, Parameter, Slice, SliceInfo
+from evalreport.inference.gaps import SliceFamily, SliceValue
+from evalreport.inference.gates import GatePlan, judge, measure_for, worst_of
+from evalreport.inference.paired import adjust
+from evalreport.inference.readings import number, value_of
+from evalreport.inference.standings import comparison
+from evalreport.inference.subset import Subset
+from evalreport.metrics.user import MetricFailed
+from evalreport.pipeline.measuring import orders_for, read_models, to_estimates
+from evalreport.pipeline.plan import Plan
+from evalreport.predictions import Layout, Slice
+from evalreport.results import (
+    Estimate,
+    FoldSummary,
+    Gap,
+    GateOutcome,
+    Measure,
+    Note,
+    Parameter,
+    SliceComparison,
+    SliceInfo,
+    Spread,
+    Trend,
+)
 
 SMALL_SLICE = 30
 MOST_CLASS_ESTIMATES = 20_000  # over all slices; past this, slices keep only their overall values
+SliceId = frozenset[tuple[str, str | None]]
+ValueKey = tuple[str, str, int | None]  # the model, the metric and the class
 
 
-def paired_classes(plan: Plan) -> set[int]:
-    return {gate.class_index for gate in plan.gates if gate.config.against and gate.class_index is not None}
+def _id(slice_: Slice) -> SliceId:
+    return frozenset(slice_.items())
 
 
-def read_subset(subset: Subset, plan: Plan) -> dict[str, Readings]:
-    return {
-        model: measure(subset, Tally(subset.rows(output)), plan.by_model[model], paired_classes(plan))
-        for model, output in subset.sample.outputs.items()
-    }
+def _selections(layout: Layout) -> dict[SliceId, tuple[Selection, Slice]]:
+    """A slice that two slicings share is measured once."""
+    found: dict[SliceId, tuple[Selection, Slice]] = {}
+    for at, slicing in enumerate(layout.slicings):
+        for code, slice_ in enumerate(slicing.slices if slicing.kind != "periods" else []):
+            found.setdefault(_id(slice_), (Selection("test", at, code), slice_))
+    return found
 
 
-def to_estimates(
-    readings: dict[str, Readings],
-    subset: Subset,
-    slice_: Slice | None = None,
-    split: Literal["train"] | None = None,
-    *,
-    by_class: bool = True,
-) -> list[Estimate]:
+def _periods(layout: Layout) -> list[tuple[Selection, float]]:
     return [
-        Estimate(
-            model=model,
-            metric=key,
-            class_=None if index is None else subset.sample.classes[index],
-            slice=slice_,
-            split=split,
-            n=subset.n,
-            undefined_resamples=reading.undefined_resamples,
-            **dict(reading.measure),
-        )
-        for model, found in readings.items()
-        for (key, index), reading in found.items()
-        if by_class or index is None
+        (Selection("test", at, code), float(str(*slice_.values())))
+        for at, slicing in enumerate(layout.slicings)
+        for code, slice_ in enumerate(slicing.slices if slicing.kind == "periods" else [])
     ]
 
 
-def judge_gates(plan: Plan, readings: dict[str, Readings], subset: Subset, slice_: Slice | None) -> dict[int, Gate]:
-    return {at: judge(gate, readings, subset) for at, gate in enumerate(plan.gates) if gate.slice == slice_}
+def slice_orders(layout: Layout, plan: Plan) -> Iterator[Order]:
+    paired = [metric for metric in plan.metrics if metric is plan.primary or any(gate.metric == metric.key for gate in plan.gates)]
+    for selection, _ in _selections(layout).values():
+        yield from orders_for(layout, selection, plan, paired)
+    for selection, _ in _periods(layout):
+        yield from (Order(selection, run, summary) for run in layout.outputs for summary in plan.primary.recipe.reads)
 
 
-def on_primary(estimates: list[Estimate], plan: Plan) -> list[Estimate]:
-    return [estimate for estimate in estimates if estimate.metric == plan.primary.key]
+@dataclass
+class _Measured:
+    info: SliceInfo
+    estimates: list[Estimate]
+    values: dict[ValueKey, SliceValue]
+    for_gates: dict[int, Measure]
+    comparisons: list[SliceComparison]
 
 
 @dataclass
 class Sliced:
     estimates: list[Estimate] = field(default_factory=list)
-    gates: dict[int, Gate] = field(default_factory=dict)
+    gates: dict[int, GateOutcome] = field(default_factory=dict)
     slices: list[SliceInfo] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    spreads: list[Spread] = field(default_factory=list)
+    comparisons: list[SliceComparison] = field(default_factory=list)
     folds: list[FoldSummary] = field(default_factory=list)
 
 
-def measure_slices(predictions: Predictions, draws: Draws, plan: Plan) -> Sliced:
-    sample, sliced = predictions.test, Sliced()
-    per_slice = len(sample.classes) * sum(metric.per_class for own in plan.by_model.values() for metric in own)
-    by_class = per_slice * sum(len(slicing.slices) for slicing in predictions.slicings) <= MOST_CLASS_ESTIMATES
+def _measure(engine: Engine, draws: Draws, plan: Plan, baseline: str | None, by_class: bool, job: tuple[Selection, Slice]) -> _Measured:
+    (selection, slice_), key = job, plan.primary.key
+    subset = Subset(engine, selection, draws)
+    readings = read_models(subset, plan, f"the slice {slice_}")
+    across = {(gate.metric, gate.class_index) for gate in plan.gates if gate.config.across}
+    values = {
+        (model, *wanted): SliceValue.of(slice_, reading, subset)
+        for model, found in readings.items()
+        for wanted, reading in found.items()
+        if reading.measure.value is not None and (wanted in across or (wanted[0] in plan.headline and wanted[1] is None))
+    }
+    comparisons = []
+    if baseline and selection.slicing is not None and engine.layout.slicings[selection.slicing].kind == "slices":
+        on_primary = {model: found[key, None] for model, found in readings.items()}
+        for model in (model for model in readings if model != baseline):
+            found = SliceComparison(slice=slice_, **dict(comparison(key, model, baseline, on_primary, subset)))
+            sides = [values.get((side, key, None)) for side in (model, baseline)]
+            found.p_value = found.p_value if all(side and side.is_testable for side in sides) else None
+            comparisons.append(found)
+    for_gates = {at: measure_for(gate, readings, subset) for at, gate in enumerate(plan.gates) if slice_ in gate.slices}
+    groups = subset.census.group_weights
+    units = np.count_nonzero(groups) if groups is not None and engine.layout.groups else subset.n
+    engine.release(selection)
+    info = SliceInfo(slice=slice_, n=subset.n, small=bool(units < SMALL_SLICE))
+    return _Measured(info, to_estimates(readings, subset, slice_, by_class=by_class), values, for_gates, comparisons)
 
-    def measure_slice(job: tuple[Slice, Array]) -> tuple[list[Estimate], dict[int, Gate]]:
-        slice_, index = job
-        subset = Subset(sample.take(index), draws.take(index))
-        readings = read_subset(subset, plan)
-        return to_estimates(readings, subset, slice_, by_class=by_class), judge_gates(plan, readings, subset, slice_)
 
-    measured: dict[frozenset[tuple[str, str | None]], list[Estimate]] = {}
-    families: list[gaps.Family] = []
-    for slicing in predictions.slicings:
-        keys = [frozenset(slice_.items()) for slice_ in slicing.slices]
-        jobs = dict(zip(keys, zip(slicing.slices, slicing.indices(), strict=True), strict=True))
-        jobs = {key: job for key, job in jobs.items() if key not in measured}
-        for (key, (slice_, index)), (estimates, gates) in zip(
-            jobs.items(), in_parallel(measure_slice, jobs.values()), strict=True
-        ):
-            measured[key] = estimates
-            sliced.estimates += estimates
-            sliced.gates |= gates
-            units = len(index) if sample.group is None else len(np.unique(sample.group[index]))
-            sliced.slices.append(SliceInfo(slice=slice_, n=len(index), small=units < SMALL_SLICE))
-        estimates = [estimate for key in keys for estimate in measured[key]]
-        if slicing.is_folds:
-            sliced.folds = gaps.fold_summaries(estimates)
-        else:
-            primary = on_primary(estimates, plan)
-            weights = np.bincount(slicing.codes, sample.weight).tolist()
-            by_model = ([estimate for estimate in primary if estimate.model == model] for model in sample.outputs)
-            families += [list(zip(own, weights, strict=True)) for own in by_model]
-    sliced.gaps = gaps.slice_gaps(families, plan.primary, draws.level)
+def _family(plan: Plan, measured: list[_Measured], key: ValueKey) -> SliceFamily:
+    metric = next(metric for metric in plan.metrics if metric.key == key[1])
+    return SliceFamily(key[0], metric, [one.values[key] for one in measured if key in one.values])
+
+
+def _judge(plan: Plan, at: int, gate: GatePlan, measured: list[_Measured], level: float) -> GateOutcome:
+    if not gate.config.across:
+        outcomes = [judge(gate, one.for_gates[at], one.info.slice) for one in measured]
+        return worst_of(outcomes) if gate.config.each else outcomes[0]
+    family = _family(plan, measured, (gate.config.model, gate.metric, gate.class_index))
+    if lacking := [one.info.slice for one in measured if one.for_gates[at].value is None]:
+        return judge(gate, Measure(value=None)).model_copy(update={"failed_slices": lacking})
+    if (found := gaps.spread(family, level)) is None:
+        return judge(gate, Measure(value=None))
+    outcome = judge(gate, Measure(value=found.value, low=found.low, high=found.high))
+    return outcome if outcome.passed else outcome.model_copy(update={"failed_slices": [found.highest, found.lowest]})
+
+
+def measure_slices(engine: Engine, draws: Draws, plan: Plan, baseline: str | None) -> Sliced:
+    layout, jobs, level = engine.layout, _selections(engine.layout), draws.level
+    per_slice = len(layout.classes) * sum(metric.per_class for own in plan.by_model.values() for metric in own)
+    measure = partial(_measure, engine, draws, plan, baseline, per_slice * len(jobs) <= MOST_CLASS_ESTIMATES)
+    measured = dict(zip(jobs, in_parallel(measure, jobs.values(), plan.threads), strict=True))
+    sliced = Sliced(
+        [estimate for one in measured.values() for estimate in one.estimates],
+        slices=[one.info for one in measured.values()],
+        comparisons=[item for one in measured.values() for item in one.comparisons],
+    )
+    families: dict[tuple[frozenset[SliceId], ValueKey], SliceFamily] = {}
+    for slicing in (slicing for slicing in layout.slicings if slicing.kind != "periods"):
+        own = [measured[_id(slice_)] for slice_ in slicing.slices]
+        if slicing.kind == "folds":
+            sliced.folds = gaps.fold_summaries([estimate for one in own for estimate in one.estimates])
+            continue
+        for key in ((model, metric, None) for metric in plan.headline for model in plan.by_model):
+            families[frozenset(map(_id, slicing.slices)), key] = _family(plan, own, key)
+    sliced.gaps = gaps.slice_gaps(list(families.values()), level)
+    sliced.spreads = list(filter(None, (gaps.spread(family, level) for family in families.values())))
+    for item in adjust(sliced.comparisons):
+        is_clear = item.p_adjusted is not None and item.p_adjusted < 1 - level
+        item.flagged = is_clear and plan.primary.sign * (item.difference or 0) < 0
+    for at, gate in enumerate(plan.gates):
+        if gate.slices:
+            sliced.gates[at] = _judge(plan, at, gate, [measured[_id(slice_)] for slice_ in gate.slices], level)
     return sliced
+
+
+def trends(engine: Engine, plan: Plan) -> list[Trend]:
+    """Values alone: a period holds too few independent batches for an interval."""
+    periods, values = _periods(engine.layout), {model: list[float | None]() for model in plan.by_model}
+    for selection, _ in periods:
+        for model, runs in engine.layout.runs.items():
+            try:
+                found = np.mean([value_of(plan.primary, engine.tally(selection, run))[0][-1] for run in runs])
+            except MetricFailed:  # a period may be too short for a user's function
+                found = np.float64("nan")
+            values[model].append(number(found))
+        engine.release(selection)
+    return [Trend(model=model, times=[time for _, time in periods], values=own) for model, own in values.items() if periods[1:]]
+
+
+def reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan: Plan, level: float) -> list[Note]:
+    """For each pair of models, the slice in which the one that is ahead overall most clearly loses."""
+    values = {item.model: item.value for item in overall if item.metric == plan.primary.key}
+    notes: dict[str, Note] = {}
+    for item in sorted(comparisons, key=lambda item: item.p_adjusted or 1):
+        own, other = values[item.model], values[item.against]
+        if own is None or other is None or item.difference is None or not (item.p_adjusted or 1) < 1 - level:
+            continue
+        if (own - other) * item.difference < 0:
+            winner, loser = (item.model, item.against)[:: 1 if plan.primary.sign * (own - other) > 0 else -1]
+            params: dict[str, Parameter] = {"metric": item.metric, "other": loser, "difference": abs(item.difference)}
+            notes.setdefault(item.model, Note(code="loses_in_slice", model=winner, params=params, slice=item.slice))
+    return list(notes.values())
 
 
 def pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Plan) -> list[Note]:

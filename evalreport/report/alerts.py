@@ -5,14 +5,14 @@ from typing import Any
 
 from evalreport.report.cells import measure_cell
 from evalreport.report.page import Block, Cell, Details, Remarks, Section, Table
-from evalreport.results import Gate, Measure, Note
+from evalreport.results import GateOutcome, Measure, Note
 from evalreport.wording.notation import Notation, exact
 from evalreport.wording.view import View
 
 _MOST_OF_A_KIND = 2
 
 
-def _gate_row(view: View, gate: Gate) -> list[Cell]:
+def _gate_row(view: View, gate: GateOutcome) -> list[Cell]:
     say = view.say
     subject = say("gates.minus", model=gate.model, against=gate.against) if gate.against else say.name(gate.model)
     bars = [f"{sign} {exact(bar)}" for sign, bar in (("≥", gate.at_least), ("≤", gate.at_most)) if bar is not None]

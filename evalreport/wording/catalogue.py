@@ -2,17 +2,17 @@
 
 import string
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.results import MetricInfo
 from evalreport.text import is_wide
 from evalreport.wording import notation
 
 _FOLDER = Path(__file__).parent
-_AVERAGES = ("macro", "weighted", "micro")
 _MOST_LISTED = 6
 
 
@@ -37,11 +37,11 @@ class Wording(string.Formatter):
     A name that has a short form is written so, unless its field asks for `full`.
     """
 
-    def __init__(self, language: str, short_names: dict[str, str] | None = None) -> None:
+    def __init__(self, language: str, short_names: dict[str, str] | None = None, metrics: Iterable[MetricInfo] = ()) -> None:
         if language not in languages():
             raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
         self.language, self._short_names = language, short_names or {}
-        self.messages = _messages(language)
+        self.messages, self._metrics = _messages(language), {info.key: info for info in metrics}
 
     def __call__(self, key: str, /, **fields: Any) -> str:
         pieces = list(self.parse(self.messages[key]))
@@ -83,16 +83,20 @@ class Wording(string.Formatter):
         return self("list.between_sentences").join(filter(None, parts))
 
     def metric(self, key: str) -> str:
-        base, average = split_average(key)
-        name = self(f"metric.{base}.name")
-        return self(f"average.{average}.of", metric=name) if average else name
+        """From its family's entry. A metric that the catalogue lacks goes by the name that came with it."""
+        info = self._metrics.get(key)
+        family = info.family if info else key
+        if f"metric.{family}.name" not in self.messages:
+            return (info.name if info else None) or key
+        parameter, average = (info.parameter, info.average) if info else (None, None)
+        name = self(f"metric.{family}.name", parameter=parameter)
+        if average is None:
+            return name
+        assert info is not None
+        return self(f"average.{average}.of", metric=name) if f"average.{average}.of" in self.messages else info.name or key
 
     def heading(self, key: str) -> str:
-        """A metric's name at the head of a column or an axis."""
+        """A metric's name at the head of a column or an axis. A name that the user gave keeps its case."""
         name = self.metric(key)
-        return name[0].upper() + name[1:]
-
-
-def split_average(key: str) -> tuple[str, str | None]:
-    base, _, average = key.rpartition("_")
-    return (base, average) if average in _AVERAGES else (key, None)
+        is_users = key in self._metrics and self._metrics[key].family is None
+        return name if is_users or name[1:2].isupper() else name[0].upper() + name[1:]

@@ -1,0 +1,136 @@
+"""Whether quantiles and intervals keep their promise, and the worst series over time."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from evalreport.diagnostics.notes import note_on
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels
+from evalreport.inference.intervals import Bounds, proportion_bounds
+from evalreport.inference.readings import number, to_measure
+from evalreport.metrics import forecasts
+from evalreport.metrics.regression import absolute_error
+from evalreport.metrics.summary import WEIGHT, Cell, Known, Rows, Summary, given
+from evalreport.predictions import Array
+from evalreport.results import Coverage, Measure, Note, Record, Trace
+from evalreport.stats.errors import ratio
+
+_OFF_BY = 0.02  # or a fifth of the share that an interval promises to miss, if that is less
+_WORST_SERIES = 3
+_MOST_POINTS = 240
+
+
+def _promises(setting: Setting) -> list[tuple[Literal["quantile", "interval"], float, Cell]]:
+    return [
+        *(("quantile", level, forecasts.below(level)) for level in sorted(setting.output.quantiles)),
+        *(("interval", level, forecasts.inside(level)) for level in sorted(setting.output.intervals)),
+    ]
+
+
+def _count_crossings(rows: Rows) -> int:
+    crossed = np.zeros(len(rows), bool)
+    for lower, upper in pairwise(sorted(rows.output.quantiles)):
+        crossed |= rows.output.quantiles[lower] > rows.output.quantiles[upper]
+    for bounds in rows.output.intervals.values():
+        crossed |= bounds[:, 0] > bounds[:, 1]
+    return int(crossed.sum())
+
+
+_CROSSINGS: Summary[int] = Summary("crossings", _count_crossings)
+
+
+def _observed(scene: Scene, cell: Cell) -> Measure:
+    tally, subset = scene.tally, scene.subset
+    share = np.minimum(np.atleast_1d(tally.summed(cell) / tally.summed(WEIGHT)), 1)
+    bounds = proportion_bounds(tally[cell], tally[WEIGHT], subset) if subset.resampled else Bounds.none(share, "turned_off")
+    return to_measure(share, "no_weight", bounds, 0)
+
+
+def _coverage(scene: Scene) -> Iterator[Record]:
+    misses = []
+    for kind, level, cell in _promises(scene.setting):
+        found = _observed(scene, cell)
+        yield Coverage(model=scene.model, kind=kind, promised=level, observed=found)
+        # Rows that equal a quantile may count on either side of it, as a demand of 0 does.
+        least = _observed(scene, forecasts.below(level, strictly=True)) if kind == "quantile" else found
+        is_central = kind == "quantile" and round(abs(1 - 2 * level), 12) in scene.setting.output.intervals
+        if found.high is not None and least.low is not None and not is_central:
+            beyond = max(level - found.high, least.low - level)
+            if beyond > 0 and abs((found.value or 0) - level) >= min(_OFF_BY, min(level, 1 - level) / 5):
+                misses.append((kind == "interval", beyond, kind, level, found.value))
+    if misses:
+        *_, kind, level, value = max(misses)
+        yield note_on(scene, "coverage_off", kind, level=level, value=value)
+    if count := scene.tally[_CROSSINGS]:
+        yield note_on(scene, "crossing_quantiles", count=count)
+
+
+def _coverage_reads(setting: Setting) -> list[Summary[Any]]:
+    strict = [forecasts.below(level, strictly=True) for level in setting.output.quantiles]
+    return [_CROSSINGS, WEIGHT, *strict, *(cell for *_, cell in _promises(setting))]
+
+
+def _no_better_than_naive(scene: Scene) -> Iterator[Note]:
+    history, mase = scene.setting.layout.history, scene.measure("mase").value
+    if history is not None and mase is not None and mase >= 1:
+        yield note_on(scene, "no_better_than_naive", value=mase, season=history.season)
+
+
+def _worst_series(setting: Setting) -> Summary[Array]:
+    """By the mean of the primary metric's loss where it has one, and else of the absolute error."""
+    loss = setting.primary.row_loss or absolute_error
+
+    def of_chunk(rows: Rows) -> Array:
+        series, count = given(rows.sample.series), len(rows.layout.series)
+        return np.array([rows.binned(series, count, values) for values in (loss(rows), None)])
+
+    def settle(sums: Array, known: Known) -> Array:
+        ranked = np.argsort(-ratio(*sums), kind="stable")
+        return np.asarray(ranked[sums[1][ranked] > 0][:_WORST_SERIES])
+
+    return Summary("worst series", of_chunk, settle=settle)
+
+
+def _trace_sums(setting: Setting) -> Summary[Array]:
+    """Series × (weight, time, truth, each model's forecast) × points."""
+    worst, timeline = _worst_series(setting), setting.layout.timeline
+    models = list(filter(setting.has_labels_of, setting.layout.runs))
+    assert timeline is not None
+    steps, points = timeline.steps, min(len(timeline.steps), _MOST_POINTS)
+
+    def of_chunk(rows: Rows) -> Array:
+        step = given(rows.sample.step)
+        point = step.astype(np.intp) * points // len(steps)
+        sides = [np.ones(len(rows)), steps[step] - steps[0], rows.truth, *(rows.peer(model).prediction for model in models)]
+        insides = [rows.sample.series == series for series in rows[worst]]
+        return np.array([[rows.binned(point, points, np.where(inside, side, 0)) for side in sides] for inside in insides])
+
+    return Summary("traces", of_chunk, after=(worst,))
+
+
+def _traces(scene: Scene) -> Iterator[Trace]:
+    """Chosen by the baseline's errors, and drawn with every model's forecast."""
+    setting, layout = scene.setting, scene.setting.layout
+    if layout.timeline is None or setting.baseline != scene.model:
+        return
+    models = list(filter(setting.has_labels_of, layout.runs))
+    for series, sums in zip(scene.tally[_worst_series(setting)], scene.tally[_trace_sums(setting)], strict=True):
+        times, truth, *lines = sums[1:, sums[0] > 0] / sums[0, sums[0] > 0]
+        yield Trace(
+            series=layout.series[series] or None if setting.row_ids else None,
+            times=(times + layout.timeline.steps[0]).tolist(),
+            truth=truth.tolist(),
+            forecasts={model: list(map(number, line)) for model, line in zip(models, lines, strict=True)},
+        )
+
+
+COVERAGE = Diagnostic(_coverage, _coverage_reads, lambda setting: bool(_promises(setting)))
+NO_BETTER_THAN_NAIVE = Diagnostic(_no_better_than_naive)
+TRACES = Diagnostic(
+    _traces,
+    lambda setting: [_trace_sums(setting)] if setting.baseline in (None, setting.model) else [],
+    lambda setting: setting.layout.timeline is not None and has_labels(setting),
+    needs_baseline=True,
+)

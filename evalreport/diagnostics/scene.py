@@ -1,0 +1,87 @@
+"""What a diagnostic declares, and what it is shown."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalreport.inference.readings import Readings
+from evalreport.inference.subset import Subset
+from evalreport.metrics.costs import Costs
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.metrics.summary import Summary
+from evalreport.metrics.tally import Tally
+from evalreport.predictions import Array, Layout, Output
+from evalreport.results import Measure, Record
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is known of a model before any row is tallied. Of several runs, diagnostics show the first."""
+
+    model: str
+    layout: Layout
+    outputs: dict[str, Output]  # without their rows, and with the labels that threshold rules give
+    primary: MetricSpec
+    costs: Costs | None
+    row_ids: bool
+    baseline: str | None  # until the models are ranked, only one that the config names
+
+    @property
+    def output(self) -> Output:
+        return self.outputs[self.model]
+
+    def has_labels_of(self, model: str) -> bool:
+        return self.outputs[model].prediction is not None
+
+    @property
+    def others(self) -> list[str]:
+        return [model for model in self.layout.runs if model != self.model]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One model on all test rows."""
+
+    setting: Setting
+    subset: Subset
+    readings: Readings
+    trivial: dict[str, float | None]
+    found: list[Record] = field(default_factory=list)  # by the diagnostics before this one
+
+    @property
+    def model(self) -> str:
+        return self.setting.model
+
+    @property
+    def classes(self) -> list[str]:
+        return self.setting.layout.classes
+
+    @property
+    def tally(self) -> Tally:
+        return self.subset.tally(self.model)
+
+    def measure(self, key: str) -> Measure:
+        return self.readings[key, None].measure if (key, None) in self.readings else Measure(value=None)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    find: Callable[[Scene], Iterable[Record]]
+    reads: Callable[[Setting], Iterable[Summary[Any]]] = lambda setting: ()
+    applies: Callable[[Setting], bool] = lambda setting: True
+    needs_baseline: bool = False  # so it waits until all models are measured
+
+
+def has_labels(setting: Setting) -> bool:
+    return setting.output.prediction is not None
+
+
+def has_scores(setting: Setting) -> bool:
+    return setting.output.score is not None
+
+
+def rounded(values: Array, decimals: int = 4) -> list[float]:
+    kept = np.round(values, decimals)
+    return [float(value) + 0.0 for value in np.where(np.isfinite(kept), kept, values)]

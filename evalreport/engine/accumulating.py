@@ -1,0 +1,153 @@
+"""One chunk's part of each summary, and the merging of parts. This is all that a worker does."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalreport.engine.draws import Dealing
+from evalreport.metrics.census import CENSUS, Census
+from evalreport.metrics.summary import Rows, Summary
+from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slice, Split
+
+NO_RUN = ""  # for what no model has a part in
+
+
+class Selection(NamedTuple):
+    """Rows to measure: a split, or one slice of a slicing of the test rows."""
+
+    split: Split = "test"
+    slicing: int | None = None
+    code: int = 0
+
+
+class Order(NamedTuple):
+    selection: Selection
+    run: str
+    summary: Summary[Any]
+
+    @property
+    def key(self) -> "Key":
+        return self.selection, self.run, self.summary.name
+
+
+Key = tuple[Selection, str, str]
+Parts = dict[Key, Any]
+Prepared = defaultdict[tuple[Selection, str], dict[str, Any]]
+
+
+@dataclass
+class Setup:
+    """What every chunk is read with."""
+
+    layout: Layout
+    dealings: dict[Split, Dealing] = field(default_factory=dict)
+    thresholds: dict[str, float] = field(default_factory=dict)  # those that rules have settled, by run
+    constants: dict[str, Output] = field(default_factory=dict)  # runs that give one row's output for all rows
+    more_of_row: Callable[[int], Slice] | None = None  # what to show of a row besides its slices
+
+
+class ChunkView:
+    """A chunk's rows by subset and run. It keeps those of one subset, which many summaries read in turn."""
+
+    def __init__(self, chunk: Chunk, setup: Setup, prepared: Prepared, selection: Selection) -> None:
+        self._chunk, self._setup, self._prepared, self.selection = chunk, setup, prepared, selection
+        sample = chunk.samples[selection.split]
+        if selection.slicing is not None:
+            sample = sample.take(np.flatnonzero(chunk.codes[selection.slicing] == selection.code))
+        outputs = {run: output.cut_at(setup.thresholds[run]) for run, output in sample.outputs.items() if run in setup.thresholds}
+        outputs |= {run: _repeated(output, len(sample)) for run, output in setup.constants.items()}
+        sample = replace(sample, outputs=sample.outputs | outputs | {NO_RUN: Output()})
+        dealing = setup.dealings.get(selection.split)
+        self._given = (*dealing.deal(sample), dealing.n_units) if dealing else (sample, np.zeros(len(sample), np.intp), 1)
+        self._carrying: tuple[Sample, Array, int] | None = None
+        self._rows: dict[tuple[str, bool], Rows] = {}
+
+    def _carrying_weight(self) -> tuple[Sample, Array, int]:
+        """The rows that count, with weights that average 1 over the subset, in units numbered among its own."""
+        if self._carrying is None:
+            census: Census = self._prepared[self.selection, NO_RUN][CENSUS.name]
+            sample, unit, _ = self._given
+            if sample.weight is not None:
+                weight = sample.weight / (self._setup.layout.heaviest or 1)
+                if not (carries := weight > 0).all():
+                    sample, unit, weight = sample.take(carries), unit[carries], weight[carries]
+                sample = replace(sample, weight=weight / (census.weight / census.carrying) if census.is_weighted else None)
+            present = census.unit_rows > 0
+            self._carrying = sample, unit if present.all() else (np.cumsum(present) - 1)[unit], int(present.sum())
+        return self._carrying
+
+    def rows(self, run: str, as_given: bool) -> Rows:
+        if (run, as_given) not in self._rows:
+            sample, unit, n_units = self._given if as_given else self._carrying_weight()
+            self._rows[run, as_given] = Rows(
+                self._setup.layout,
+                sample,
+                sample.outputs[run],
+                unit,
+                n_units,
+                self._prepared[self.selection, run],
+                partial(self.rows, as_given=as_given),
+                self._describe,
+            )
+        return self._rows[run, as_given]
+
+    def _describe(self, position: int) -> tuple[str, Slice]:
+        row, context = position - int(self._chunk.samples["test"].position[0]), dict[str, str | None]()
+        for slicing, codes in zip(self._setup.layout.slicings, self._chunk.codes, strict=True):
+            context |= slicing.slices[codes[row]] if slicing.kind == "slices" else {}
+        return self._chunk.row_name(row), context | (self._setup.more_of_row(row) if self._setup.more_of_row else {})
+
+    def part(self, run: str, summary: Summary[Any]) -> Any:
+        """None if this chunk has no row of the subset."""
+        rows, of_chunk = self.rows(run, summary.as_given), summary.of_chunk
+        if not len(rows) or of_chunk is None:
+            return None
+        return reduce(summary.merge, map(of_chunk, rows.spans())) if summary.by_unit else of_chunk(rows)
+
+    def forget(self, run: str | None = None) -> None:
+        """Lets go of what the rows keep. They refer back to this view, so nothing else would free them soon."""
+        for key in list(self._rows):
+            if run in (None, key[0]):
+                self._rows.pop(key).forget()
+
+
+def _repeated(output: Output, count: int) -> Output:
+    def rows(values: Array | None) -> Array | None:
+        return None if values is None else np.broadcast_to(values, (count, *values.shape[1:]))
+
+    score = rows(output.score)
+    return replace(output, prediction=rows(output.prediction), score=score, probability=score)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Summaries whose own needs are settled, with those needs. It travels to the workers, and parts come back."""
+
+    setup: Setup
+    orders: list[Order]
+    prepared: Prepared
+
+    def accumulate(self, chunk: Chunk) -> Parts:
+        by_selection: dict[Selection, list[Order]] = {}
+        for order in self.orders:
+            if order.selection.split in chunk.samples:
+                by_selection.setdefault(order.selection, []).append(order)
+        parts: Parts = {}
+        for selection, orders in by_selection.items():
+            view = ChunkView(chunk, self.setup, self.prepared, selection)
+            for order in orders:
+                if (part := view.part(order.run, order.summary)) is not None:
+                    parts[order.key] = part
+            view.forget()
+        return parts
+
+    def merge(self, many: Iterable[Parts]) -> Parts:
+        merges, merged = {order.key: order.summary.merge for order in self.orders}, Parts()
+        for parts in many:
+            for key, part in parts.items():
+                merged[key] = merges[key](merged[key], part) if key in merged else part
+        return merged

@@ -1,0 +1,55 @@
+"""The mean over a model's runs, with an interval that counts both the rows and the runs."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from evalreport.inference.readings import Reading, Readings
+from evalreport.inference.subset import Subset
+from evalreport.predictions import Array
+from evalreport.results import Measure
+from evalreport.stats.errors import satterthwaite
+from evalreport.stats.intervals import critical_value
+
+
+def over_runs(runs: list[Readings], subset: Subset) -> Readings:
+    return {key: _mean([found[key] for found in runs], subset) for key in runs[0]} if runs[1:] else runs[0]
+
+
+def _mean_of(arrays: list[Array | None]) -> Array | None:
+    known = [values for values in arrays if values is not None]
+    return sum(values / len(known) for values in known) + np.zeros(1) if len(known) == len(arrays) else None
+
+
+def _mean(runs: list[Reading], subset: Subset) -> Reading:
+    if lacking := next((run for run in runs if run.measure.value is None), None):
+        return lacking  # leaving that run out would flatter the model
+    values = np.array([run.measure.value for run in runs], float)
+    resamples, left_out = _mean_of([run.resamples for run in runs]), _mean_of([run.left_out for run in runs])
+    single = float(np.mean([run.error for run in runs]))
+    mean = replace(
+        runs[0],
+        size=min(run.size for run in runs),
+        error=single if resamples is None else float(subset.standard_error(resamples, left_out)),
+        undefined_resamples=max(run.undefined_resamples for run in runs),
+        resamples=resamples,
+        left_out=left_out,
+        run_values=values,
+    )
+    value = float(np.clip(math.fsum(values / len(values)), values.min(), values.max()))
+    if reasons := {run.measure.no_interval for run in runs} - {None, "no_variation"}:
+        return replace(mean, measure=Measure(value=value, no_interval=min(map(str, reasons))))
+    # The runs' own intervals know the metric's skew and bounds. Errors that the runs do not share average out of them.
+    ends = np.array([(run.measure.low, run.measure.high) for run in runs], float)
+    shared = min(1.0, mean.error / single) if single > 0 else 1.0
+    normal = float(critical_value(subset.level))
+    reaches = []
+    for of_rows in np.nan_to_num(np.abs(ends - values[:, None])).mean(axis=0) * shared / normal:
+        error = math.hypot(of_rows, mean.run_error)
+        shares = (np.array([of_rows, mean.run_error]) / error) ** 2 if error else np.ones(2)
+        reaches.append(error * float(critical_value(subset.level, satterthwaite(shares, np.array([1e9, mean.run_degrees])))))
+    low, high = np.clip([value - reaches[0], value + reaches[1]], *mean.metric.bounds).tolist()
+    if not 0 < high - low < math.inf:
+        return replace(mean, measure=Measure(value=value, no_interval="no_variation" if high == low else "overflow"))
+    return replace(mean, measure=Measure(value=value, low=low, high=high, method="runs"))

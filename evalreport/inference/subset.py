@@ -1,0 +1,107 @@
+"""Rows to measure, and how much they can tell: their effective size, standard errors and critical values."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from evalreport.engine.accumulating import Selection
+from evalreport.engine.draws import Draws
+from evalreport.engine.tallying import Engine
+from evalreport.metrics.summary import Rows, cell
+from evalreport.metrics.tally import Tally
+from evalreport.predictions import Array
+from evalreport.stats import errors
+from evalreport.stats.intervals import critical_value
+from evalreport.stats.significance import two_sided
+
+# Out-of-fold rows are each other's training rows. That leaves the variance as it is for a stable learner, and up to
+# doubles it for one that fits noise (Nadeau and Bengio 2003). One run cannot tell which, so this is the middle.
+FOLD_VARIANCE = 1.5
+_MOST_STRATA = 50
+_SETTLED_SIZE = 1000  # past this effective size, the heavy rows are many enough to show their own variance
+
+
+def _by_stratum(rows: Rows) -> Array:
+    if rows.truth.ndim == 1 and 0 < rows.n_classes <= _MOST_STRATA:
+        return rows.total_by(rows.truth, rows.n_classes)
+    return rows.total()[:, None]
+
+
+STRATA = cell("weight by stratum", _by_stratum)
+
+
+class Subset:
+    """All test rows, a slice, a fold, or another split."""
+
+    def __init__(self, engine: Engine, selection: Selection, draws: Draws) -> None:
+        self.engine, self.selection, self.draws, self.layout = engine, selection, draws, engine.layout
+        self.census = census = engine.census(selection)
+        self.n, self.size, self.level = census.n, census.size, draws.level
+        self.n_units = int(np.count_nonzero(census.unit_rows))
+        self.grouped, self.weighted = census.group_weights is not None, census.is_weighted
+        self.independent = not (self.grouped or self.weighted)
+        self.has_heavy_rows = self.weighted and not self.grouped and self.size < _SETTLED_SIZE
+        slicings = self.layout.slicings
+        is_fold = selection.slicing is not None and slicings[selection.slicing].kind == "folds"
+        pools_folds = not is_fold and any(slicing.kind == "folds" and slicing.slices[1:] for slicing in slicings)
+        self.widening = math.sqrt(FOLD_VARIANCE) if pools_folds else 1.0
+
+    def tally(self, run: str) -> Tally:
+        return self.engine.tally(self.selection, run)
+
+    @property
+    def resampled(self) -> bool:
+        return len(self.draws.counts) > 0
+
+    @cached_property
+    def counts(self) -> Array:
+        """How often each resample draws each of this subset's units."""
+        present = self.census.unit_rows > 0
+        return self.draws.counts if present.all() else self.draws.counts[:, present]
+
+    @property
+    def degrees(self) -> float:
+        """A few heavy units decide an uneven sample's variance, and it is known only from those."""
+        return min(self.n_units, self.size) - 1
+
+    def effective_size(self, by_unit: Array, *, dependent: bool = False) -> Array:
+        """How many independent rows of equal weight are worth as much as this weight, given for each unit."""
+        total = np.asarray(by_unit.sum(axis=0))
+        if self.independent and not dependent:
+            return total
+        # Blocks were dealt at random, so the scatter of their sums gives the sum of squares of their members.
+        members = self._members[:, None]
+        mean = total / members.sum()
+        squares = ((by_unit - mean * members) ** 2).sum(axis=0) + mean * total
+        return np.asarray(np.nan_to_num(errors.ratio(total**2, squares)))
+
+    @cached_property
+    def _members(self) -> Array:
+        """How many rows or groups each unit holds."""
+        members, dealing = self.census.unit_rows, self.draws.dealing
+        if self.census.group_weights is not None:
+            if dealing.by == "step" or dealing.table is None:
+                return np.ones(self.n_units)
+            members = np.bincount(dealing.table[np.flatnonzero(self.census.group_weights)], minlength=len(members))
+        return np.asarray(members[self.census.unit_rows > 0])
+
+    def critical(self, degrees: Array | float | None = None) -> Array:
+        return critical_value(self.level, degrees) * self.widening
+
+    def p_value(self, statistic: float, degrees: float | None = None) -> float:
+        return two_sided(statistic / self.widening, degrees)
+
+    def standard_error(self, resamples: Array, left_out: Array | None = None) -> Array:
+        """The bootstrap's on independent rows. Groups and weights bring `left_out`, the value without each unit."""
+        if left_out is None:
+            return errors.bootstrap_error(resamples, self.degrees + 1)
+        error = errors.jackknife_error(left_out)
+        return np.fmax(error, errors.kish_error(left_out, *self._strata)) if self.has_heavy_rows else error
+
+    @cached_property
+    def _strata(self) -> tuple[Array, Array]:
+        """Each unit's share of its classes' weight, and its main class: weights often differ by class on purpose."""
+        weights = self.engine.tally(self.selection)[STRATA]
+        shares = np.nan_to_num(errors.ratio(weights, weights.sum(axis=0)))
+        return shares.sum(axis=1), shares.argmax(axis=1)

@@ -1,0 +1,116 @@
+"""Aligned tables to checked rows. Groups, slices and times keep their names here, since other batches have others."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from evalreport.config.schema import SliceConfig, as_list
+from evalreport.inputs.job import Job
+from evalreport.inputs.joining import read_ids, shown_id
+from evalreport.inputs.labels import ClassSet
+from evalreport.inputs.missing import Dropped, Reader
+from evalreport.inputs.reading import Reading
+from evalreport.inputs.slicing import FoundSlices, read_slicing
+from evalreport.inputs.sources import Sources
+from evalreport.inputs.splits import SPLITS, TEST, read_split
+from evalreport.metrics.costs import may_be_negative
+from evalreport.predictions import Array, Sample, Split, pick
+from evalreport.tables.cells import encode
+from evalreport.tables.table import Coded, Table
+from evalreport.tables.times import read_times
+
+
+@dataclass(frozen=True)
+class Batch:
+    table: Table  # the main one
+    sample: Sample
+    side: Array | None  # each row's index into `SPLITS`; None if all are test rows
+    groups: Coded | None = None
+    series: Coded | None = None
+    times: Array | None = None
+    is_date: bool = False
+    test_only: frozenset[str] = frozenset()
+    dropped: Dropped = field(default_factory=Dropped)
+    left_out: Counter[str] = field(default_factory=Counter)
+    folds: tuple[FoundSlices, Array] | None = None  # those that fitting made
+
+    def take(self, index: Array) -> "Batch":
+        groups, series = (None if names is None else Coded(names.values, names.codes[index]) for names in (self.groups, self.series))
+        return replace(
+            self,
+            table=self.table.take(index),
+            sample=self.sample.take(index),
+            side=pick(self.side, index),
+            groups=groups,
+            series=series,
+            times=pick(self.times, index),
+        )
+
+    def splits(self) -> dict[Split, "Batch"]:
+        """Those that have rows."""
+        if self.side is None or (self.side == TEST).all():
+            return {"test": self} if len(self.sample) else {}
+        found = {name: np.flatnonzero(self.side == side) for side, name in enumerate(SPLITS)}
+        return {name: self.take(rows) for name, rows in found.items() if len(rows)}
+
+
+def in_a_split(job: Job, sources: Sources) -> tuple[Sources, Array | None, Counter[str]]:
+    """The rows that are in some split, which one each is in, and the others' count by their value. Those stay unread."""
+    data = job.config.data
+    if not data.parts:
+        return sources, None, Counter()
+    side, others = read_split(sources.main, data.parts)
+    if not others:
+        return sources, side, Counter()
+    cells = Reader(len(side), drop=data.missing == "drop").labels(sources.main, data.parts.column).cells
+    counts = dict(zip(["", *cells.values], np.bincount(cells.codes + 1).tolist(), strict=False))
+    kept = np.flatnonzero(side >= 0)
+    return sources.take(kept), side[kept], Counter({value: counts.get(value, 0) for value in others})
+
+
+def read_series(table: Table, columns: list[str], reader: Reader) -> Coded:
+    """Without a column, all rows are one series with no name."""
+    named = [reader.names(table, column) for column in columns]
+    if named[1:]:
+        joined = encode(read_ids(table, columns))
+        return Coded(list(map(shown_id, joined.values)), joined.codes)
+    return named[0] if named else Coded([""], np.zeros(len(table), np.int8))
+
+
+def read_batch(job: Job, task: Reading, sources: Sources, side: Array | None, classes: ClassSet, reader: Reader) -> Batch:
+    data, main = job.config.data, sources.main
+    if main.separator:  # each read of a text file passes over all of it
+        own = (run for run in job.given_runs if sources.by_run[run.key] is main)
+        main.preload_numbers(
+            column for run in own for column in run.columns.values() if not (task.has_labels and column == run.gives.prediction)
+        )
+    truth = task.read_truth(job, main, classes, reader)
+    outputs = {run.key: task.read_output(run, sources.by_run[run.key], classes, reader) for run in job.given_runs}
+    weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.") if data.weight else None
+    amounts = {
+        column: reader.numbers(main, column, None if may_be_negative(kind) else (0, math.inf), "An error cannot cost less than 0.")
+        for kind, column in job.config.cost_columns.items()
+    }
+    sample = Sample(truth, outputs, np.zeros(len(main), np.int8), weight, amounts=amounts)
+    batch = Batch(main, sample, side, reader.names(main, data.group) if data.group else None)
+    if data.time:
+        times, is_date = read_times(main, data.time)
+        reader.record(main, data.time, np.isnan(times))
+        batch = replace(batch, series=read_series(main, as_list(data.series), reader), times=times, is_date=is_date)
+    if data.fold and side is None:
+        reader.names(main, data.fold)
+    complete, dropped = reader.complete_rows()
+    batch = replace(batch, test_only=frozenset(sources.test_only), dropped=dropped)
+    return batch if complete is None else batch.take(complete)
+
+
+def read_folds(table: Table, column: str) -> tuple[FoundSlices, Array]:
+    return read_slicing(table, [SliceConfig(column=column)], ("data", "fold"))
+
+
+def read_slicings(test: Batch, slicings: list[list[SliceConfig]], fold: str | None) -> list[tuple[FoundSlices, Array]]:
+    """The folds first, if there are any."""
+    found = [read_slicing(test.table, parts, ("slices", at)) for at, parts in enumerate(slicings)]
+    return [test.folds, *found] if test.folds else [read_folds(test.table, fold), *found] if fold else found

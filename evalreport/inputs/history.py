@@ -1,0 +1,59 @@
+"""Each series' past, as the errors of the seasonal naive forecast in it."""
+
+import numpy as np
+
+from evalreport.config.schema import FileConfig, as_list
+from evalreport.errors import ConfigError, examples, quoted, suggestion
+from evalreport.inputs.batch import read_series
+from evalreport.inputs.job import Job
+from evalreport.inputs.missing import Reader
+from evalreport.inputs.names import Numbering
+from evalreport.predictions import History
+from evalreport.results import Note
+from evalreport.stats.errors import ratio
+from evalreport.tables.formats import open_table
+from evalreport.tables.times import read_times, write_time
+
+_KEY = ("data", "history")
+
+
+def read_history(job: Job, series: Numbering, first_times: dict[str, float], *, is_date: bool) -> tuple[History, list[Note]]:
+    """`first_times` holds when each series' test rows start, by its identity."""
+    data = job.config.data
+    assert data.time and series.by_identity is not None
+    (path, _), file = job.file_of(FileConfig(path=data.history, decimal=data.decimal))
+    table, season, count = open_table(path, file, job.wants), data.season or 1, len(series.names)
+    for column in (*job.truth_columns, data.time, *as_list(data.series)):
+        if not table.positions(column):
+            raise ConfigError(_KEY, f"{table.name} has no column {quoted(column)}. {suggestion(column, table.names)}")
+    reader = Reader(len(table), drop=False)
+    times, are_dates = read_times(table, data.time)
+    reader.record(table, data.time, np.isnan(times))
+    if are_dates != is_date:
+        raise table.error(0, data.time, "one of the history and the test rows has dates, and the other numbers.")
+    codes = series.codes(read_series(table, as_list(data.series), reader))
+    starts = np.array([*(first_times.get(key, np.inf) for key in series.by_identity), np.inf])
+    if (late := times >= starts[codes]).any():
+        row = int(late.argmax())
+        raise table.error(
+            row,
+            data.time,
+            f"{write_time(times[row], is_date)} is not before the test rows, which start at "
+            f"{write_time(starts[codes[row]], is_date)} for this series. Keep only earlier rows in the history.",
+        )
+    order = np.lexsort((times, codes))
+    order = order[codes[order] >= 0]
+    codes, times, truth = codes[order], times[order], table.numbers(job.truth_columns[0])[order]
+    if (twice := (np.diff(codes) == 0) & (np.diff(times) == 0)).any():
+        problem = "this time is there twice for one series. Keep one row, or name the column of series as `series`."
+        raise table.error(int(order[twice.argmax() + 1]), data.time, problem)
+    tested = np.isfinite(starts[:-1])
+    if absent := [series.names[code] for code in np.flatnonzero(tested & (np.bincount(codes, minlength=count) == 0))]:
+        raise ConfigError(_KEY, f"{table.name} has no rows of the series {examples(absent)}. Add their past.")
+    errors = truth[season:] - truth[:-season]
+    paired = (codes[season:] == codes[:-season]) & ~np.isnan(errors)
+    owners, errors = codes[season:][paired], errors[paired]
+    absolute, squared = (ratio(np.bincount(owners, values, count), np.bincount(owners, minlength=count)) for values in (np.abs(errors), errors**2))
+    flat = [series.names[code] or data.truth_columns[0] for code in np.flatnonzero(tested & ~(absolute > 0))]
+    note = Note(code="flat_history", params={"count": len(flat), "series": flat[:20] if job.config.report.row_ids else []})
+    return History(absolute, squared, season), [note] * bool(flat)

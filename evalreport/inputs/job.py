@@ -1,0 +1,174 @@
+"""What is to be read: each run with its file and columns, and the columns that have a role."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from evalreport.config import limits
+from evalreport.config.loading import Origin
+from evalreport.config.paths import data_files, is_pattern, parts_root, text_name
+from evalreport.config.schema import Config, FileConfig, RunColumn, RunConfig, as_list
+from evalreport.errors import ConfigError, Key, quoted
+from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class, offered
+from evalreport.inputs.labels import Classes
+from evalreport.inputs.slicing import one_spelling
+from evalreport.tables.table import Table
+from evalreport.text import folded
+
+DATASET_TRUTH = "target"
+FileKey = tuple[Path, str | None]  # the path and the sheet
+
+
+@dataclass(frozen=True)
+class Run:
+    """One set of predictions. A model that is given once is one run."""
+
+    model: str
+    index: int
+    gives: RunConfig
+    place: Key  # in the config
+
+    @property
+    def key(self) -> str:
+        return f"{self.model}\0{self.index}" if self.index else self.model
+
+    @property
+    def columns(self) -> dict[Key, str]:
+        """Those that it names outright, not through a pattern."""
+        columns: dict[Key, str] = {}
+        for kind, value in self.gives.columns.items():
+            if isinstance(value, dict):
+                columns |= {(*self.place, kind, label): column for label, column in value.items()}
+            elif not is_by_class(value):
+                columns[*self.place, kind] = value
+        for level, column in (self.gives.quantiles or {}).items():
+            columns[*self.place, "quantiles", str(level)] = column
+        for level, ends in (self.gives.intervals or {}).items():
+            columns |= {(*self.place, "intervals", str(level), side): column for side, column in enumerate(ends)}
+        return columns
+
+    @property
+    def patterns(self) -> list[str]:
+        return [value for value in self.gives.columns.values() if isinstance(value, str) and is_by_class(value)]
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    origin: Origin
+    runs: list[Run]
+
+    @property
+    def truth_columns(self) -> list[str]:
+        return [DATASET_TRUTH] if self.config.data.dataset else self.config.data.truth_columns
+
+    @property
+    def given_runs(self) -> list[Run]:
+        return [run for run in self.runs if not run.gives.estimator]
+
+    @cached_property
+    def roles(self) -> dict[Key, str]:
+        """The main table's columns that `data` and `costs` name, by their key."""
+        data = self.config.data
+        named = {"truth": self.truth_columns, "split": [data.parts.column] if data.parts else []}
+        named |= {role: as_list(getattr(data, role)) for role in ("id", "weight", "group", "fold", "time", "series")}
+        columns: dict[Key, str] = {}
+        for role, names in named.items():
+            is_list = isinstance(getattr(data, role), list)
+            columns |= {("data", role, at) if is_list else ("data", role): name for at, name in enumerate(names)}
+        return columns | {("costs", kind): column for kind, column in self.config.cost_columns.items()}
+
+    @cached_property
+    def main_columns(self) -> dict[Key, str]:
+        """All that the config names in the main table, but for models' own."""
+        config, columns = self.config, dict(self.roles)
+        for at, parts in enumerate(config.slicings):
+            columns |= {("slices", at, index) if parts[1:] else ("slices", at): part.column for index, part in enumerate(parts)}
+        columns |= {("data", "features", at): column for at, column in enumerate(config.data.features or [])}
+        columns |= {("data", "where", column): column for column in config.data.filters}
+        listed = config.segments if isinstance(config.segments, list) else []
+        return columns | {("segments", at): column for at, column in enumerate(listed)}
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return set(map(folded, (*self.roles.values(), *(column for run in self.runs for column in run.columns.values()))))
+
+    @cached_property
+    def _others(self) -> set[str]:
+        return set(map(folded, (*self.main_columns.values(), *(column for run in self.runs for column in run.gives.filters))))
+
+    def wants(self, header: str) -> bool:
+        """Whether anything is read from this folded header."""
+        if header in self._others:
+            return True
+        shapes = {pattern for run in self.runs for pattern in run.patterns} - {PLACEHOLDER}
+        return header in self._named or any(captured(pattern, header) for pattern in shapes)
+
+    def claimed(self, table: Table, besides: str | None = None) -> set[str]:
+        """The folded headers that have a role. With `besides`, those of that pattern and of looser ones stay free."""
+        claimed = set(self._named)
+        for run in self.runs:
+            claimed.update(map(folded, run.gives.filters))
+            for pattern in run.patterns:
+                if len(pattern) > len(besides or PLACEHOLDER):
+                    claimed.update(map(folded, offered(pattern, table).values()))
+        return claimed
+
+    def outputs_and_roles(self, table: Table, classes: Classes) -> set[str]:
+        """As `claimed`, once the classes say which headers a bare pattern means."""
+        patterns = {pattern for run in self.runs for pattern in run.patterns}
+        by_class = (header for pattern in patterns for label, header in offered(pattern, table).items() if classes.find(label) is not None)
+        return self.claimed(table) | set(map(folded, by_class))
+
+    def file_of(self, section: FileConfig) -> tuple[FileKey, FileConfig]:
+        """The file that a section reads, and how, with what it inherits from `data`."""
+        data = self.config.data
+        file = FileConfig(
+            path=section.path or data.path,
+            encoding=section.encoding or data.encoding,
+            sheet=section.sheet,
+            decimal=section.decimal,
+        )
+        if data.path in (None, file.path):
+            file.sheet, file.decimal = file.sheet or data.sheet, file.decimal or data.decimal
+        return (self.origin.resolve(str(file.path)), file.sheet), file
+
+
+def _by_pattern(pattern: str, origin: Origin, key: Key) -> list[str]:
+    path = origin.resolve(pattern)
+    files = data_files(path) if is_pattern(path) or path.exists() else []
+    if not files:
+        raise ConfigError(key, f'no file matches {quoted(pattern)}. Give a pattern such as "net/seed*.csv".')
+    if not (is_pattern(path) or path.is_dir()):
+        return [pattern]
+    # Named as the config would name them, so that messages hold no longer a path than it does.
+    root, typed = parts_root(path), Path(pattern.replace("\\", "/"))
+    start = Path(*typed.parts[: len(typed.parts) - len(path.relative_to(root).parts)])
+    return [text_name(start / file.relative_to(root)) for file in files]
+
+
+def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table]) -> Job:
+    """`rows_of` gives a run's rows, in which the runs of a long table are found."""
+    runs: list[Run] = []
+    for name, model in config.models.items():
+        listed = [] if model.report else model.listed_runs
+        for index, gives in enumerate(listed):
+            runs.append(Run(name, index, gives, ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name)))
+    unexpanded, expanded = Job(config, origin, runs), list[Run]()
+    for run in runs:
+        how, key = config.models[run.model].runs, (*run.place, "runs")
+        changes: list[dict[str, object]] = []
+        if isinstance(how, str):
+            changes = [{"path": path} for path in _by_pattern(how, origin, key)]
+        elif isinstance(how, RunColumn):
+            table = rows_of(unexpanded, run)
+            cells = one_spelling(table.coded(how.column))
+            if (empty := cells.codes < 0).any():
+                raise table.error(int(empty.argmax()), how.column, "the run is missing. Give every row its run.")
+            changes = [{"where": (run.gives.where or {}) | {how.column: value}} for value in cells.values]
+        if len(changes) > limits.RUNS:
+            raise ConfigError(key, f"{len(changes):,} runs pass the limit of {limits.RUNS}.")
+        copies = [Run(run.model, at, run.gives.model_copy(update=change), run.place) for at, change in enumerate(changes)]
+        expanded += copies or [run]
+    return Job(config, origin, expanded)

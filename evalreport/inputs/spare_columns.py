@@ -1,0 +1,94 @@
+"""The columns that weak segments are searched in."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalreport.errors import ConfigError, EvalReportError, quoted
+from evalreport.inputs.job import Job
+from evalreport.inputs.labels import Classes
+from evalreport.inputs.slicing import one_spelling
+from evalreport.predictions import Array
+from evalreport.tables.table import Table
+from evalreport.text import folded
+
+MOST_VALUES = 200  # of text; more are ids or free text
+MOST_COLUMNS = 200
+_ID_NAME = re.compile(r"(?i:(.*[_ .])?(id|uuid|guid)|index|row_?(index|number)|\.row|番号)|.*(ID|Id)")
+_HEAD_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class SpareColumn:
+    """Numbers with NaN where empty, or codes into `labels` with -1."""
+
+    name: str
+    values: Array
+    labels: list[str] | None
+
+    def shown(self, row: int) -> str | None:
+        value = self.values[row]
+        if self.labels is not None:
+            return self.labels[value] if value >= 0 else None
+        return None if np.isnan(value) else f"{value:.12g}"
+
+
+def is_row_index(name: str) -> bool:
+    """An unnamed column is a saved row index, which can give the truth away in a sorted file."""
+    return not name or name.startswith(("Unnamed: ", "__index_level_", "__evalreport", "..."))
+
+
+def _read(table: Table, name: str) -> SpareColumn:
+    head = table.take(np.arange(min(len(table), _HEAD_ROWS)))
+    if len(head.coded(name).values) > 2:
+        try:
+            return SpareColumn(name, table.numbers(name), None)
+        except EvalReportError:
+            pass
+    cells = table.coded(name)
+    if len(cells.values) > MOST_VALUES:
+        problem = f"{quoted(name)} has {len(cells.values):,} different texts, and a segment column may have {MOST_VALUES}."
+        raise ConfigError(("segments",), problem)
+    cells = one_spelling(cells)
+    return SpareColumn(name, cells.codes.astype(np.int16), cells.values)
+
+
+def _is_telling(column: SpareColumn) -> bool:
+    """Neither an id nor a constant."""
+    head = column.values[:_HEAD_ROWS]
+    if column.labels is not None:
+        return 1 < len(column.labels) + (column.values < 0).any() <= max(2, len(column.values) / 5)
+    is_counter = len(head) > 2 and (np.abs(np.diff(np.sort(column.values))) == 1).all()
+    return not is_counter and not np.isnan(head).all()
+
+
+def spare_names(table: Table, is_taken: Callable[[str], bool]) -> list[str]:
+    def is_spare(name: str) -> bool:
+        parents = (name.rsplit(".", count)[0] for count in range(name.count(".") + 1))
+        return not (any(map(is_taken, parents)) or is_row_index(name) or _ID_NAME.fullmatch(name))
+
+    return list(filter(is_spare, dict.fromkeys(table.names)))
+
+
+def telling_columns(table: Table, names: list[str]) -> list[SpareColumn]:
+    """An unused column never stops a run, so one that cannot be read is passed over."""
+    found = []
+    for name in names:
+        try:
+            column = _read(table, name)
+        except EvalReportError:
+            continue
+        found += [column] * bool(_is_telling(column))
+    return found
+
+
+def read_spare_columns(job: Job, table: Table, classes: Classes) -> list[SpareColumn]:
+    if isinstance(listed := job.config.segments, list):
+        return [_read(table, name) for name in dict.fromkeys(listed)]
+    taken = job.outputs_and_roles(table, classes)
+    names = spare_names(table, lambda name: folded(name) in taken)
+    if len(names) > MOST_COLUMNS:
+        raise ConfigError(("segments",), f"{len(names):,} spare columns pass the limit of {MOST_COLUMNS}. List those to search.")
+    return telling_columns(table, names)

@@ -1,0 +1,229 @@
+"""What must be known of all rows before any is tallied: found in each batch, merged, and settled as a `Layout`."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from evalreport.errors import ConfigError, EvalReportError
+from evalreport.inputs import history, splits
+from evalreport.inputs.batch import Batch
+from evalreport.inputs.fingerprint import row_sum
+from evalreport.inputs.job import Job
+from evalreport.inputs.labels import ClassSet
+from evalreport.inputs.missing import Dropped
+from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
+from evalreport.inputs.reading import Reading
+from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
+from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slicing, Split, Timeline, scrambled
+from evalreport.results import Note
+from evalreport.tables.spelling import identity
+
+K = TypeVar("K")
+V = TypeVar("V")
+_MOST_STEPS = 20_000
+_MOST_SERIES = 1_000_000  # in a stream
+_PERIODS = 12
+Sliced = list[tuple[FoundSlices, Array]]
+
+
+def merged(first: dict[K, V], second: dict[K, V], merge: Callable[[V, V], V] = add) -> dict[K, V]:
+    return {key: merge(value, second[key]) if key in second else value for key, value in first.items()} | {
+        key: value for key, value in second.items() if key not in first
+    }
+
+
+def _some_steps(times: Array) -> Array:
+    """All distinct times, or of very many a sample that the times themselves pick, with the first."""
+    steps = np.unique(times)
+    if len(steps) <= _MOST_STEPS:
+        return steps
+    lots = scrambled(steps.view(np.uint64))
+    return np.union1d(steps[:1], steps[lots <= np.partition(lots, _MOST_STEPS - 2)[_MOST_STEPS - 2]])
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: Counter[Split] = field(default_factory=Counter)
+    shapes: dict[Split, dict[str, Output]] = field(default_factory=dict)
+    heaviest: float = 0.0
+    totals: dict[str, Array] = field(default_factory=dict)  # of the test rows' weight and weighted truth
+    zero_or_one: bool = True
+    groups: dict[Split, Names] = field(default_factory=dict)
+    series: dict[Split, Names] = field(default_factory=dict)
+    steps: dict[Split, Array] = field(default_factory=dict)
+    first_times: dict[str, float] = field(default_factory=dict)  # of each series' test rows, where history is given
+    is_date: bool = False
+    slices: dict[int, FoundSlices] = field(default_factory=dict)
+    dropped: Dropped = field(default_factory=Dropped)
+    left_out: Counter[str] = field(default_factory=Counter)
+    row_sum: int = 0
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.rows + other.rows,
+            other.shapes | self.shapes,
+            max(self.heaviest, other.heaviest),
+            merged(self.totals, other.totals),
+            self.zero_or_one and other.zero_or_one,
+            merged(self.groups, other.groups),
+            merged(self.series, other.series),
+            merged(self.steps, other.steps, lambda first, second: _some_steps(np.append(first, second))),
+            merged(self.first_times, other.first_times, min),
+            self.is_date or other.is_date,
+            merged(self.slices, other.slices),
+            self.dropped + other.dropped,
+            self.left_out + other.left_out,
+            self.row_sum + other.row_sum,
+        )
+
+
+def _outputs(name: Split, batch: Batch) -> dict[str, Output]:
+    return {key: output for key, output in batch.sample.outputs.items() if name == "test" or key not in batch.test_only}
+
+
+def _without_rows(output: Output) -> Output:
+    return output.take(np.zeros(0, np.intp))
+
+
+def survey_batch(job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool) -> Survey:
+    survey = Survey(
+        Counter({name: len(part.sample) for name, part in parts.items()}),
+        {name: {key: _without_rows(output) for key, output in _outputs(name, part).items()} for name, part in parts.items()},
+        0.0 if batch.sample.weight is None else float(batch.sample.weight.max(initial=0)),
+        groups={name: Names.of(part.groups, MOST_STREAMED if streamed else None) for name, part in parts.items() if part.groups},
+        series={name: Names.of(part.series, _MOST_SERIES if streamed else None) for name, part in parts.items() if part.series},
+        steps={name: _some_steps(part.times) for name, part in parts.items() if part.times is not None},
+        is_date=batch.is_date,
+        slices={at: found for at, (found, _) in enumerate(sliced)},
+        dropped=batch.dropped,
+        left_out=batch.left_out,
+    )
+    if not job.truth_columns:
+        marks = (output.prediction for output in batch.sample.outputs.values())
+        survey = replace(survey, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None))
+    if (test := parts.get("test")) is None:
+        return survey
+    sample = test.sample
+    # In extended precision, since neither the weights' scale nor the truth's is known yet.
+    weight = None if sample.weight is None else sample.weight.astype(np.longdouble)
+    truth = sample.class_totals(n_classes, sample.weight) if n_classes else np.sum(sample.truth * (1 if weight is None else weight), dtype=np.longdouble)
+    totals = {"weight": np.asarray(len(sample) if weight is None else weight.sum()), "truth": np.asarray(truth)}
+    firsts: dict[str, float] = {}
+    if job.config.data.history and test.series and test.times is not None:
+        earliest = np.full(len(test.series.values), np.inf)
+        np.minimum.at(earliest, test.series.codes, test.times)
+        for name, time in zip(map(identity, test.series.values), earliest.tolist(), strict=True):
+            firsts[name] = min(time, firsts.get(name, np.inf))
+    return replace(survey, totals=totals, first_times=firsts, row_sum=row_sum(sample) if streamed else 0)
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """Turns a batch's names into the codes that all chunks share."""
+
+    groups: Numbering | None
+    series: Numbering | None
+    slices: list[dict[SliceKey, int]]
+    timeline: Timeline | None
+    periods: Array | None  # of each step
+
+    def chunk(self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split], row_name: Callable[[int], str]) -> Chunk:
+        samples = {name: self._sample(name, part, starts[name]) for name, part in parts.items()}
+        codes = [
+            np.array([known[key] for key in found.slices], np.int16)[own]
+            for known, (found, own) in zip(self.slices, sliced, strict=False)
+        ]
+        if self.periods is not None and "test" in samples:
+            codes.append(self.periods[samples["test"].step])
+        return Chunk(samples, codes, row_name)
+
+    def _sample(self, name: Split, part: Batch, start: int) -> Sample:
+        stop = start + len(part.sample)
+        return replace(
+            part.sample,
+            outputs=_outputs(name, part),
+            position=np.arange(start, stop, dtype=np.int32 if stop < 2**31 else np.int64),
+            group=self.groups.codes(part.groups) if self.groups and part.groups else None,
+            step=self.timeline.step_of(part.times) if self.timeline and part.times is not None else None,
+            series=self.series.codes(part.series) if self.series and part.series else None,
+        )
+
+
+@dataclass(frozen=True)
+class Settled:
+    layout: Layout
+    codebook: Codebook
+    notes: list[Note]
+    groups: Names | None  # of the test rows
+
+
+def _refuse_emptiness(job: Job, survey: Survey) -> None:
+    survey.dropped.refuse_if_all()
+    if split := job.config.data.parts:
+        seen = [*(getattr(split, side) for side in survey.rows), *survey.left_out]
+        if not survey.rows["test"] and not survey.dropped.count:
+            raise splits.lacking(split, "test", seen)
+        if split.validation and not survey.rows["validation"]:
+            raise splits.lacking(split, "validation", seen)
+    if not survey.rows["test"]:
+        cause = "every test row has a missing value" if survey.dropped.count else "no row matches `where`"
+        raise EvalReportError(f"{job.config.data.path or 'data'}: no rows are left, since {cause}.")
+    if not survey.totals["weight"]:
+        raise ConfigError(("data", "weight"), "every evaluated row has a weight of 0, so nothing can be measured.")
+
+
+def _periods(timeline: Timeline, test_steps: Array) -> tuple[Slicing, Array]:
+    """Runs of equally many of the test rows' steps, each named by the time in its middle."""
+    own = np.unique(timeline.step_of(test_steps))
+    runs = np.array_split(own, min(_PERIODS, len(own)))
+    middles = [repr(float(timeline.steps[run[0]] / 2 + timeline.steps[run[-1]] / 2)) for run in runs]
+    of_step = np.searchsorted([run[0] for run in runs[1:]], np.arange(len(timeline.steps)), side="right")
+    return Slicing([{timeline.column: middle} for middle in middles], "periods"), of_step.astype(np.int16)
+
+
+def settle(job: Job, task: Reading, classes: ClassSet, survey: Survey, *, has_folds: bool) -> Settled:
+    config, notes = job.config, list[Note]()
+    if count := survey.left_out.total():
+        notes.append(Note(code="rows_dropped", variant="split", params={"count": count, "values": list(survey.left_out)[:20]}))
+    notes += survey.dropped.notes()
+    _refuse_emptiness(job, survey)
+    groups, series = (reduce(add, names.values()).numbering() if names else None for names in (survey.groups, survey.series))
+    if series and series.by_identity is None:
+        raise ConfigError(("data", "series"), f"a stream takes at most {_MOST_SERIES:,} series. Remove this key and `history`.")
+    if "train" in survey.groups and (shared := survey.groups["train"].shared_with(survey.groups["test"])):
+        notes.append(Note(code="group_leak", params={"count": shared}))
+    ordered = [survey.slices[at].in_order() for at in sorted(survey.slices)]
+    slicings = [Slicing(list(found.values()), "folds" if has_folds and not at else "slices") for at, found in enumerate(ordered)]
+    timeline = periods = past = None
+    if config.data.time and series:
+        timeline = Timeline(config.data.time, reduce(np.union1d, survey.steps.values()), survey.is_date)
+        by_period, periods = _periods(timeline, survey.steps["test"])
+        slicings.append(by_period)
+        if config.data.history:
+            past, flat = history.read_history(job, series, survey.first_times, is_date=survey.is_date)
+            notes += flat
+    runs = {name: [run.key for run in job.runs if run.model == name] or [name] for name in config.models}
+    layout = Layout(
+        classes.classes.names,
+        classes.display_order,
+        runs,
+        survey.shapes,
+        dict(survey.rows),
+        np.asarray(survey.totals["truth"] / survey.totals["weight"], float),
+        task.has_positive,
+        config.ordered,
+        {name: groups.occurring(names) for name, names in survey.groups.items() if groups},
+        survey.heaviest if config.data.weight else None,
+        slicings,
+        timeline,
+        series.names if series else [],
+        past,
+        survey.zero_or_one and not job.truth_columns,
+    )
+    codebook = Codebook(groups, series, [{key: at for at, key in enumerate(found)} for found in ordered], timeline, periods)
+    return Settled(layout, codebook, [*notes, *lookalike_notes(slicings)], survey.groups.get("test"))

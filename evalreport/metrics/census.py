@@ -1,0 +1,88 @@
+"""How many rows, how much weight, and which units a subset has. Every other summary may build on this one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalreport.metrics.summary import Rows, Summary
+from evalreport.predictions import Array
+from evalreport.stats.errors import kish_size
+
+
+@dataclass(frozen=True)
+class Census:
+    """Weights are shares of the heaviest in the input."""
+
+    n: int
+    carrying: int  # the rows whose weight is above 0
+    weight: float
+    squared_weight: float
+    lightest: float
+    heaviest: float
+    class_rows: Array
+    class_carrying: Array
+    class_weights: Array
+    unit_rows: Array  # those that carry weight, for every unit of the split
+    group_weights: Array | None
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(
+            self.n + other.n,
+            self.carrying + other.carrying,
+            self.weight + other.weight,
+            self.squared_weight + other.squared_weight,
+            min(self.lightest, other.lightest),
+            max(self.heaviest, other.heaviest),
+            self.class_rows + other.class_rows,
+            self.class_carrying + other.class_carrying,
+            self.class_weights + other.class_weights,
+            self.unit_rows + other.unit_rows,
+            None if self.group_weights is None else self.group_weights + other.group_weights,
+        )
+
+    @property
+    def is_weighted(self) -> bool:
+        """Weights that are all equal are no weights."""
+        return self.lightest < self.heaviest
+
+    @property
+    def row_size(self) -> float:
+        """Kish's effective number of rows."""
+        return self.weight**2 / self.squared_weight if self.is_weighted and self.squared_weight else self.carrying
+
+    @property
+    def size(self) -> float:
+        """Kish's effective number of rows or groups."""
+        return self.row_size if self.group_weights is None else kish_size(self.group_weights)
+
+
+def _count(rows: Rows) -> Census:
+    sample, layout, k = rows.sample, rows.layout, rows.n_classes
+    by_class, weight = sample.class_totals(k), None
+    if sample.weight is not None and layout.heaviest:
+        weight = sample.weight / layout.heaviest
+    groups = None
+    if sample.group is not None:
+        codes = max((int(occurring[-1]) + 1 for occurring in layout.groups.values()), default=0)
+        groups = np.bincount(sample.group, weight, max(codes, rows.n_units)).astype(float)
+    n = len(rows)
+    if weight is None:
+        in_units = np.bincount(rows.unit, minlength=rows.n_units)
+        return Census(n, n, n, n, 1.0, 1.0, by_class, by_class, by_class.astype(float), in_units, groups)
+    carries = weight > 0
+    return Census(
+        n,
+        int(carries.sum()),
+        float(weight.sum()),
+        float(weight @ weight),
+        float(weight.min(where=carries, initial=np.inf)),
+        float(weight.max(initial=0)),
+        by_class,
+        sample.class_totals(k, carries.astype(float)),
+        sample.class_totals(k, weight),
+        np.bincount(rows.unit[carries], minlength=rows.n_units),
+        groups,
+    )
+
+
+CENSUS: Summary[Census] = Summary("census", _count, as_given=True)

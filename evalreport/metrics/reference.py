@@ -1,0 +1,20 @@
+"""Values from scikit-learn, which a run's own are checked against."""
+
+from collections.abc import Callable
+from typing import Any
+
+from evalreport.metrics.summary import Rows
+
+
+def sklearn_metrics() -> Any:
+    """Imported on use: it takes a second, and a large run never needs it."""
+    import sklearn.metrics
+
+    return sklearn.metrics
+
+
+def from_sklearn(name: str, **options: object) -> Callable[[Rows], Any]:
+    """The reference for a metric whose scikit-learn function takes the truth and the predictions."""
+    return lambda rows: getattr(sklearn_metrics(), name)(
+        rows.truth, rows.prediction, sample_weight=rows.weight, **options
+    )

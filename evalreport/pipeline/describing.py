@@ -1,0 +1,85 @@
+"""What `results.json` says about the data, the models and the metrics."""
+
+import json
+import math
+
+from evalreport.config.schema import Config
+from evalreport.engine.accumulating import Selection
+from evalreport.engine.tallying import Engine
+from evalreport.inputs.assembly import Inputs
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.pipeline.design import Batches
+from evalreport.results import DataInfo, MetricInfo, ModelInfo, TimeInfo
+from evalreport.wording.catalogue import Wording
+
+
+def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> DataInfo:
+    layout, config, totals = inputs.layout, inputs.job.config, engine.census(Selection()).class_rows
+    time = None
+    if layout.timeline and batches:
+        time = TimeInfo(
+            column=layout.timeline.column,
+            is_date=layout.timeline.is_date,
+            steps=batches.steps,
+            batches=batches.count,
+            correlation_steps=batches.reach,
+            series=len(layout.series) if config.data.series else None,
+            season=layout.history.season if layout.history else None,
+        )
+    return DataInfo(
+        n=layout.rows["test"],
+        n_train=layout.rows["train"] if layout.shapes.get("train") else None,
+        n_validation=layout.rows.get("validation"),
+        groups=inputs.groups.count if inputs.groups else None,
+        groups_estimated=bool(inputs.groups and inputs.groups.spelt is None),
+        weighted=layout.heaviest is not None,
+        classes=[layout.classes[index] for index in layout.display_order],
+        class_counts=[int(totals[index]) for index in layout.display_order],
+        positive=layout.classes[1] if layout.has_positive else None,
+        row_names=inputs.row_name_kind if config.report.row_ids else None,
+        fold_column=next((next(iter(part.slices[0])) for part in layout.slicings if part.kind == "folds"), None),
+        fingerprint=inputs.fingerprint,
+        time=time,
+    )
+
+
+def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
+    models = []
+    for name, model in config.models.items():
+        runs, first = engine.layout.runs[name], model.listed_runs[0]
+        output, cuts = engine.tally(Selection(), name).output, engine.setup.thresholds
+        given = [*first.columns, *(kind for kind in ("quantiles", "intervals") if getattr(first, kind))]
+        models.append(
+            ModelInfo(
+                name=name,
+                gives=given or ["prediction", *filter(None, [output.score_kind])],
+                threshold=output.threshold,
+                n_features=output.n_features,
+                estimator=first.estimator,
+                params=json.dumps(first.params, ensure_ascii=False, default=repr) if first.params else None,
+                runs=len(runs) if runs[1:] else None,
+                run_thresholds=[engine.tally(Selection(), run).output.threshold for run in runs] if runs[1:] and cuts.keys() & runs else [],
+                report=(model.model or name) if model.report else None,
+            )
+        )
+    return models
+
+
+def describe_metric(metric: MetricSpec, *, streamed: bool) -> MetricInfo:
+    naming, (low, high) = metric.named, metric.bounds
+    info = MetricInfo(
+        key=metric.key,
+        direction="target" if isinstance(metric.best, float) else metric.best or "none",
+        target=metric.best if isinstance(metric.best, float) else None,
+        in_target_units=metric.unit == "target",
+        name=naming.label,
+        family=None if naming.label else naming.family,
+        average=naming.average,
+        parameter=naming.parameter,
+        bounds=(low if math.isfinite(low) else None, high if math.isfinite(high) else None),
+        unit=metric.unit,
+        binned=streamed and metric.recipe.sorts,
+        linearised=metric.recipe.linearised,
+        users_own=naming.family is None,
+    )
+    return info.model_copy(update={"name": naming.label or Wording("en", metrics=[info]).metric(metric.key)})

@@ -1,0 +1,55 @@
+"""The values of the predictor that ignores its input."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from evalreport.engine.accumulating import Order, Selection
+from evalreport.engine.tallying import Engine, MemoryEngine
+from evalreport.inference.readings import number, value_of
+from evalreport.metrics.declaration import MetricSpec
+from evalreport.metrics.tally import Tally
+from evalreport.metrics.user import MetricFailed
+from evalreport.predictions import Chunk, Sample
+from evalreport.tasks.task import Task
+
+TRIVIAL = "\0trivial"  # its key among the runs
+
+
+def _suited(engine: Engine, metrics: list[MetricSpec]) -> list[MetricSpec]:
+    output = engine.setup.constants.get(TRIVIAL)
+    return [metric for metric in metrics if output and metric.suits(engine.layout, output)]
+
+
+def _needs_rows(engine: Engine, task: Task, metric: MetricSpec) -> bool:
+    """It treats all rows of a class alike, so for the usual metrics one weighted row can stand for them."""
+    prediction = engine.setup.constants[TRIVIAL].prediction
+    return not (engine.layout.classes and np.ndim(prediction) == 1 and metric in task.metrics)
+
+
+def trivial_orders(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Order]:
+    for metric in (metric for metric in _suited(engine, metrics) if _needs_rows(engine, task, metric)):
+        yield from (Order(Selection(), TRIVIAL, summary) for summary in metric.recipe.reads)
+
+
+def _on_one_row_a_class(engine: Engine) -> Tally:
+    weights = engine.census(Selection()).class_weights
+    occurring = np.flatnonzero(weights)
+    layout = replace(engine.layout, groups={}, heaviest=float(weights.max()), fineness=None)
+    small = MemoryEngine(layout, Chunk({"test": Sample(occurring, {}, occurring, weights[occurring])}))
+    small.setup.constants = engine.setup.constants
+    return small.tally(Selection(), TRIVIAL)
+
+
+def trivial_values(engine: Engine, task: Task, metrics: list[MetricSpec]) -> dict[str, float | None]:
+    values, by_class = dict[str, float | None].fromkeys(metric.key for metric in metrics), None
+    for metric in _suited(engine, metrics):
+        tally = engine.tally(Selection(), TRIVIAL)
+        if not _needs_rows(engine, task, metric):
+            tally = by_class = by_class or _on_one_row_a_class(engine)
+        with suppress(MetricFailed):  # a user's function need not take constant predictions
+            values[metric.key] = number(value_of(metric, tally)[0][-1])
+    engine.release(Selection(), TRIVIAL)
+    return values

@@ -1,0 +1,1 @@
+"""Statistical methods, one function each, on plain arrays."""

@@ -1,0 +1,78 @@
+"""Standard errors, effective sizes and degrees of freedom. Replicates run along the first axis."""
+
+import numpy as np
+
+from evalreport.predictions import Array
+
+
+def ratio(top: Array | float, bottom: Array | float) -> Array:
+    """NaN, meaning undefined, where the bottom is not above zero."""
+    return np.asarray(top / np.where(np.asarray(bottom) > 0, bottom, np.nan))
+
+
+def _deviations(replicates: Array) -> tuple[Array, Array, Array]:
+    """From the mean of those that have a value, over a scale at which squares cannot overflow; and their count."""
+    defined = np.isfinite(replicates)
+    count = defined.sum(axis=0)
+    known = np.where(defined, replicates, 0)
+    scale = np.exp2(np.frexp(np.abs(known).max(axis=0, initial=0))[1] - 1.0)
+    known = known / scale
+    return np.where(defined, known - ratio(known.sum(axis=0), count), 0), scale, count
+
+
+def bootstrap_error(resamples: Array, units: float) -> Array:
+    """The resamples' standard deviation (Efron 1979), without its downward bias on few units."""
+    deviations, scale, count = _deviations(resamples)
+    variance = ratio((deviations**2).sum(axis=0), count - 1)
+    return np.asarray(scale * np.sqrt(variance * units / max(units - 1, 1)))
+
+
+def jackknife_error(left_out: Array) -> Array:
+    """From the values with each unit left out (Tukey 1958). A heavy unit cannot hide by pulling the mean to itself."""
+    deviations, scale, count = _deviations(left_out)
+    return np.asarray(scale * np.sqrt((deviations**2).sum(axis=0) * ratio(count - 1, count * (count > 1))))
+
+
+def kish_error(left_out: Array, masses: Array, strata: Array) -> Array:
+    """The error if, within a stratum, heavy units vary as much as the others do: Kish's (1965) design effect.
+
+    The few heavy units of a sample may all be ordinary by luck, and the jackknife then sees too little.
+    """
+    deviations, scale, _ = _deviations(left_out)
+    totals, squares = np.bincount(strata, masses), np.bincount(strata, masses**2)
+    factor = ratio(squares, totals)[strata] / masses * (1 - masses / totals[strata]) ** 2
+    return np.asarray(scale * np.sqrt(np.nan_to_num(factor) @ deviations**2))
+
+
+def kish_size(masses: Array) -> float:
+    """How many units of equal weight are worth as much as these (Kish 1965)."""
+    return float(np.nan_to_num(ratio(masses.sum() ** 2, masses @ masses)))
+
+
+def satterthwaite(variances: Array, degrees: Array) -> Array:
+    """The degrees of freedom of a sum of independent variances (Satterthwaite 1946)."""
+    shares = ratio(variances, variances.sum(axis=0))
+    return np.asarray(1 / (shares**2 / np.maximum(degrees, 1)).sum(axis=0))
+
+
+def placements(negatives: Array, positives: Array) -> tuple[Array, Array]:
+    """For steps from the highest score down: the share of positives above each, and of negatives below it."""
+    above = ratio(np.cumsum(positives) - positives / 2, positives.sum())
+    below = ratio(np.cumsum(negatives[::-1])[::-1] - negatives / 2, negatives.sum())
+    return above, below
+
+
+def delong_influence(negatives: Array, positives: Array) -> tuple[Array, Array]:
+    """For a negative and a positive in each step, the term whose square it adds to the variance of ROC AUC.
+
+    DeLong, DeLong and Clarke-Pearson 1988. The difference of two models' terms gives the variance of theirs.
+    """
+    above, below = placements(negatives, positives)
+    m, n = negatives.sum(), positives.sum()
+    area = positives @ below / n
+    return (above - area) / np.sqrt(m * (m - 1)), (below - area) / np.sqrt(n * (n - 1))
+
+
+def delong_error(negatives: Array, positives: Array) -> float:
+    of_negatives, of_positives = delong_influence(negatives, positives)
+    return float(np.sqrt(negatives @ of_negatives**2 + positives @ of_positives**2))

@@ -1,0 +1,65 @@
+"""What the tasks with classes share."""
+
+from evalreport.inputs.class_columns import unseen_classes
+from evalreport.inputs.job import Job
+from evalreport.inputs.labels import Classes, LabelSet
+from evalreport.inputs.missing import Reader
+from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.scores import ByClass
+from evalreport.inputs.sources import Sources
+from evalreport.metrics import labels, ranking
+from evalreport.metrics.declaration import MetricSpec, average
+from evalreport.predictions import Array, Output
+from evalreport.tables.table import Table
+from evalreport.tasks.task import Task
+
+_RANKING = [ranking.ROC_AUC, ranking.AVERAGE_PRECISION]
+BY_CLASS: list[MetricSpec] = [
+    *labels.RATES,
+    *_RANKING,
+    *(
+        average(metric, kind, ranking.support if metric in _RANKING else labels.support, undefined_as_zero=metric is labels.PRECISION)
+        for kind in ("macro", "weighted")
+        for metric in (*labels.RATES, *_RANKING)
+    ),
+]
+MICRO_RATES = (labels.PRECISION, labels.RECALL, labels.F1)
+
+
+class OneClassARow(Task):
+    has_labels = True
+    estimator_kind = "classifier"
+    data_sets = ("breast_cancer", "digits", "wine", "iris")
+
+    def find_labels(self, job: Job, sources: Sources, reader: Reader) -> FoundLabels:
+        found: FoundLabels = {None: self.labels_of_truth(job, sources.main, reader)}
+        for run in job.given_runs:
+            if isinstance(column := run.gives.prediction, str):
+                found[run.key] = LabelSet.of(sources.by_run[run.key], column, reader.coded(sources.by_run[run.key], column))
+        return found
+
+    def labels_of_truth(self, job: Job, table: Table, reader: Reader) -> LabelSet:
+        return LabelSet.of(table, job.truth_columns[0], reader.coded(table, job.truth_columns[0]))
+
+    def trivial(self, mean_truth: Array) -> Output:
+        """The commonest class, with the classes' rates for probabilities."""
+        score = mean_truth[1:] if self.has_positive else mean_truth[None]
+        return Output(mean_truth.argmax(keepdims=True), score, score)
+
+
+def scored_classes(job: Job, sources: Sources, known: Classes) -> list[str]:
+    """Those that have a score, though no label names them."""
+    unseen = []
+    for run in job.given_runs:
+        kind = run.gives.score_key
+        if kind and (source := ByClass.find(sources.by_run[run.key], run.gives.columns[kind], None, (*run.place, kind))):
+            if source.is_unlabelled:
+                source.names(known, [])  # refuses labels that are no positions
+            claimed = job.claimed(source.table, source.columns if isinstance(source.columns, str) else None)
+            unseen += unseen_classes(source.columns, kind, source.table, known, () if source.table.parent else claimed)
+    return unseen
+
+
+def refuse_no_truth(job: Job, sources: Sources, truth: LabelSet) -> None:
+    if not truth.values:
+        raise sources.main.error(0, job.truth_columns[0], "every value in this column is missing.")
