@@ -1,5 +1,6 @@
 """Finds files: the bundled `templates` and `configs`, and the parts of an input."""
 
+import glob
 import os
 from pathlib import Path
 
@@ -12,15 +13,37 @@ def bundled(folder: str) -> Path:
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
+def is_litter(name: str) -> bool:
+    """Whether a file manager made this file for itself."""
+    return name.lower() in (".ds_store", "thumbs.db", "desktop.ini") or name.startswith("._")
+
+
+def parts_root(path: Path) -> Path:
+    """The folder that the files behind a path are named from: the nearest that exists."""
+    return next((folder for folder in (path, *path.parents) if os.path.isdir(folder)), path.parent)
+
+
+def is_pattern(path: Path) -> bool:
+    """A real file or folder is never one, whatever its name."""
+    return not os.path.exists(path) and any(mark in str(path.relative_to(parts_root(path))) for mark in "*?[")
+
+
 def data_files(path: Path) -> list[Path]:
-    """The files behind a path. In a folder, Spark's `_SUCCESS` and hidden files are not data."""
-    if not path.is_dir():
+    """The files behind a file, folder or pattern. Spark's `_SUCCESS` and hidden files are not data."""
+    if not os.path.isdir(path) and not is_pattern(path):
         return [path]
-    files = (file for file in path.rglob("*") if file.is_file())
-    return sorted(
-        (file for file in files if not any(part[0] in "._" for part in file.relative_to(path).parts)),
-        key=lambda file: natural_order(file.relative_to(path).as_posix()),
-    )
+    root = parts_root(path)
+    pattern = path.relative_to(root)
+    matches = [root / match for match in glob.glob(str(pattern), root_dir=root, recursive=True)]
+    files = {file for match in matches for file in (match, *match.rglob("*")) if file.is_file()}
+    hidden = tuple({".", "_", "~$"} - {part[0] for part in pattern.parts})
+
+    def is_data(file: Path) -> bool:
+        *folders, name = file.relative_to(root).parts
+        plain_names = (name, *(folder for folder in folders if "=" not in folder))
+        return not is_litter(name) and not any(part.startswith(hidden) for part in plain_names)
+
+    return sorted(filter(is_data, files), key=lambda file: natural_order(file.relative_to(root).as_posix()))
 
 
 def system_name(text: str) -> str:

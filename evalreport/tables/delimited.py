@@ -1,29 +1,36 @@
-"""CSV and TSV. A tidy body goes to pyarrow's reader; any other is read row by row."""
+"""Text files: where the header is, what separates the fields, and reading row by row."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
-
-from evalreport.errors import EvalReportError
-from evalreport.tables import grid, numbers
-from evalreport.tables.table import Arrow, Table
+from evalreport.errors import EvalReportError, quoted
+from evalreport.tables import grid
+from evalreport.tables.decoding import BOM
+from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
+HEAD_LINES = grid.HEADER_ROWS + 4
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_SCAN_BYTES = 1 << 22
+_NAMES_A_ROW = re.compile(r".*(id|no\.?|nr|number|index|idx|row|番号|#)|n|")
+_WIDER_THAN_A_TITLE = 50
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]
+    separator: str
+    first_line: int  # of the body
+    offset: int  # of the body, in bytes of UTF-8
 
 
 @contextmanager
-def _fields_of_any_length() -> Iterator[None]:
+def fields_of_any_length() -> Iterator[None]:
     usual = csv.field_size_limit(2**31 - 1)
     try:
         yield
@@ -31,17 +38,73 @@ def _fields_of_any_length() -> Iterator[None]:
         csv.field_size_limit(usual)
 
 
-@_fields_of_any_length()
-def read_delimited(name: str, text: str, wanted: grid.Wanted) -> Table:
-    lines = [found[0] for found in islice(_LINE.finditer(text), grid.HEADER_ROWS + 4)]
+@fields_of_any_length()
+def find_layout(name: str, head: str, wanted: grid.Wanted) -> Layout:
+    lines = [found[0] for found in islice(_LINE.finditer(head.removeprefix(BOM)), HEAD_LINES)]
     start, separator = _find_header(name, lines, wanted)
-    _, header, end = next(_records(name, lines[start:], separator, start + 1))
-    body = text[sum(map(len, lines[:end])) :]
-    table = _read_tidy(name, header, body, separator, end + 1)
-    if table is None:
-        rows = _records(name, io.StringIO(body, newline=""), separator, end + 1)
-        table = grid.from_rows(name, header, ((line, row) for line, row, _ in rows), "line")
-    return replace(table, separator=separator)
+    unmarked = [_uncommented(lines[start], wanted), *lines[start + 1 :]]
+    _, header, end = next(records(name, unmarked, separator, start + 1))
+    below = [row for row in islice(_loose_rows(lines[end:], separator), 20) if row]
+    if _has_row_names(header, below, lines[start : start + 2], separator):
+        header = ["", *header]
+    elif _may_have_row_names(header, below):
+        raise EvalReportError(
+            f"{name}, line {end + 1}: the rows have one field more than the header, so 1, 2, 3 may be row names or the "
+            f"column {quoted(header[0])}. Name every field in the header, or remove the separator that ends each row."
+        )
+    offset = len((BOM * head.startswith(BOM) + "".join(lines[:end])).encode())
+    return Layout([cell.strip() for cell in header], separator, end + 1, offset)
+
+
+@fields_of_any_length()
+def read_rows(name: str, layout: Layout, body: str, first_line: int) -> Table:
+    def read(escape: str | None) -> Table:
+        rows = records(name, io.StringIO(body, newline=""), layout.separator, first_line, escape)
+        if layout.separator == " ":  # spaces that end a line are no field
+            rows = ((line, row[: grid.filled(row)], last) for line, row, last in rows)
+        table = grid.from_rows(name, layout.header, ((line, row) for line, row, _ in rows), "line")
+        return replace(table, separator=layout.separator)
+
+    try:
+        return read(None)
+    except EvalReportError:
+        if '\\"' not in body:
+            raise
+    return read("\\")  # as Spark and R's write.table escape a quote
+
+
+def _loose_rows(lines: list[str], separator: str) -> Iterator[list[str]]:
+    with suppress(csv.Error):
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _uncommented(line: str, wanted: grid.Wanted) -> str:
+    """numpy.savetxt starts its header with `# `. A column such as `# of rooms` keeps its name."""
+    first = re.split(f"[{_SEPARATORS}]", line, maxsplit=1)[0]
+    if not line.startswith("# ") or wanted(folded(first)):
+        return line
+    return line[2:] if first == line or len(first.split()) == 2 or wanted(folded(first[2:])) else line
+
+
+def _are_one_wider(header: list[str], below: list[list[str]]) -> bool:
+    return bool(header and below) and all(len(row) == len(header) + 1 for row in below)
+
+
+def _has_row_names(header: list[str], below: list[list[str]], lines: list[str], separator: str) -> bool:
+    """R's write.table starts each row with a name of its own, and gives those no header."""
+    if not _are_one_wider(header, below) or len({row[0] for row in below}) < len(below):
+        return False
+    numbered = {row[0].isdigit() for row in below}
+    if all(line.startswith('"') for line in lines):
+        return len(numbered) == 1 and any(row[-1].strip() for row in below)
+    # Between commas, the field too many may come from a decimal comma.
+    is_plain = separator != "," and not _NAMES_A_ROW.fullmatch(folded(header[0]))
+    return is_plain and numbered == {True} and all(row[-1].strip() for row in below[:1])
+
+
+def _may_have_row_names(header: list[str], below: list[list[str]]) -> bool:
+    counts_up = len(below) > 2 and all(row[0] == str(number) for number, row in enumerate(below, 1))
+    return counts_up and _are_one_wider(header, below) and not _NAMES_A_ROW.fullmatch(folded(header[0]))
 
 
 def _find_header(name: str, lines: list[str], wanted: grid.Wanted) -> tuple[int, str]:
@@ -50,28 +113,40 @@ def _find_header(name: str, lines: list[str], wanted: grid.Wanted) -> tuple[int,
     for start, line in enumerate(lines[: grid.HEADER_ROWS]):
         if not line.strip() or re.fullmatch(r'"?sep=.?"?\s*', line, re.IGNORECASE):
             continue
-        if best and best[0][0] and not any(wanted(folded(cell)) for cell in re.split(f'[{_SEPARATORS}"]', line)):
+        line = _uncommented(line, wanted)
+        cells = re.split(f'[{_SEPARATORS}"]', line)
+        if best and best[0][0] and not any(wanted(folded(cell)) for cell in {*cells, *line.split()}):
             continue
-        for separator in _SEPARATORS:
-            try:
-                row, *below = islice(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True), 4)
-            except csv.Error:
+        has_separator = re.search(f"[{_SEPARATORS}]", re.sub('"[^"]*"', "", line))
+        for separator in _SEPARATORS + ("" if has_separator else " "):
+            if not (rows := list(islice(_loose_rows([line, *lines[start + 1 :]], separator), 4))):
                 continue
+            row, *below = rows
+            row = ["", *row] if _has_row_names(row, below, lines[start : start + 2], separator) else row
             merit = grid.header_merit(row, below, wanted)
+            if separator == " " and not (merit[1] and _is_spaced(line, below, merit[0])):
+                continue
             if best is None or merit > best[0]:
                 best = merit, start, separator
+        if best and best[1] == start and all(best[0][:3]) and line.count(best[2]) > _WIDER_THAN_A_TITLE:
+            break
     if best is None:
         raise grid.no_rows(name)
     return best[1:]
 
 
-def _records(
-    name: str, lines: Iterator[str] | list[str], separator: str, first: int
+def _is_spaced(line: str, below: list[list[str]], named: int) -> bool:
+    """Whether spaces part the fields, and not the words of a single column."""
+    return line.startswith('"') or named > 1 or bool(below and all(is_number(cell) for row in below for cell in row))
+
+
+def records(
+    name: str, lines: Iterator[str] | list[str], separator: str, first: int, escape: str | None = None
 ) -> Iterator[tuple[int, list[str], int]]:
     """Each row with its first and last line."""
     padding = re.compile(f'" +(?=[{separator}\r\n]|$)')
-    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
-    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
+    unpadded = (padding.sub('"', line) if '" ' in line and separator != " " else line for line in lines)
+    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True, escapechar=escape)
     line = first
     try:
         for row in reader:
@@ -94,64 +169,3 @@ def _swallows_a_row(row: list[str], separator: str) -> bool:
         if any(kinds) and kinds == [is_number(cell.strip()) for cell in inner]:
             return True
     return False
-
-
-def _is_tidy(body: bytes, length: int, separator: str) -> bool:
-    """Whether each line is one row: none is empty, and quotes enclose whole fields on one line."""
-    field = f'("([^"\r\n]|"")*"|[^"{separator}\r\n]*)'
-    row = f"{field}([{separator}]{field})*"
-    empty = f'(^|\n)([ "{separator}\t]|\xe3\x80\x80|\xc2\xa0)*\r?(\n|$)|\r[^\n]'
-    start = 0
-    while start < length:
-        end = body.find(b"\n", start + _SCAN_BYTES, length)
-        end = length if end < 0 else end
-        part = pa.array([body[start:end]], pa.binary())
-        if pc.match_substring_regex(part, empty.encode("latin-1"))[0].as_py():
-            return False
-        has_quotes = body.find(b'"', start, end) >= 0
-        if has_quotes and not pc.match_substring_regex(part, f"^({row}\r?\n)*{row}\r?$")[0].as_py():
-            return False
-        start = end + 1
-    return True
-
-
-def _read_tidy(name: str, header: list[str], text: str, separator: str, first: int) -> Table | None:
-    body = text.encode()
-    end = len(body)
-    while end and body[end - 1] in b"\r\n":
-        end -= 1
-    if not end or not _is_tidy(body, end, separator):
-        return None
-    head = [found[0] for found in islice(_LINE.finditer(text), 2) if found[0].strip()]
-    tail = end
-    for _ in range(grid.TAIL_ROWS):
-        tail = body.rfind(b"\n", 0, max(tail, 0))
-    last = body[tail + 1 : end].decode().split("\n")
-    edges = [row for _, row, _ in _records(name, [head[0], head[-1], *last], separator, first)]
-    if len(edges[0]) != len(header) or grid.filled(header) < len(header):
-        return None
-    # Copied, because pyarrow's threads abort the process if they hold Python's memory when it exits.
-    content = pa.array([body], pa.large_binary()).buffers()[2]
-    del body
-
-    def parse(positions: list[int], kind: pa.DataType) -> list[Arrow]:
-        types = {str(index): kind for index in positions}
-        table = arrow_csv.read_csv(
-            pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=list(map(str, range(len(header)))), block_size=1 << 22),
-            arrow_csv.ParseOptions(delimiter=separator),
-            arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=numbers.EMPTY),
-        )
-        return list(table.columns)
-
-    def read(positions: list[int], numeric: bool) -> list[Arrow]:
-        try:
-            return parse(positions, pa.float64() if numeric else pa.string())
-        except pa.ArrowInvalid:  # some cell is not a plain number; the table reads the text and says which
-            return parse(positions, pa.string())
-
-    try:
-        length = len(parse([0], pa.binary())[0])
-    except pa.ArrowInvalid:  # a ragged row
-        return None
-    return Table(name, [cell.strip() for cell in header], read, length, first, "line", edges=tuple(edges))

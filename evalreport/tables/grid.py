@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalreport.errors import EvalReportError
+from evalreport.tables.places import Places
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
@@ -27,13 +28,18 @@ def header_merit(row: Sequence[str], below: Sequence[Sequence[str]], wanted: Wan
     names = {folded(cell) for cell in row} - {""}
     below = [other for other in below if filled(other)]
     fits = all(filled(other) <= len(row) and filled(row) <= len(other) for other in below)
-    wide = len(names) > 1 and len(names) + 1 >= max(map(filled, below), default=0)
+    over_index = bool(names and below) and not row[0].strip() and all(other[0].strip() for other in below)
+    wide = len(names) + over_index > 1 and len(names) + 1 >= max(map(filled, below), default=0)
     named = sum(map(wanted, names))
-    return named, bool(names) and fits, wide, not named and not all(map(is_number, names))
+    return named, bool(names) and fits, wide, not named and (over_index or not all(map(is_number, names)))
 
 
-def no_rows(name: str) -> EvalReportError:
-    return EvalReportError(f"{name} has no rows of data. It needs a header and at least one row below it.")
+class NoRows(EvalReportError):
+    """A fault in a file on its own, but not in one part among others."""
+
+
+def no_rows(name: str) -> NoRows:
+    return NoRows(f"{name} has no rows of data. It needs a header and at least one row below it.")
 
 
 def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]], unit: str) -> Table:
@@ -64,7 +70,6 @@ def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]
         [cell.strip() for cell in header],
         lambda positions, numeric: [pa.array([row[index] for row in kept], pa.string()) for index in positions],
         len(kept),
-        np.array(lines),
-        unit,
+        Places(np.array(lines), unit),
         edges=(kept[0], kept[min(1, len(kept) - 1)], *kept[-TAIL_ROWS:]),
     )

@@ -8,16 +8,11 @@ import pyarrow.compute as pc
 
 from evalreport.errors import quoted
 from evalreport.predictions import Array
+from evalreport.tables.cells import BadCell, first_true
 
 EMPTY = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>")
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _SAY_WHICH = 'Say which mark is the decimal one: add `decimal: ","` or `decimal: "."` beside the file\'s `path`.'
-
-
-class NotANumber(Exception):
-    def __init__(self, row: int, problem: str) -> None:
-        self.row = row
-        self.problem = problem
 
 
 def spreadsheet_error(value: str) -> str:
@@ -25,29 +20,44 @@ def spreadsheet_error(value: str) -> str:
 
 
 def _first(text: Any, pattern: str, *, matching: bool = True) -> tuple[int, str] | None:
-    row = pc.index(pc.match_substring_regex(text, pattern), matching).as_py()
-    return None if row < 0 else (row, text[row].as_py())
+    found = pc.match_substring_regex(text, pattern)
+    row = first_true(found if matching else pc.invert(found))
+    return None if row is None else (row, text[row].as_py())
+
+
+def parse_plain(text: Any, marks_seen: dict[str, str]) -> Array | None:
+    """The quick way, for a column in which every cell is a number as programs write them."""
+    try:
+        values = text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if "." not in marks_seen and (row := first_true(pc.match_substring(text, "."))) is not None:
+        marks_seen["."] = text[row].as_py()
+    return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
 def parse(text: Any, separator: str | None, decimal: str | None, marks_seen: dict[str, str]) -> Array:
-    """`marks_seen` holds a value for each decimal mark met so far in this file, which must keep to one."""
+    """`marks_seen` holds a value for each decimal mark met so far in this file, which must keep to one.
+
+    An empty value there rules the other mark out: a stream cannot look ahead to settle it.
+    """
     text = pc.if_else(pc.is_in(text, pa.array(EMPTY)), None, text)
     typed = text
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
         if raised := _first(typed, "[²³¹⁰-₉]"):
-            raise NotANumber(raised[0], _advice(raised[1]))
+            raise BadCell(raised[0], _advice(raised[1]))
     if decimal:
         grouping = r"[, ']" if decimal == "." else r"[. ']"
         grouped = pc.match_substring_regex(text, rf"^[+-]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{decimal}]\d*)?$")
         text = pc.if_else(grouped, pc.replace_substring_regex(text, grouping, ""), text)
         if stray := _first(text, rf"^[+-]?\d*{grouping}\d+$"):
-            raise NotANumber(stray[0], f'{quoted(stray[1])} does not fit `decimal: "{decimal}"`. Mend one of them.')
+            raise BadCell(stray[0], f'{quoted(stray[1])} does not fit `decimal: "{decimal}"`. Mend one of them.')
     else:
         _refuse_ambiguous_marks(text, separator, marks_seen)
     text = pc.replace_substring(text, ",", ".")
     if wrong := _first(text, NUMBER, matching=False):
-        raise NotANumber(wrong[0], _advice(typed[wrong[0]].as_py()))
+        raise BadCell(wrong[0], _advice(typed[wrong[0]].as_py()))
     return np.asarray(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
@@ -57,13 +67,16 @@ def _refuse_ambiguous_marks(text: Any, separator: str | None, marks_seen: dict[s
         if not (example := _first(marked, ".")):
             continue
         row, value = example
-        if other := marks_seen.get("." if mark == "," else ","):
-            raise NotANumber(row, f"{quoted(value)} and {quoted(other)} mix commas and points. {_SAY_WHICH}")
+        other = marks_seen.get("." if mark == "," else ",")
+        if other == "":
+            raise BadCell(row, f"{quoted(value)} has a mark that the file's first rows do not show. {_SAY_WHICH}")
+        if other:
+            raise BadCell(row, f"{quoted(value)} and {quoted(other)} mix commas and points. {_SAY_WHICH}")
         is_decimal = mark in marks_seen or _first(marked, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$", matching=False)
         # A point is a decimal point, unless a semicolon file has values like 950 beside 1.250.
         in_doubt = mark == "," or (separator == ";" and _first(text, r"^[+-]?\d{2,3}$"))
         if in_doubt and not is_decimal:
-            raise NotANumber(row, f"{quoted(value)} may have a thousands separator or a decimal mark. {_SAY_WHICH}")
+            raise BadCell(row, f"{quoted(value)} may have a thousands separator or a decimal mark. {_SAY_WHICH}")
         marks_seen[mark] = value
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 from evalreport.text import folded
 
@@ -25,3 +26,17 @@ def identity(text: str) -> str:
 def likeness(text: str) -> str:
     """Spellings with one likeness differ at most in letter case or character width."""
     return identity(folded(text))
+
+
+def abbreviates(first: str, second: str) -> bool:
+    """Whether one is R's T or F, and the other its TRUE or FALSE. T is never 1, which may be another class."""
+    return {folded(first), folded(second)} in ({"t", "true"}, {"f", "false"})
+
+
+def same_labels(text: str, labels: Collection[str]) -> list[str]:
+    """Those that are this label: by identity, or else the spellings of a single look-alike."""
+    exact, alike = identity(text), likeness(text)
+    if same := [label for label in labels if identity(label) == exact]:
+        return same
+    near = [label for label in labels if likeness(label) == alike or abbreviates(label, text)]
+    return near if len(set(map(identity, near))) == 1 else []

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted
 from evalreport.predictions import Array
+from evalreport.tables.cells import first_true, text_scalar
 from evalreport.tables.numbers import EMPTY
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
@@ -33,14 +35,23 @@ def is_summary_word(text: str) -> bool:
     return _says(f"{_SUMMARY}|{_ALSO_NAMES}", text) and len(text) > 1
 
 
-def refuse_stray_rows(table: Table, labels: list[str], numbers: list[str], classes: Collection[str]) -> None:
-    """`labels` and `numbers` are the columns that the config reads in those ways. A listed class is always data."""
+def refuse_stray_rows(
+    table: Table, labels: list[str], numbers: list[str], classes: Collection[str], *, whole: bool = True
+) -> None:
+    """`labels` and `numbers` are the columns that the config reads in those ways. A listed class is always data.
+
+    Sums are looked for only in a `whole` file.
+    """
+    table = replace(table, rows=None)
+    for part in table.parts:
+        refuse_stray_rows(replace(part, decimal=table.decimal), labels, numbers, classes)
     if table.edges and len(table) > 1:
         labels_at, numbers_at = (
             sorted({at for column in columns for at in table.positions(column)[:1]}) for columns in (labels, numbers)
         )
         rows = _Rows(table, labels_at, numbers_at, set(map(folded, classes)))
-        for row, problem in chain(rows.named_summaries(), rows.bare_total(), rows.units(), rows.repeated_header()):
+        totals = rows.bare_total() if whole else ()
+        for row, problem in chain(rows.named_summaries(), totals, rows.units(), rows.repeated_header()):
             raise table.error(row, None, f"this looks like {problem}, not data. Remove it.")
 
 
@@ -59,7 +70,7 @@ class _Rows:
 
     def _count(self, position: int, value: str) -> int:
         [cells] = self.table.read([position], False)
-        return int(pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), value)).as_py())
+        return int(pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), text_scalar(value))).as_py())
 
     def _is_alone(self, position: int, value: str) -> bool:
         return folded(value) not in self.classes and self._count(position, value) == 1
@@ -78,14 +89,12 @@ class _Rows:
                     yield row, f"a totals row (it says {quoted(cell)})"
         if self._is_small and 0 not in self.labels:
             [cells] = self.table.read([0], False)
-            if (row := pc.index(pc.match_substring_regex(cells, rf"(?i)^\s*({_SUBTOTAL})\s*$"), True).as_py()) >= 0:
-                yield row, f"a totals row (it says {quoted(cells[row].as_py())})"
+            if (found := first_true(pc.match_substring_regex(cells, rf"(?i)^\s*({_SUBTOTAL})\s*$"))) is not None:
+                yield found, f"a totals row (it says {quoted(cells[found].as_py())})"
 
     def _number_columns(self) -> Iterator[Array]:
-        for position in self.numbers:
-            yield self.table.numbers(self.table.names[position])
-        for position in self.labels if self._is_small and not self.numbers and not self.classes else []:
-            with suppress(EvalReportError):
+        for position in self.numbers or (self.labels if self._is_small and not self.classes else []):
+            with suppress(EvalReportError):  # a bad cell is refused when it is used, and a filter may leave it out
                 yield self.table.numbers(self.table.names[position])
 
     def bare_total(self) -> Iterator[tuple[int, str]]:
@@ -127,8 +136,8 @@ class _Rows:
         if self.numbers or len(self.labels) < 2:  # a header in a column of numbers is refused there
             return
         same = (
-            pc.equal(pc.utf8_trim(cells, " \ufeff"), self.table.names[at]).to_numpy(zero_copy_only=False)
+            pc.equal(pc.utf8_trim(cells, " \ufeff"), text_scalar(self.table.names[at]))
             for at, cells in zip(self.labels, self.table.read(self.labels, False), strict=True)
         )
-        if (repeated := np.logical_and.reduce(list(same))).any():
-            yield int(repeated.argmax()), "a row where the header is repeated"
+        if (row := first_true(reduce(pc.and_, same))) is not None:
+            yield row, "a row where the header is repeated"

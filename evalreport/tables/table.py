@@ -1,9 +1,11 @@
 """A table of any format, read a column at a time, that can say where each row came from."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,25 +13,28 @@ import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.predictions import Array
-from evalreport.tables import numbers
+from evalreport.tables import headerless, list_text, lists, numbers
+from evalreport.tables.cells import Arrow, BadCell, Coded, as_text, encode, from_numpy, is_numeric, is_text, to_numpy
+from evalreport.tables.places import Places, line_of
 from evalreport.text import folded
 
-Arrow = Any  # a pyarrow array; the library ships no types
+__all__ = ["INDEX_COLUMN", "Arrow", "Coded", "Read", "Table", "line_of"]
+
 Read = Callable[[list[int], bool], list[Arrow]]  # by position, and whether numbers are wanted
+INDEX_COLUMN = "__evalreport_index__"
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[^\W\d_a-z]+(/0)?[!?])")  # #VALUE!, #DIV/0!, #スピル! and the like
+_ROUND_ID = r"^[1-9](\.\d+)?e\+(0\d|1[0-4])$"  # R writes 100000 as 1e+05
 
 
-class Coded(NamedTuple):
-    """A text column: `codes` index its distinct `values`, and -1 is an empty cell."""
-
-    values: list[str]
-    codes: Array
-
-    def mapped(self, targets: Sequence[Any], empty: Any = -1, dtype: Any = np.int16) -> Array:
-        return np.asarray(np.array([*targets, empty], dtype)[self.codes])
-
-    def first_row(self, value: str) -> int:
-        return int(np.argmax(self.codes == self.values.index(value)))
+@lru_cache(maxsize=32)
+def _headers(names: tuple[str, ...]) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """The positions of each name, and of each folded name."""
+    exact: dict[str, list[int]] = {}
+    alike: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        exact.setdefault(name, []).append(position)
+        alike.setdefault(folded(name), []).append(position)
+    return exact, alike
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,15 @@ class Table:
     names: list[str]
     read: Read
     length: int
-    lines: Array | int = 1  # each row's place in the file, or the first of consecutive places
-    unit: str = "row"
+    places: Places = field(default_factory=Places)
     separator: str | None = None
     decimal: str | None = None
     edges: tuple[list[str], ...] = ()  # the first two rows and the last few, where people add units and totals
     rows: Array | None = None  # the file's rows that this view shows, in order
+    parts: tuple["Table", ...] = ()  # those that were stacked
+    parent: str | None = None  # the column that was expanded
+    marks: dict[str, str] = field(default_factory=dict, repr=False)  # a value for each decimal mark met so far
     _loaded: dict[int, Arrow] = field(default_factory=dict, repr=False)
-    _marks: dict[str, str] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return self.length if self.rows is None else len(self.rows)
@@ -53,30 +59,59 @@ class Table:
     @property
     def is_array(self) -> bool:
         """Whether the columns have only numbers for names, as those of a .npy file do."""
-        return self.names == list(map(str, range(len(self.names))))
+        return all(name == str(position) for position, name in enumerate(self.names))
+
+    @property
+    def header_looks_like_data(self) -> bool:
+        """Whether a file that was saved without a header may have given its first row for one."""
+        if self.parts or not self.edges:
+            return any(part.header_looks_like_data for part in self.parts)
+        positions = list(range(min(len(self.names), 50)))
+        below = [cells.slice(0, 1000).to_pylist() for cells in self.read(positions, False)]
+        return headerless.looks_like_data(self.names[:50], below)
+
+    @property
+    def unit(self) -> str:
+        return self.places.unit
+
+    @property
+    def lines(self) -> Array | int:
+        return self.places.lines
 
     def take(self, rows: Array) -> Self:
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def line(self, row: int) -> int:
-        return line_of(self.lines, self.rows, row)
+        return self.places.take(self.rows).line(row)
+
+    def namer(self) -> Callable[[int], str]:
+        return self.places.take(self.rows).name
 
     def skipped_lines(self) -> list[int]:
         """The rows that an empty line follows."""
         return [] if isinstance(self.lines, int) else np.flatnonzero(np.diff(self.lines) > 1).tolist()
 
     def place(self, row: int, column: str | None = None) -> str:
-        return f"{self.name}, {self.unit} {self.line(row)}" + (f", column {quoted(column)}" if column else "")
+        column = ".".join(filter(None, [self.parent, column]))
+        return self.places.take(self.rows).describe(self.name, row) + (f", column {quoted(column)}" if column else "")
 
     def error(self, row: int, column: str | None, problem: str) -> EvalReportError:
         return EvalReportError(f"{self.place(row, column)}: {problem}")
 
+    @contextmanager
+    def _placing_faults(self, column: str) -> Iterator[None]:
+        try:
+            yield
+        except BadCell as fault:
+            raise self.error(fault.row, column, fault.problem) from None
+        except pa.ArrowNotImplementedError:
+            problem = "has a type that cannot be read. Save it as numbers or text."
+            raise EvalReportError(f"{self.name}: the column {quoted(column)} {problem}") from None
+
     def positions(self, column: str) -> list[int]:
         """Headers that match exactly, or else in another case or width."""
-        if column in self.names:
-            return [index for index, name in enumerate(self.names) if name == column]
-        wanted = folded(column)
-        return [index for index, name in enumerate(self.names) if folded(name) == wanted]
+        exact, alike = _headers(tuple(self.names))
+        return list(exact.get(column) or alike.get(folded(column), []))
 
     def require(self, column: str) -> list[int]:
         if not (positions := self.positions(column)):
@@ -86,82 +121,123 @@ class Table:
     @property
     def _has_plain_numbers(self) -> bool:
         """Whether 1.250 can only mean one and a quarter, so that the file's own reader may parse it."""
-        return self.separator != ";" and not self.decimal and "," not in self._marks
+        return self.separator != ";" and not self.decimal and "," not in self.marks
 
     def preload_numbers(self, columns: Iterable[str]) -> None:
         """Reads these columns in one pass over the file. Each is let go when it is used."""
         wanted = sorted({index for column in columns for index in self.positions(column)} - self._loaded.keys())
         self._loaded.update(zip(wanted, self.read(wanted, self._has_plain_numbers) if wanted else [], strict=True))
 
-    def _cells(self, column: str, *, numeric: bool) -> Arrow:
-        positions = self.require(column)
-        preloaded = numeric and all(
-            index in self._loaded and (self._has_plain_numbers or self._loaded[index].type == pa.string())
-            for index in positions
-        )
-        numeric = numeric and self._has_plain_numbers
-        copies = [self._loaded.pop(index) for index in positions] if preloaded else self.read(positions, numeric)
+    def cells(self, column: str, *, numeric: bool = False) -> Arrow:
+        """The rows of this view as they are stored. With `numeric`, a text file may give numbers."""
+        positions, numeric = self.require(column), numeric and self._has_plain_numbers
+        copies = [self._loaded.pop(index, None) for index in positions]
+        if any(copy is None or (self.separator and not numeric and not is_text(copy.type)) for copy in copies):
+            copies = self.read(positions, numeric)
+        if self.rows is not None:
+            rows = from_numpy(self.rows)
+            copies = [copy.take(rows) for copy in copies]
+        return self.only_copy(column, copies)
+
+    def only_copy(self, column: str, copies: list[Arrow]) -> Arrow:
         if not all(copy.equals(copies[0]) for copy in copies[1:]):
-            places = " and ".join(str(index + 1) for index in positions)
+            places = " and ".join(str(index + 1) for index in self.positions(column))
             raise EvalReportError(
                 f"{self.name}: the header {quoted(column)} is repeated, in columns {places}, with different values. "
                 "Rename or remove one."
             )
-        cells = copies[0] if self.rows is None else copies[0].take(self.rows)
-        if pa.types.is_nested(cells.type):
-            raise self.error(0, column, "the cells hold lists or objects. Give each value a column of its own.")
-        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        return copies[0]
+
+    def _single_values(self, column: str, *, numeric: bool = False) -> Arrow:
+        cells = self.cells(column, numeric=numeric)
+        if numeric and list_text.are_lists(cells):
+            cells = list_text.parse(cells)
+        while pa.types.is_nested(cells.type):
+            cells = lists.only_items(cells)
+        return cells
 
     def texts(self, column: str) -> Arrow:
-        """Without outer spaces, and null where empty."""
-        return _as_text(self._cells(column, numeric=False))
+        """Without outer spaces, and null where empty. Ids are compared by this."""
+        with self._placing_faults(column):
+            text = as_text(self._single_values(column))
+        if self.separator and pc.any(is_round := pc.match_substring_regex(text, _ROUND_ID)).as_py():
+            return pc.coalesce(as_text(pc.if_else(is_round, text, None).cast(pa.float64())), text)
+        return text
 
-    def coded(self, column: str) -> Coded:
-        cells = self._cells(column, numeric=False)
-        if pa.types.is_null(cells.type) or pa.types.is_float16(cells.type):
-            cells = cells.cast(pa.float32())
-        encoded = pc.dictionary_encode(cells)
-        encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-        distinct = pc.dictionary_encode(_as_text(encoded.dictionary))
-        codes = np.append(distinct.indices.fill_null(-1).to_numpy(), np.int32(-1))
-        coded = Coded(distinct.dictionary.to_pylist(), codes[encoded.indices.fill_null(-1).to_numpy()])
-        for value in filter(_SPREADSHEET_ERROR.fullmatch, coded.values):
+    def coded(self, column: str, *, checked: bool = True) -> Coded:
+        """Unless `checked` is off, a spreadsheet error is refused."""
+        with self._placing_faults(column):
+            coded = encode(self._single_values(column))
+        for value in filter(_SPREADSHEET_ERROR.fullmatch, coded.values if checked else []):
             raise self.error(coded.first_row(value), column, numbers.spreadsheet_error(value))
         if self.separator not in (",", None):
             return coded._replace(values=[re.sub(r"^(-?\d+),00?$", r"\1.0", value) for value in coded.values])
         return coded
 
     def numbers(self, column: str) -> Array:
-        """As float64, with NaN where empty."""
-        cells = self._cells(column, numeric=True)
-        kind = cells.type
-        if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            if self.separator and (fractional := values[:1000][values[:1000] % 1 > 0]).size:
-                self._marks.setdefault(".", str(fractional[0]))
-        else:
-            try:
-                values = numbers.parse(_as_text(cells), self.separator, self.decimal, self._marks)
-            except numbers.NotANumber as fault:
-                raise self.error(fault.row, column, fault.problem) from None
+        """As float64, with NaN where empty. The array may be read-only."""
+        with self._placing_faults(column):
+            cells = self._single_values(column, numeric=True)
+            values = self._as_floats(cells) if is_numeric(cells.type) else self._parsed(cells)
         if (infinite := np.isinf(values)).any():
             row = int(infinite.argmax())
             raise self.error(row, column, f"{quoted(values[row])} is infinite. Give a finite value, or empty the cell.")
-        return np.asarray(values)
+        return values
 
+    def _as_floats(self, cells: Arrow) -> Array:
+        values = to_numpy(cells.cast(pa.float64(), safe=False))
+        if self.separator and self._has_plain_numbers and not self.marks.get("."):
+            head = values[:1000][np.isfinite(values[:1000])]
+            if (fractional := head[head % 1 > 0]).size:
+                self.marks["."] = str(fractional[0])
+        return values
 
-def line_of(lines: Array | int, rows: Array | None, row: int) -> int:
-    row = row if rows is None else int(rows[row])
-    return lines + row if isinstance(lines, int) else int(lines[row])
+    def _parsed(self, cells: Arrow) -> Array:
+        is_plain = self.separator and self._has_plain_numbers and is_text(cells.type)
+        values = numbers.parse_plain(cells, self.marks) if is_plain else None
+        return numbers.parse(as_text(cells), self.separator, self.decimal, self.marks) if values is None else values
 
+    def holds_lists(self, column: str) -> bool:
+        """Whether the cells are lists, rows of a matrix, structs or maps, or lists written as text."""
+        self.preload_numbers([column])
+        cells = self._loaded[self.require(column)[0]]
+        if self.rows is not None and is_text(cells.type):
+            cells = cells.take(from_numpy(self.rows))
+        return pa.types.is_nested(cells.type) or list_text.are_lists(cells)
 
-def _as_text(cells: Arrow) -> Arrow:
-    if pa.types.is_floating(cells.type):
-        # Whole numbers are written out, so that the id 12345678901234.0 is not 1.2345678901234e+13.
-        whole = pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2.0**62))
-        digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
-        cells = pc.if_else(pc.is_nan(cells), None, pc.coalesce(digits, cells.cast(pa.string())))
-    elif pa.types.is_boolean(cells.type):
-        cells = pc.if_else(cells, "True", "False")
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    return pc.if_else(pc.equal(text, ""), None, text)
+    def expand(self, column: str) -> "Table":
+        """The same rows, with a column for each position in the lists, or for each label."""
+        with self._placing_faults(column):
+            stored = self.cells(column)
+            names, cells_at = lists.columns(lists.nested(stored))
+        return Table(
+            self.name,
+            names,
+            lambda positions, numeric: list(map(cells_at, positions)),
+            len(self),
+            self.places.take(self.rows),
+            decimal=None if is_text(stored.type) else self.decimal,
+            parent=column,
+        )
+
+    def label_lists(self, column: str) -> tuple[Coded, Array, Array]:
+        """All the labels, the row of each, and for each row whether its cell is null."""
+        with self._placing_faults(column):
+            cells = lists.nested(self.cells(column))
+            labels, _, rows = lists.items(cells)
+            return encode(labels), rows, to_numpy(cells.is_null())
+
+    def to_parquet(self, columns: list[str]) -> bytes:
+        """A file that reads as these columns do, and names its rows by the same index."""
+        from pyarrow import parquet
+
+        saved = {self.names[self.require(column)[0]]: self.cells(column) for column in columns}
+        for name, cells in saved.items():
+            if pa.types.is_fixed_size_list(cells.type):  # Parquet cannot hold a null one
+                saved[name] = cells.cast(pa.large_list(cells.type.value_type))
+        places = self.places.take(self.rows)
+        if places.index is not None:
+            saved[INDEX_COLUMN] = places.index if places.rows is None else places.index.take(places.rows)
+        stream = pa.BufferOutputStream()
+        parquet.write_table(pa.table(saved), stream)
+        return bytes(stream.getvalue().to_pybytes())

@@ -1,0 +1,24 @@
+"""Keeps the rows that hold given values."""
+
+import numpy as np
+
+from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.tables.spelling import same_labels
+from evalreport.tables.table import Table
+from evalreport.text import natural_order
+
+
+def keep_rows(table: Table, where: dict[str, list[str]], *, allow_empty: bool = False) -> Table:
+    """The rows that have one of the listed values in every listed column. One batch of a stream may have none."""
+    met: list[str] = []
+    for column, listed in where.items():
+        cells = table.coded(column, checked=False)
+        matches = {value for text in listed for value in same_labels(text, cells.values)}
+        condition = f"{examples(listed)} in the column {quoted(column)}"
+        if not matches and not allow_empty:
+            among = f" among those with {' and '.join(met)}" if met else ""
+            occurring = examples(sorted(cells.values, key=natural_order), 24) or "only empty cells"
+            raise EvalReportError(f"{table.name}: no row has {condition}{among}. It has {occurring}. Mend `where`.")
+        table = table.take(np.flatnonzero(cells.mapped([value in matches for value in cells.values], False, bool)))
+        met.append(condition)
+    return table
