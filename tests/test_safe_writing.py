@@ -147,3 +147,51 @@ def test_two_runs_in_one_second_get_a_folder_each(tmp_path):
         runs = [pool.submit(command, "run", "config.yaml", cwd=tmp_path, env=one_second) for _ in range(2)]
     assert [run.result().returncode for run in runs] == [0, 0]
     assert [checksums.faults(folder) for folder in (tmp_path / "reports").iterdir()] == [[], []]
+
+
+class Killed(BaseException):
+    """Every later change to the disk fails too, so nothing is undone."""
+
+
+@pytest.mark.parametrize("last_move", range(8))
+def test_a_run_killed_among_the_users_files_is_mended(out, monkeypatch, last_move):
+    (out / "notes.txt").write_bytes(b"mine")
+    (out / "report.html").write_bytes(b"edited")
+    moves, real = [], Path.replace
+
+    def replace(source, destination):
+        moves.append(source)
+        if len(moves) > last_move:
+            raise Killed
+        return real(source, destination)
+
+    with monkeypatch.context() as patched, pytest.raises(Killed):
+        patched.setattr(Path, "replace", replace)
+        patched.setattr(staging.shutil, "rmtree", lambda *args, **kwargs: None)
+        staging.publish(out, NEW, force=True)
+    last = {"results.json": b"last", "report.html": b"last"}
+    staging.publish(out, last, force=True)
+    assert without_sums(out) == last | {"notes.txt": b"mine", "report.edited.html": b"edited"}
+
+
+def test_publish_names_the_edited_files_that_it_kept(out):
+    for expected in ("report.edited.html", "report.edited1.html"):
+        (out / "report.html").write_bytes(b"edited")
+        assert staging.publish(out, NEW, force=True) == [expected]
+    assert staging.publish(out, NEW, force=True) == []
+
+
+def test_files_of_file_managers_are_no_fault(tmp_path):
+    (tmp_path / ".DS_Store").write_text("x")
+    staging.publish(tmp_path, dict.fromkeys([*checksums.REQUIRED, "figures/a.svg"], b"x"), force=False)
+    for name in ("figures/Thumbs.db", "desktop.ini", "._report.html", "notes.txt"):
+        (tmp_path / name).write_text("x")
+    assert checksums.faults(tmp_path) == [("extra", "notes.txt")]
+
+
+def test_only_a_summary_may_lack_metrics_and_config(tmp_path):
+    files = dict.fromkeys(["report.html", "report.md", "manifest.json", "results.json"], b"{}")
+    staging.publish(tmp_path, files, force=False)
+    assert checksums.faults(tmp_path) == [("missing", "config.yaml"), ("missing", "metrics.csv")]
+    staging.publish(tmp_path, files | {"results.json": b'{"mean_ranks": {}}'}, force=True)
+    assert checksums.faults(tmp_path) == []

@@ -5,8 +5,11 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
+from evalreport.config.paths import is_litter
+
 SUMS = "SHA256SUMS"
 REQUIRED = ("report.html", "report.md", "results.json", "metrics.csv", "config.yaml", "manifest.json")
+_NOT_IN_A_SUMMARY = ("metrics.csv", "config.yaml")
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 
@@ -27,10 +30,10 @@ def stays_inside(folder: Path, name: str) -> bool:
     return not any((folder / part).is_symlink() for part in (path, *path.parents[:-1]))
 
 
-def read_sums(folder: Path) -> tuple[dict[str, str], list[str]]:
+def read_sums(folder: Path, listing: Path | None = None) -> tuple[dict[str, str], list[str]]:
     """Each listed file's digest, and the lines that cannot be followed."""
     digests, refused = {}, []
-    for line in map(os.fsdecode, (folder / SUMS).read_bytes().splitlines()):
+    for line in map(os.fsdecode, (listing or folder / SUMS).read_bytes().splitlines()):
         if (found := _LINE.fullmatch(line)) and stays_inside(folder, found[2]):
             digests[found[2]] = found[1]
         elif line.strip():
@@ -43,19 +46,27 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in entries)
 
 
+def _required(folder: Path, digests: dict[str, str]) -> list[str]:
+    """A summary of several reports has no metrics or config of its own."""
+    results = folder / "results.json"
+    may_be_summary = digests.keys().isdisjoint(_NOT_IN_A_SUMMARY) and results.is_file()
+    is_summary = may_be_summary and b'"mean_ranks"' in results.read_bytes()
+    return [name for name in REQUIRED if not (is_summary and name in _NOT_IN_A_SUMMARY)]
+
+
 def faults(folder: Path) -> list[tuple[str, str]]:
     """Each file that is changed, missing or extra, as that word and its name."""
     if not (folder / SUMS).is_file():
         return [("missing", SUMS)]
     digests, refused = read_sums(folder)
     found = [("changed", f"{SUMS} (this line is not valid: {line[:200]})") for line in refused]
-    for name in sorted({*digests, *REQUIRED}):
+    expected = {*digests, *_required(folder, digests)}
+    for name in sorted(expected):
         if not (folder / name).is_file():
             found.append(("missing", name))
         elif name not in digests:
             found.append(("changed", f"{SUMS} (it does not list {name})"))
         elif sha256(folder / name) != digests[name]:
             found.append(("changed", name))
-    return found + [
-        ("extra", name) for name in files_in(folder) if name not in (SUMS, *REQUIRED) and name not in digests
-    ]
+    extra = (name for name in files_in(folder) if name != SUMS and name not in expected)
+    return found + [("extra", name) for name in extra if not is_litter(PurePosixPath(name).name)]

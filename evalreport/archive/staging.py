@@ -12,15 +12,18 @@ from itertools import count
 from pathlib import Path
 
 from evalreport.archive.checksums import REQUIRED, SUMS, files_in, format_sums, read_sums, sha256
+from evalreport.config.paths import is_litter
 from evalreport.errors import EvalReportError, examples
 
 Contents = Mapping[str, bytes | Path]  # by name: the bytes, or the file to copy
 WORK_PREFIX = ".evalreport-"
+_BACKUP_PREFIX = f"{WORK_PREFIX}previous-"
+_INCOMING = "incoming"  # in a backup: the checksums of the report that is being moved in
 _ALSO_OURS = re.compile(r"figures/[\w-]+\.(svg|png|pdf)|fitted_predictions\.(csv|parquet)|inputs/.+")
 
 
 def holds_files(folder: Path) -> bool:
-    return folder.is_dir() and any(not entry.name.startswith(WORK_PREFIX) for entry in folder.iterdir())
+    return folder.is_dir() and not all(name.startswith(WORK_PREFIX) or is_litter(name) for name in os.listdir(folder))
 
 
 def refuse_occupied(out: Path, *, force: bool) -> None:
@@ -44,8 +47,11 @@ def reporting_failure(out: Path) -> Iterator[None]:
         ) from None
 
 
-def publish(out: Path, contents: Contents, *, force: bool, keep: Collection[Path] = ()) -> None:
-    """Writes `contents` and their checksums. The files in `keep` are in use, and stay even if a report wrote them."""
+def publish(out: Path, contents: Contents, *, force: bool, keep: Collection[Path] = ()) -> list[str]:
+    """Writes `contents` and their checksums. The files in `keep` are in use, and stay even if a report wrote them.
+
+    Gives the names under which edited files of an earlier report were kept.
+    """
     refuse_occupied(out, force=force)
     with reporting_failure(out):
         target = out.resolve()
@@ -58,9 +64,9 @@ def publish(out: Path, contents: Contents, *, force: bool, keep: Collection[Path
             with _locked(target.parent):
                 refuse_occupied(out, force=force)
                 if target.exists():
-                    _replace(target, stage, {path.resolve() for path in keep})
-                else:
-                    stage.rename(target)
+                    return _replace(target, stage, {path.resolve() for path in keep})
+                stage.rename(target)
+                return []
         finally:
             shutil.rmtree(stage, ignore_errors=True)
 
@@ -100,17 +106,24 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def _backups(out: Path) -> list[Path]:
+    """What runs that were killed while they swapped files left behind."""
+    return [folder for folder in out.glob(f"{_BACKUP_PREFIX}*") if folder.is_dir() and not folder.is_symlink()]
+
+
 def _earlier_files(out: Path, keep: set[Path]) -> tuple[list[str], list[str]]:
-    """The earlier report's files as it wrote them, and those that someone has edited since."""
-    if not (out / SUMS).is_file() or "results.json" not in (digests := read_sums(out)[0]):
-        return [], []
-    ours = (name for name in digests if name in REQUIRED or _ALSO_OURS.fullmatch(name))
+    """The files of earlier reports as they wrote them, and those that someone has edited since."""
+    listings = [out / SUMS, *(folder / name for folder in _backups(out) for name in (SUMS, _INCOMING))]
+    found = {listing: read_sums(out, listing)[0] for listing in listings if listing.is_file()}
+    reports = {listing: digests for listing, digests in found.items() if "results.json" in digests}
+    written = {pair for digests in reports.values() for pair in digests.items()}
+    ours = sorted({name for name, _ in written if name in REQUIRED or _ALSO_OURS.fullmatch(name)})
     present = [name for name in ours if (out / name).is_file() and keep.isdisjoint([out / name, *(out / name).parents])]
-    edited = [name for name in present if sha256(out / name) != digests[name]]
-    return [SUMS, *(name for name in present if name not in edited)], edited
+    edited = [name for name in present if (name, sha256(out / name)) not in written]
+    return [SUMS] * (out / SUMS in reports) + [name for name in present if name not in edited], edited
 
 
-def _replace(out: Path, stage: Path, keep: set[Path]) -> None:
+def _replace(out: Path, stage: Path, keep: set[Path]) -> list[str]:
     earlier, edited = _earlier_files(out, keep)
     fresh = files_in(stage)
     # An input that is already where its copy would go needs no copy.
@@ -124,8 +137,10 @@ def _replace(out: Path, stage: Path, keep: set[Path]) -> None:
     is_in_use = Path.cwd().is_relative_to(out)
     if sorted(earlier) == files_in(out) and not is_in_use and stage.parent == out.parent and _exchange(stage, out):
         shutil.copymode(stage, out)
-        return
-    _swap_files(out, stage, fresh, earlier, [name for name in edited if name in fresh])
+        return []
+    kept = {out / name: _edited_name(out / name) for name in edited if name in fresh}
+    _swap_files(out, stage, fresh, earlier, kept)
+    return [path.relative_to(out).as_posix() for path in kept.values()]
 
 
 def _is_taken(out: Path, name: str) -> bool:
@@ -141,17 +156,18 @@ def _exchange(first: Path, second: Path) -> bool:
     return renameat2 is not None and bool(renameat2(*arguments) == 0)
 
 
-def _swap_files(out: Path, stage: Path, fresh: list[str], earlier: list[str], edited: list[str]) -> None:
+def _swap_files(out: Path, stage: Path, fresh: list[str], earlier: list[str], kept: dict[Path, Path]) -> None:
     """File by file, among the user's own. The checksums go first and come last, so a mix never verifies."""
-    backup = out / f"{WORK_PREFIX}previous-{secrets.token_hex(3)}"
+    backup = out / f"{_BACKUP_PREFIX}{secrets.token_hex(3)}"
     moves = [(out / name, backup / name) for name in earlier]
-    moves += [(out / name, _edited_name(out / name)) for name in edited]
+    moves += kept.items()
     moves += [
         (stage / name, out / name) for name in sorted(fresh, key=lambda name: (name == SUMS, name == "report.html"))
     ]
     # Undone from what is on disk, since an interrupt can land between a move and any record of it.
     done = 0
     try:
+        write_durably(backup / _INCOMING, stage / SUMS)
         for done, (source, destination) in enumerate(moves, 1):  # noqa: B007
             destination.parent.mkdir(parents=True, exist_ok=True)
             source.replace(destination)
@@ -161,7 +177,8 @@ def _swap_files(out: Path, stage: Path, fresh: list[str], earlier: list[str], ed
                 destination.replace(source)
         shutil.rmtree(backup, ignore_errors=True)
         raise
-    shutil.rmtree(backup, ignore_errors=True)
+    for folder in _backups(out):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _edited_name(path: Path) -> Path:

@@ -15,7 +15,8 @@ from evalreport.text import is_number
 
 _LABEL_KEYS = {"positive", "classes", "class"}
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_PYTHON_WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None, ".inf": math.inf}
+_PYTHON_WORDS = {"true": True, "false": False, "yes": True, "no": False, "none": None}
+_INFINITIES = {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf}
 _WINDOWS_PATH = "Inside double quotes a backslash starts an escape. Write the path with / or in single quotes."
 _QUOTE_PATTERNS = 'Put a pattern in quotes, as in "prob_{class}".'
 _VALID_BUT_NOT_MEANT = (
@@ -35,6 +36,11 @@ _TYPING_SLIPS = (
 )
 
 
+def _text_of(node: ScalarNode) -> str:
+    """JSON escapes an emoji as two halves, which are joined here."""
+    return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 class Document:
     """The values of a YAML text, and the line of each key."""
 
@@ -43,6 +49,7 @@ class Document:
         self.lines: dict[Key, int] = {}
         self._text = re.split(r"\r\n|\r|\n", text)
         self._count = 0
+        self._checked_lines: set[int] = set()
         try:
             self._refuse_deep_nesting(text)
             root = YAML(typ="base", pure=True).compose(text)
@@ -68,6 +75,12 @@ class Document:
         text = self._text[line - 1] if 0 < line <= len(self._text) else ""
         return next((advice for pattern, advice in slips if re.search(pattern, text)), None)
 
+    def _refuse_slips(self, line: int) -> None:
+        # Once a line, since one line may hold thousands of values.
+        if line not in self._checked_lines and (advice := self._slip(line, _VALID_BUT_NOT_MEANT)):
+            raise self._error(line, advice)
+        self._checked_lines.add(line)
+
     def _syntax_error(self, lines: list[int], problem: str) -> EvalReportError:
         for line in (*lines, *(line - 1 for line in lines)):
             if advice := self._slip(line):
@@ -88,20 +101,19 @@ class Document:
         return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]
 
     def _scalar(self, node: ScalarNode, key: Key) -> Any:
-        text: str = node.value
+        text = _text_of(node)
         line = node.start_mark.line + 1
         if node.style:
             if key[-1:] in (("path",), ("templates",)) and re.search("[\x00-\x1f\x85\xa0\u2028\u2029]", text):
                 raise self._error(line, f"the path holds a control character. {_WINDOWS_PATH}")
             return text
-        if advice := self._slip(line, _VALID_BUT_NOT_MEANT):
-            raise self._error(line, advice)
+        self._refuse_slips(line)
         if not text or (text in _NULLS and not _LABEL_KEYS.intersection(key[:1] + key[-1:])):
             return None
         if key[:1] == ("models",) and key[2:3] == ("params",) and not (key[3:] == ("constant",) and text.isalpha()):
             if is_number(text):
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
-            return text if text == "none" else _PYTHON_WORDS.get(text.lower(), text)
+            return text if text == "none" else (_PYTHON_WORDS | _INFINITIES).get(text.lower(), text)
         return text.strip()
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
@@ -113,9 +125,8 @@ class Document:
             line = name_node.start_mark.line + 1
             if not isinstance(name_node, ScalarNode):
                 raise self._syntax_error([line], "a key must be plain text.")
-            if advice := self._slip(line, _VALID_BUT_NOT_MEANT):
-                raise self._error(line, advice)
-            name = name_node.value
+            self._refuse_slips(line)
+            name = _text_of(name_node)
             if name in own:
                 first = self.lines[(*key, name)]
                 raise self._error(line, f"duplicate key {quoted(name)}, first given on line {first}. Keep one.")

@@ -1,6 +1,6 @@
 """Arrow columns in plain types, as text, and as codes.
 
-`pa.array` and `pa.scalar` import pandas, which takes longer than a small run, so the usual paths do without them.
+`pa.array`, `pa.scalar` and `to_numpy` import pandas, which takes longer than a small run. The usual paths avoid them.
 """
 
 import json
@@ -53,9 +53,19 @@ def from_numpy(values: Array) -> Arrow:
 
 
 def to_numpy(cells: Arrow) -> Array:
-    """Without a copy where the column is in one piece."""
-    pieces = [piece.to_numpy(zero_copy_only=False) for piece in chunks(cells)]
-    return np.concatenate(pieces) if pieces[1:] else np.asarray(pieces[0])
+    """Without a copy, and read-only, where the column is in one piece."""
+    pieces = list(map(_numpy_view, chunks(cells)))
+    return np.concatenate(pieces) if pieces[1:] else pieces[0]
+
+
+def _numpy_view(cells: Arrow) -> Array:
+    if cells.null_count or not len(cells) or not is_numeric(cells.type):
+        return np.asarray(cells.to_numpy(zero_copy_only=False))
+    if pa.types.is_boolean(cells.type):
+        return _numpy_view(cells.cast(pa.uint8())).view(bool)
+    values: Array = np.from_dlpack(cells)
+    values.flags.writeable = False
+    return values
 
 
 def chunks(cells: Arrow) -> list[Arrow]:
@@ -143,9 +153,9 @@ def _pandas_text(cells: Arrow, settings: dict[str, str]) -> Arrow:
     return _written([cell and pd.Interval(**cell, closed=settings["closed"]) for cell in cells.to_pylist()])
 
 
-def _duration_text(duration: timedelta) -> str:
+def duration_text(duration: timedelta) -> str:
     if duration < timedelta():
-        return f"-{_duration_text(-duration)}"
+        return f"-{duration_text(-duration)}"
     days, _, clock = str(duration).rpartition(", ")
     return days if days and clock == "0:00:00" else f"{days} {clock}".strip()
 
@@ -165,7 +175,7 @@ def as_text(cells: Arrow) -> Arrow:
         cells = pc.replace_substring_regex(cells, " 00:00:00$", "")
     elif pa.types.is_duration(kind):
         counts = cells.cast(pa.duration("us"), safe=False).cast(pa.int64()).to_pylist()
-        cells = _written([None if count is None else _duration_text(timedelta(microseconds=count)) for count in counts])
+        cells = _written([None if count is None else duration_text(timedelta(microseconds=count)) for count in counts])
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     empty = pc.equal(text, text_scalar(""))
     return pc.if_else(empty, pa.nulls(1, pa.string())[0], text) if pc.any(empty).as_py() else text

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from evalreport.errors import EvalReportError, quoted
@@ -17,6 +18,7 @@ from evalreport.text import folded, is_number
 HEAD_LINES = grid.HEADER_ROWS + 4
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_ESCAPED_QUOTE = re.compile(r'\\"(?=.*")')
 _NAMES_A_ROW = re.compile(r".*(id|no\.?|nr|number|index|idx|row|番号|#)|n|")
 _WIDER_THAN_A_TITLE = 50
 
@@ -73,9 +75,11 @@ def read_rows(name: str, layout: Layout, body: str, first_line: int) -> Table:
     return read("\\")  # as Spark and R's write.table escape a quote
 
 
-def _loose_rows(lines: list[str], separator: str) -> Iterator[list[str]]:
+def _loose_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Only to see what the rows are like."""
+    lines = (line.rstrip("\r\n ") + "\n" if separator == " " else line for line in lines)
     with suppress(csv.Error):
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield from csv.reader(map(partial(_ESCAPED_QUOTE.sub, ""), lines), delimiter=separator, skipinitialspace=True)
 
 
 def _uncommented(line: str, wanted: grid.Wanted) -> str:

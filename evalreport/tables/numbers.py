@@ -2,20 +2,22 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import quoted
 from evalreport.predictions import Array
-from evalreport.tables.cells import BadCell, first_true
+from evalreport.tables.cells import BadCell, first_true, to_numpy
 
 EMPTY = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>")
+UNCALCULATED = "#UNCALCULATED!"  # stands in a cell whose formula has no saved value
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _SAY_WHICH = 'Say which mark is the decimal one: add `decimal: ","` or `decimal: "."` beside the file\'s `path`.'
 
 
 def spreadsheet_error(value: str) -> str:
+    if value == UNCALCULATED:
+        return "the formula was never calculated. Open the workbook in Excel or LibreOffice, recalculate, and save it."
     return f"{quoted(value)} is a spreadsheet error. Mend the formula, or empty the cell."
 
 
@@ -33,7 +35,7 @@ def parse_plain(text: Any, marks_seen: dict[str, str]) -> Array | None:
         return None
     if "." not in marks_seen and (row := first_true(pc.match_substring(text, "."))) is not None:
         marks_seen["."] = text[row].as_py()
-    return np.asarray(values.to_numpy(zero_copy_only=False))
+    return to_numpy(values)
 
 
 def parse(text: Any, separator: str | None, decimal: str | None, marks_seen: dict[str, str]) -> Array:
@@ -58,7 +60,7 @@ def parse(text: Any, separator: str | None, decimal: str | None, marks_seen: dic
     text = pc.replace_substring(text, ",", ".")
     if wrong := _first(text, NUMBER, matching=False):
         raise BadCell(wrong[0], _advice(typed[wrong[0]].as_py()))
-    return np.asarray(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return to_numpy(text.cast(pa.float64()))
 
 
 def _refuse_ambiguous_marks(text: Any, separator: str | None, marks_seen: dict[str, str]) -> None:
