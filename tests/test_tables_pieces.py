@@ -33,7 +33,7 @@ def small_blocks(monkeypatch):
 
 
 def arguments(path, **options):
-    return path, FileConfig(path=path.name, **options), {"y", "p"}.__contains__
+    return path, FileConfig(path=path.name, **options), {"id", "y", "p"}.__contains__
 
 
 def from_text(tmp_path, text, **options):
@@ -90,12 +90,18 @@ def test_one_huge_row_group_is_never_held(tmp_path):
         ("Total,1,0.5\n", ["line 5002", "totals"]),
         (f"k,{FRAME.y.sum()},{FRAME.p.sum()}\n", ["line 5002", "sums"]),
         (f",{FRAME.y.mean()},{FRAME.p.mean()}\n", ["line 5002", "means"]),
+        ("Mean,1,0.5\n", ["line 5002", "totals"]),
+        ("id,y,p\nk,1,0.5\n", ["line 5002 repeats the header"]),
         ("k,1\n", ["line 5002", "2 fields"]),
     ],
 )
 def test_what_is_not_data_is_refused_at_once(tmp_path, ending, words):
     message = refusal(from_text, tmp_path, FRAME.to_csv(index=False) + ending)
     assert all(word in message for word in words), message
+
+
+def test_an_unnamed_total_in_a_short_file(tmp_path):
+    assert "sums" in refusal(from_text, tmp_path, "id,y,p\n1,1,2\n2,2,3\n,3,5\n")
 
 
 def test_a_fault_in_the_middle_names_its_line(tmp_path):

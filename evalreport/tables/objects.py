@@ -24,7 +24,11 @@ def from_objects(cells: Sequence[Any]) -> Arrow:
     if kinds <= {int, float} or kinds == {bool}:
         with suppress(OverflowError, pa.ArrowException):  # too long for 64 bits
             return pa.array(cells, from_pandas=True)
-    return pa.array([None if _is_absent(cell) else str(cell).encode(errors="replace") for cell in cells], pa.string())
+    return pa.array([None if _is_absent(cell) else _utf8(cell) for cell in cells], pa.string())
+
+
+def _utf8(cell: Any) -> bytes:
+    return (cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)).encode(errors="replace")
 
 
 def _is_absent(cell: Any) -> bool:

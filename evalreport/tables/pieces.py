@@ -7,9 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+import pyarrow.compute as pc
+
 from evalreport.config.schema import FileConfig
 from evalreport.errors import EvalReportError
 from evalreport.tables import grid, tidy
+from evalreport.tables.cells import is_text
 from evalreport.tables.columnar import Columnar, open_columnar
 from evalreport.tables.decoding import is_gzip, is_utf8
 from evalreport.tables.parts import Part, find_parts, reading
@@ -124,7 +127,9 @@ def _decimal_marks(head: Table, wanted: grid.Wanted) -> dict[str, str]:
         return {}
     for column in (column for column in head.names if wanted(folded(column))):
         with suppress(EvalReportError):
-            head.numbers(column)
+            cells = head.cells(column, numeric=True)
+            if not is_text(cells.type) or pc.any(pc.match_substring_regex(cells, "[.,．，]")).as_py():
+                head.numbers(column)
     return head.marks or dict.fromkeys(".," if head.separator == ";" else ".", "")
 
 

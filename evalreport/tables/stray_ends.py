@@ -25,11 +25,13 @@ def refuse_stray_ends(file: Tidy, decimal: str | None, classes: Collection[str])
         # Where the run was cut from the file, its edge is not the file's.
         edges = (second if start else first, second, *(tail if stop == length else [second]))
         numeric = [file.names[at] for at in file.used if is_number(second[at].strip().replace(",", "."))]
-        labels = [file.names[at] for at in file.used if file.names[at] not in numeric]
+        texts = [file.names[at] for at in file.used if file.names[at] not in numeric]
+        # A label may be called Mean; an id, which never repeats, may not.
+        labels = [name for name in texts if not numeric or len(table.coded(name, checked=False).values) < len(table)]
         refuse_stray_rows(replace(table, edges=edges), labels, numeric, classes, whole=length <= _END_ROWS)
     kind = None
     with suppress(EvalReportError):  # a bad cell is refused when it is used
-        kind = _kind_of_total(file, table, numeric) if numeric and length > _END_ROWS else None
+        kind = _kind_of_total(file, table, numeric) if numeric and length > 2 else None
     if kind:
         problem = f"this looks like a totals row (its numbers are the {kind} of those above), not data. Remove it."
         raise table.error(len(table) - 1, None, problem)
@@ -45,7 +47,8 @@ def _kind_of_total(file: Tidy, tail: Table, columns: list[str]) -> str | None:
     values = numbers(tail)
     last, given = values[:, -1], ~np.isnan(values[:, -1])
     unnamed = not tail.edges[-1][0].strip() and all(row[0].strip() for row in tail.edges[:-1])
-    if not given.any() or not (unnamed or (np.abs(last) > 2 * np.nan_to_num(np.abs(values[:, :-1])).max(axis=1)).any()):
+    is_large = len(tail) == _END_ROWS and (np.abs(last) > 2 * np.nan_to_num(np.abs(values[:, :-1])).max(axis=1)).any()
+    if not given.any() or not (unnamed or is_large):
         return None
     window, sums, counts = file.walk(_END_ROWS), np.zeros(len(columns)), np.zeros(len(columns))
     for start, stop in pairwise(dict.fromkeys([*file.cuts[:-1], file.cuts[-1] - 1])):

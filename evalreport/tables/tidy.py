@@ -95,6 +95,18 @@ def _fault(block: bytes, separator: str, starts: Array) -> str | None:
     return None
 
 
+def _header_within(block: bytes, layout: Layout) -> int | None:
+    """The line at which files were joined with their headers."""
+    if len(layout.header) < 2 or is_number(layout.header[-1]):
+        return None
+    for quote in ("", '"') if b'"' in block else ("",):
+        header = layout.separator.join(f"{quote}{name}{quote}" for name in layout.header).encode()
+        at = block.find(header)
+        if at >= 0 and block[at - 1 : at] in b"\n" and block[at + len(header) :][:1] in b"\r\n":
+            return block.count(b"\n", 0, at)
+    return None
+
+
 def starts_tidy(head: bytes) -> bool:
     """A guess from a file's first bytes, past any titles."""
     block = head[: head.rfind(b"\n") + 1].split(b"\n", grid.HEADER_ROWS)[-1]
@@ -183,6 +195,8 @@ def scan(name: str, content: Content, layout: Layout, wanted: grid.Wanted) -> Ti
             decode(name, block, first_line=line)
         if _fault(block, layout.separator, starts):
             raise Untidy(_first_fault(block, layout.separator, line))
+        if (again := _header_within(block, layout)) is not None:
+            raise Untidy(f"line {line + again} repeats the header")
         head = head or _split(name, block[: starts[5]] if len(starts) > 5 else block, layout)
         if len(head[0]) != len(header):
             raise Untidy(f"line {line} has {len(head[0])} fields, but the header has {len(header)}")
