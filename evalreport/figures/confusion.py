@@ -6,13 +6,26 @@ from matplotlib.figure import Figure
 
 from evalreport.figures import canvas
 from evalreport.figures.canvas import EM, NARROW, WIDE, Canvas
-from evalreport.figures.labels import shorten, width
+from evalreport.figures.labels import width, wrap
 from evalreport.results import Confusion
 from evalreport.wording.notation import percent
 from evalreport.wording.view import View
 
 MOST_CLASSES = 20
 _SHADES = LinearSegmentedColormap.from_list("share", ["#f6f8fa", "#a9bfd4", "#1f4266"])
+_LINE = 0.15  # inches
+
+
+def _row_names(classes: list[str]) -> tuple[float, list[str]]:
+    """The figure's width, and the labels. A small matrix is drawn wider if that keeps its names whole."""
+    k = len(classes)
+    if k <= 4:
+        names = list(wrap(classes, 6.5).values())
+        if not any("…" in name for name in names):
+            return NARROW, names
+    size, ems = (WIDE if k <= 12 else 2 * NARROW), (12 if k <= 6 else 9)
+    cell = (size - ems * EM - 0.46) / k
+    return size, list(wrap(classes, ems, min(3, int(cell / _LINE))).values())
 
 
 def matrix(view: View, confusion: Confusion) -> Figure:
@@ -20,20 +33,20 @@ def matrix(view: View, confusion: Confusion) -> Figure:
     amounts = counts if confusion.weighted_counts is None else np.array(confusion.weighted_counts)
     totals = amounts.sum(axis=1, keepdims=True)
     shares = amounts / np.where(totals > 0, totals, 1)
-    size = NARROW if k <= 4 else WIDE if k <= 12 else 2 * NARROW
-    names = list(shorten(confusion.classes, 6.5 if k <= 4 else 9).values())
+    size, names = _row_names(confusion.classes)
     longest = max(map(width, names)) * EM
     left = longest + 0.36
     side = size - left - 0.1
     upright = longest < side / k - 0.04
-    bottom = 0.46 if upright else longest + 0.36
-    sheet = Canvas(size, bottom + side, title=canvas.model_labels(view, 23)[confusion.model])
+    bottom = 0.46 + _LINE * max(name.count("\n") for name in names) if upright else longest + 0.36
+    sheet = Canvas(size, bottom + side, title=canvas.model_labels(view, canvas.TITLE_EMS)[confusion.model])
     axes = sheet.axes(left, bottom, left + side, bottom + side, view.say("column.prediction"), view.say("column.truth"))
     axes.xaxis.set_label_coords(0.5, -(bottom - 0.2) / side)
     axes.yaxis.set_label_coords(-(left - 0.2) / side, 0.5)
     axes.pcolormesh(shares, cmap=_SHADES, vmin=0, vmax=1, edgecolors="white", linewidth=1)
     axes.set_ylim(k, 0)
-    axes.set_xticks(np.arange(k) + 0.5, names, rotation=0 if upright else 90, color=canvas.INK)
+    turned: canvas.Style = {} if upright else {"rotation": 90, "multialignment": "right"}
+    axes.set_xticks(np.arange(k) + 0.5, names, color=canvas.INK, **turned)
     axes.set_yticks(np.arange(k) + 0.5, names, color=canvas.INK)
     axes.spines[:].set_visible(False)
     points = min(10, 72 * 0.92 * side / k / max(width(f"{counts.max():,}"), width("100%")))

@@ -13,7 +13,7 @@ from evalreport.wording.view import View
 
 
 def _cloud(view: View, model: str, cloud: Cloud, x: str, y: str) -> tuple[Figure, Axes]:
-    figure, axes = canvas.panel(NARROW, 2.95, x, y, left=0.76, title=canvas.model_labels(view, 20)[model])
+    figure, axes = canvas.panel(NARROW, 2.95, x, y, left=0.76, title=canvas.model_labels(view, canvas.TITLE_EMS)[model])
     shade = canvas.colour(view, model)
     if cloud.counts is None:
         axes.plot(cloud.x or [], cloud.y or [], "o", color=shade, alpha=0.45, markersize=3.4, mew=0)
@@ -22,10 +22,8 @@ def _cloud(view: View, model: str, cloud: Cloud, x: str, y: str) -> tuple[Figure
         rgb = np.array(to_rgb(shade))
         shades = LinearSegmentedColormap.from_list("density", [0.72 + 0.28 * rgb, rgb, 0.35 * rgb])
         density = np.ma.log(np.array(cloud.counts, float))
-        extent = (*cloud.x_range, *cloud.y_range)
-        axes.imshow(
-            density, shades, vmin=0, origin="lower", extent=extent, aspect="auto", interpolation="none", zorder=1
-        )
+        filling: canvas.Style = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "aspect": "auto"}
+        axes.imshow(density, shades, vmin=0, origin="lower", interpolation="none", zorder=1, **filling)
     axes.set(xlim=cloud.x_range, ylim=cloud.y_range)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -44,7 +42,7 @@ def against_predicted(view: View, residuals: Residuals) -> Figure:
     figure, axes = _cloud(
         view, residuals.model, residuals.residual, say("residuals.predicted"), say("residuals.residual")
     )
-    axes.axhline(0, **canvas.DARK_GUIDE)
+    axes.plot(residuals.residual.x_range, (0, 0), **canvas.DARK_GUIDE)
     return figure
 
 
@@ -53,10 +51,10 @@ def errors(view: View, models: list[Residuals]) -> Figure:
     legend = [(names[item.model], canvas.line_style(view, item.model)) for item in models]
     x, y = view.say("residuals.residual"), view.say("residuals.share")
     figure, axes = canvas.panel(WIDE, 2.7, x, y, left=0.68, legend=legend)
-    for item in reversed(models):
-        middles = (np.array(item.edges[1:]) + item.edges[:-1]) / 2
-        axes.plot(middles, item.shares, drawstyle="steps-mid", **canvas.line_style(view, item.model))
     axes.axvline(0, **GUIDE)
+    for item in reversed(models):
+        middles = np.array(item.edges[1:]) / 2 + np.array(item.edges[:-1]) / 2
+        axes.plot(middles, item.shares, drawstyle="steps-mid", **canvas.line_style(view, item.model))
     axes.set_ylim(bottom=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -1,10 +1,30 @@
 """What a page is made of. All text is plain; each format escapes it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from evalreport.figures.canvas import Draw
+from evalreport.wording.catalogue import Wording
+
+# Japanese sets no spaces, so there a word ends where the script changes.
+_SCRIPTS = (r"[^\W\u3000-\u9fff]", "[ぁ-ゖ]", "[ァ-ヺー]", "[一-鿿]")
+
+
+def _as_whole_word(name: str) -> str:
+    """A pattern that finds the name, but not within a longer word or a number."""
+    before = "".join(f"(?<!{script})(?<!{script}[-.,'])" for script in _SCRIPTS if re.match(script, name[0]))
+    after = "".join(f"(?![-.,]?{script}|%)" for script in _SCRIPTS if re.match(script, name[-1]))
+    return before + re.escape(name) + after
+
+
+def _is_ordinary_word(found: re.Match[str], language: str) -> bool:
+    """Whether a message has this word between the same neighbours, as it has the article in "shows a gap"."""
+    before = re.findall(r"\w+ $|$", found.string[: found.start()])[0]
+    after = re.findall(r"^\W{0,2}\w*", found.string[found.end() :])[0]
+    phrase = re.compile((r"\b" if before else r"(?<!\w)(?<!\w )") + re.escape(before + found[0] + after) + r"(?!\w)")
+    return bool(before or after) and any(map(phrase.search, Wording(language).messages.values()))
 
 
 @dataclass(frozen=True)
@@ -13,6 +33,16 @@ class Paragraph:
     text: str
     tone: str = "plain"  # or "lead" or "quiet"
     names: tuple[str, ...] = ()  # these stand out wherever the text has them
+
+    def parts(self, language: str) -> list[tuple[str, bool]]:
+        """The text in pieces, each with whether it is one of the names."""
+        names = sorted(filter(str.strip, self.names), key=len, reverse=True)
+        parts, start = list[tuple[str, bool]](), 0
+        for found in re.finditer("|".join(map(_as_whole_word, names)), self.text) if names else ():
+            if not _is_ordinary_word(found, language):
+                parts += [(self.text[start : found.start()], False), (found[0], True)]
+                start = found.end()
+        return [*parts, (self.text[start:], False)]
 
 
 @dataclass(frozen=True)
@@ -31,6 +61,7 @@ class Cell:
     quiet: bool = False
     colour: str | None = None
     link: str | None = None
+    alarm: bool = False  # tints the cell
 
 
 @dataclass(frozen=True)

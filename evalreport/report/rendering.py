@@ -3,8 +3,9 @@
 import base64
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -14,8 +15,8 @@ from markupsafe import Markup
 from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError
 from evalreport.figures import canvas
-from evalreport.report.page import Page
-from evalreport.text import printable
+from evalreport.report.page import Page, Paragraph, Remarks
+from evalreport.text import is_formula, printable
 
 # What Markdown or GitHub would act on: inline syntax, the start of a link, and the start of a block.
 _MARKDOWN = re.compile(
@@ -39,6 +40,25 @@ def markdown_text(value: Any) -> Any:
 
     # A backslash does not stop GitHub from linking an address, but a comment does.
     return _MARKDOWN.sub(escape, text).replace("@", "@<!-- -->")
+
+
+def _emphasised(parts: list[tuple[str, bool]]) -> Markup:
+    """A paragraph as Markdown, with its names in bold."""
+    written = ""
+    for text, is_name in parts:
+        text = printable(text)
+        escaped = markdown_text(text)
+        if is_name:
+            # Beside punctuation, or right after other asterisks, asterisks may not count as emphasis.
+            is_safe = escaped[:1].isalnum() and escaped[-1:].isalnum() and not written.endswith("*")
+            escaped = f"**{escaped}**" if is_safe else f"<strong>{escaped}</strong>"
+        written += text.replace(text.strip(), escaped, 1)
+    return Markup(written.strip())
+
+
+def _inert(text: str) -> str:
+    """An unseen word joiner keeps a name from running as a formula when its table is pasted into a spreadsheet."""
+    return "\u2060" + text if is_formula(text) else text
 
 
 def _html_text(value: Any) -> Any:
@@ -71,12 +91,29 @@ def _drawn(svg: bytes, path: str | None) -> Drawn:
     )
 
 
+def _plain(value: Any, page: Page) -> Any:
+    """A copy that holds data alone, so that a template can call nothing of ours."""
+    if isinstance(value, list | tuple):
+        return [_plain(item, page) for item in value]
+    if not is_dataclass(value):
+        return value
+    data = {name: _plain(item, page) for name, item in vars(value).items() if not callable(item)}
+    if isinstance(value, Paragraph):
+        data["parts"] = value.parts(page.language)
+    if isinstance(value, Remarks):
+        present = {section.id for section in (*page.summary, *page.sections)}
+        data["evidence"] = {title: target for title, target in value.evidence.items() if target in present}
+    return SimpleNamespace(**data, kind=getattr(value, "kind", None))
+
+
 def render(
     page: Page,
     images: dict[str, dict[str, bytes]],
     kind: str,
     templates: Path | None = None,
     folder: str | None = "figures",
+    *,
+    layout: str = "report",
 ) -> str:
     """`kind` is "html" or "md". Markdown links its images in `folder`, and leaves them out if that is None."""
     if templates is not None and not templates.is_dir():
@@ -92,13 +129,18 @@ def render(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["printable"] = printable
+    environment.filters |= {"printable": printable, "inert": _inert, "emphasised": _emphasised}
     drawn = {name: _drawn(saved["svg"], folder and f"{folder}/{name}.svg") for name, saved in images.items()}
+    data = _plain(page, page)
     try:
-        return environment.get_template(f"report.{kind}.j2").render(page=page, images=drawn)
-    except (jinja2.TemplateError, RecursionError, TypeError, ValueError, ArithmeticError) as error:
+        text = environment.get_template(f"{layout}.{kind}.j2").render(page=data, images=drawn)
+        text.encode()  # a template can spell a character that no file can hold
+    except Exception as error:
         if templates is None:
             raise
         where = f"{error.filename}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else templates
-        hint = ' To build on a bundled template, extend "default/<name>".' if isinstance(error, RecursionError) else ""
-        raise EvalReportError(f"{where}: the template failed ({type(error).__name__}: {error}).{hint}") from None
+        fix = 'To build on a bundled template, extend "default/<name>"' if isinstance(error, RecursionError) else None
+        raise EvalReportError(
+            f"{where}: the template failed ({type(error).__name__}: {error}). {fix or 'Mend it, or leave it out'}."
+        ) from None
+    return text
