@@ -23,7 +23,7 @@ def _row_names(classes: list[str]) -> tuple[float, list[str]]:
         names = list(wrap(classes, 6.5).values())
         if not any("…" in name for name in names):
             return NARROW, names
-    size, ems = (WIDE if k <= 12 else 2 * NARROW), (12 if k <= 6 else 9)
+    size, ems = (WIDE if k <= 12 else 2 * NARROW), (13 if k <= 6 else 9)
     cell = (size - ems * EM - 0.46) / k
     return size, list(wrap(classes, ems, min(3, int(cell / _LINE))).values())
 
