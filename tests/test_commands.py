@@ -116,7 +116,18 @@ def test_the_index_ranks_only_runs_on_one_truth_and_lists_damage(tmp_path, run_c
     assert "other truth" in alone and "other truth" not in ranked
     assert "broken" in damaged and "changed: results.json" in damaged
     assert (tmp_path / "runs" / "index.html").read_text("utf-8").count("<img") == 1
+    assert ranked.startswith("Runs on the same 5 rows, best ROC AUC first")
+    assert evalreport.load(tmp_path / "runs" / "weak").data.fingerprint[:8] not in ranked
 
     (tmp_path / "runs" / "index.md").write_text("My own notes")
     assert run_cli("index", "runs")[0] == 2
     assert (tmp_path / "runs" / "index.md").read_text() == "My own notes"
+
+
+def test_the_index_links_titles_names_no_winner_of_a_tie_and_speaks_japanese(tmp_path, run_cli, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1772668800")
+    config = CONFIG.replace("}}", "}, twin: {probability: p}}") + "language: ja\ntitle: 健診\n"
+    evalreport.evaluate(write_files(tmp_path, config, {"p.csv": ROWS})).write(tmp_path / "runs" / "first")
+    assert run_cli("index", "runs")[0] == 0
+    page = (tmp_path / "runs" / "index.md").read_text("utf-8")
+    assert "| [健診](first/report.md) (first) | 2026年3月5日 (00:00) | 二値分類 | 優劣は判断できず (m、twin) |" in page

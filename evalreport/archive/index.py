@@ -1,8 +1,10 @@
 """A page over many report folders."""
 
+import re
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from os import fsencode
 from pathlib import Path
@@ -15,24 +17,33 @@ from evalreport.figures import dots
 from evalreport.report.cells import ABSENT, measure_cell
 from evalreport.report.page import Block, Cell, Page, Section, Table, gallery
 from evalreport.report.rendering import draw_images, render
-from evalreport.results import Estimate
+from evalreport.results import Estimate, Findings
 from evalreport.version import __version__
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.view import View
 
 _MARKS = {"html": b'<meta name="generator" content="evalreport">', "md": b"<!-- generator: evalreport -->"}
 _MOST_PLOTTED = 40
+_SUMMARY = re.compile(rb'\{\s*"kind":\s*"summary"')  # its first field
+_ONLY_IN_RUNS = ("metrics.csv", "config.yaml", "manifest.json")
 
 
 @dataclass(frozen=True)
 class _Run:
     name: str
-    created: str
+    created: datetime
     view: View
 
     @property
     def best(self) -> Estimate | None:
         return self.view.estimate(self.view.ranked[0], self.view.primary)
+
+
+@dataclass(frozen=True)
+class _Found:
+    runs: list[_Run] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    damaged: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # each fault's kind and subject
 
 
 def _report_folders(folder: Path) -> Iterator[Path]:
@@ -46,18 +57,81 @@ def _report_folders(folder: Path) -> Iterator[Path]:
                 yield from _report_folders(entry)
 
 
-def _gather(folder: Path) -> tuple[list[_Run], dict[str, str]]:
-    runs, damaged = [], {}
+def is_summary(folder: Path) -> bool:
+    try:
+        with (folder / "results.json").open("rb") as file:
+            return _SUMMARY.match(file.read(100)) is not None
+    except OSError:
+        return False
+
+
+def _faults(folder: Path) -> list[tuple[str, str]]:
+    harmless = [("missing", name) for name in _ONLY_IN_RUNS] if is_summary(folder) else []
+    return [fault for fault in checksums.faults(folder) if fault[0] != "extra" and fault not in harmless]
+
+
+def damage(folder: Path) -> str:
+    """The first few files that are changed or missing, if any."""
+    return "; ".join(f"{kind}: {file}" for kind, file in _faults(folder)[:5])
+
+
+def read_sound_findings(folder: Path) -> Findings:
+    """A run's findings, unless the folder's checksums say that they have changed."""
+    if is_summary(folder):
+        raise EvalReportError(
+            f"{folder} is a summary, not the report of a run. Give the folders that it was made from."
+        )
+    findings, path = read_findings(folder), folder / "results.json"
+    try:
+        stored = checksums.read_sums(folder)[0].get(path.name)
+    except OSError:  # results.json may travel alone
+        return findings
+    if stored not in (None, checksums.sha256(path)):
+        raise EvalReportError(f"{path} is damaged (it does not match its checksum). Run its config again.")
+    return findings
+
+
+def _gather(folder: Path) -> _Found:
+    found = _Found()
     for entry in _report_folders(folder):
         name = entry.relative_to(folder).as_posix()
         try:
-            if faults := [f"{kind}: {file}" for kind, file in checksums.faults(entry) if kind != "extra"]:
-                damaged[name] = "; ".join(faults[:5])
+            if faults := _faults(entry):
+                found.damaged[name] = faults[:5]
+            elif is_summary(entry):
+                found.summaries.append(name)
             else:
-                runs.append(_Run(name, read_manifest(entry).created, View(read_findings(entry))))
-        except (EvalReportError, OSError) as error:
-            damaged[name] = str(error).replace(str(entry), name)
-    return runs, damaged
+                created = datetime.fromisoformat(read_manifest(entry).created)
+                found.runs.append(_Run(name, created, View(read_findings(entry))))
+        except (EvalReportError, OSError, ValueError) as error:
+            found.damaged[name] = [("unreadable", str(error).replace(str(entry), name))]
+    return found
+
+
+def _link(name: str, title: str | None = None) -> Cell:
+    return Cell(title or name, name if title else "", link=f"{quote(fsencode(name))}/report.html")
+
+
+def _day(say: Wording, run: _Run) -> str:
+    return say("index.day", year=run.created.year, month=run.created.month, day=run.created.day)
+
+
+def _metric_name(say: Wording, run: _Run) -> str:
+    """In the index's language. A run knows the names of its own metrics."""
+    if run.view.say.language == say.language:
+        return run.view.say.metric(run.view.primary)
+    return View(run.view.findings.model_copy(update={"language": say.language})).say.metric(run.view.primary)
+
+
+def _verdict(say: Wording, view: View) -> Cell:
+    best, tied = view.findings.verdict.best, view.findings.verdict.tied_with
+    if best is None or not view.ranked[1:]:
+        return ABSENT if best is None else Cell(say("index.only"), best)
+    merits = {model: view.merit(view.estimate(model, view.primary)) for model in view.ranked}
+    level = [model for model, merit in merits.items() if merit == merits[best] or model in (tied or [])]
+    if level[1:]:
+        return Cell(say("index.tie"), say.list(level, 3))
+    return Cell(say("index.untested" if tied is None else "index.ahead", model=best))
 
 
 def _row(say: Wording, run: _Run) -> list[Cell]:
@@ -65,48 +139,61 @@ def _row(say: Wording, run: _Run) -> list[Cell]:
     gates = (
         Cell(say("gates.pass")) if all(gate.passed for gate in findings.gates) else Cell(say("gates.fail"), strong=True)
     )
+    metric = _metric_name(say, run)
     return [
-        Cell(run.name, findings.title or "", link=f"{quote(fsencode(run.name))}/report.html"),
-        Cell(run.created[:10], run.created[11:16]),
-        Cell(say(f"task.{findings.task}"), findings.data.fingerprint[:12]),
-        ABSENT if findings.verdict.best is None else Cell(findings.verdict.best),
+        _link(run.name, findings.title),
+        Cell(_day(say, run), f"{run.created:%H:%M}"),
+        Cell(say(f"task.{findings.task}")),
+        _verdict(say, view),
         gates if findings.gates else ABSENT,
-        Cell(say.heading(view.primary)),
+        Cell(metric[:1].upper() + metric[1:]),
         measure_cell(say, run.best, view.overall_notation(view.primary)),
     ]
 
 
 def _table(say: Wording, runs: list[_Run], note: str) -> Table:
-    headers = ("index.run", "index.date", "index.task", "index.best", "gates.title", "column.metric", "gates.value")
+    headers = ("index.run", "index.date", "index.task", "index.verdict", "gates.title", "column.metric", "index.value")
     return Table(list(map(say, headers)), [_row(say, run) for run in runs], note=note, text_columns=6)
 
 
 def _comparable(say: Wording, number: int, runs: list[_Run]) -> Section:
-    view, data = runs[0].view, runs[0].view.findings.data
-    ranked = sorted(runs, key=lambda run: -run.view.merit(run.best))
-    blocks: list[Block] = [_table(say, ranked, say("index.same_truth_note", fingerprint=data.fingerprint[:12]))]
-    if in_time := [(f"{run.created[:10]} {run.name}", run.best) for run in reversed(runs[:_MOST_PLOTTED]) if run.best]:
-        draw = partial(dots.history, in_time, say.heading(view.primary))
-        blocks.append(gallery(f"history-{number}", say("index.alt", metric=view.primary), draw, say("index.caption")))
-    title = say("index.same_truth", task=say(f"task.{view.findings.task}"), rows=data.n, metric=view.primary)
-    return Section(f"truth-{number}", title, blocks)
+    ranked, metric = sorted(runs, key=lambda run: -run.view.merit(run.best)), _metric_name(say, runs[0])
+    blocks: list[Block] = [_table(say, ranked, say("index.same_truth_note"))]
+    if in_time := [(f"{_day(say, run)} {run.name}", run.best) for run in reversed(runs[:_MOST_PLOTTED]) if run.best]:
+        draw = partial(dots.history, in_time, metric[:1].upper() + metric[1:])
+        blocks.append(gallery(f"history-{number}", say("index.alt", metric=metric), draw, say("index.caption")))
+    return Section(f"truth-{number}", say("index.same_truth", rows=runs[0].view.findings.data.n, metric=metric), blocks)
 
 
-def _page(runs: list[_Run], damaged: dict[str, str]) -> Page:
-    languages = {run.view.say.language for run in runs}
+def _damaged(say: Wording, damaged: dict[str, list[tuple[str, str]]]) -> Section:
+    rows = [
+        [
+            Cell(name),
+            Cell(say("list.semicolon").join(say(f"index.{kind}", file=text, reason=text) for kind, text in faults)),
+        ]
+        for name, faults in damaged.items()
+    ]
+    table = Table([say("index.folder"), say("index.problem")], rows, text_columns=2)
+    return Section("damaged", say("index.damaged"), [table], alarm=True)
+
+
+def _page(found: _Found) -> Page:
+    languages = {run.view.say.language for run in found.runs}
     say = Wording(languages.pop() if len(languages) == 1 else "en")
     families: dict[tuple[str, str], list[_Run]] = {}
-    for run in sorted(runs, key=lambda run: (run.created, run.name), reverse=True):
+    for run in sorted(found.runs, key=lambda run: (run.created.timestamp(), run.name), reverse=True):
         families.setdefault((run.view.findings.data.fingerprint, run.view.primary), []).append(run)
     shared = [family for family in families.values() if family[1:]]
     sections = [_comparable(say, number, family) for number, family in enumerate(shared, 1)]
     if alone := [family[0] for family in families.values() if not family[1:]]:
-        sections.append(Section("others", say("index.others"), [_table(say, alone, say("index.others_note"))]))
-    if damaged:
-        rows = [[Cell(name), Cell(problem)] for name, problem in damaged.items()]
-        table = Table([say("index.run"), say("index.problem")], rows, text_columns=2)
-        sections.append(Section("damaged", say("index.damaged"), [table], alarm=True))
-    subtitle, footer = say("index.count", count=len(runs) + len(damaged)), f"evalreport {__version__}"
+        table = _table(say, alone, say("index.others_note") if found.runs[1:] else "")
+        sections.append(Section("others", say("index.others" if shared else "index.all"), [table]))
+    if found.summaries:
+        table = Table([say("index.folder")], [[_link(name)] for name in found.summaries])
+        sections.append(Section("summaries", say("index.summaries"), [table]))
+    if found.damaged:
+        sections.append(_damaged(say, found.damaged))
+    subtitle, footer = say("index.count", count=len(found.runs) + len(found.damaged)), f"evalreport {__version__}"
     return Page(say.language, say("index.title"), subtitle, footer, say("page.contents"), summary=sections)
 
 
@@ -117,10 +204,10 @@ def write_index(folder: Path) -> Path:
         for kind, mark in _MARKS.items():
             if (path := folder / f"index.{kind}").exists() and mark not in path.read_bytes():
                 raise EvalReportError(f"{path} was not written by evalreport, so it is not replaced. Move it away.")
-        runs, damaged = _gather(folder)
-        if not runs and not damaged:
+        found = _gather(folder)
+        if not (found.runs or found.summaries or found.damaged):
             raise EvalReportError(f"{folder} holds no report folders. Give the folder above them.")
-        page = _page(runs, damaged)
+        page = _page(found)
         images = draw_images(page)
         for kind in _MARKS:
             draft = folder / f"{staging.WORK_PREFIX}{secrets.token_hex(6)}"
