@@ -1,12 +1,17 @@
 """The page in real Chromium, with no JavaScript and no network."""
 
+import html
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
-from extremes import REPORTS
+from extremes import LONG, REPORTS
 from playwright.sync_api import sync_playwright
+
+from evalreport.figures import canvas, ranks
+from evalreport.text import is_formula
 
 # Playwright's own probes still run when the page's scripts are off.
 STICKING_OUT = """() => [...document.querySelectorAll('h1, h2, p, li, img, td, th, summary, figcaption')]
@@ -78,3 +83,70 @@ def test_it_prints_with_its_folded_detail(page, report, name):
     assert page.evaluate("document.querySelector('details table').checkVisibility()")
     assert page.evaluate(STICKING_OUT) == []
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 3
+
+
+def copied(page, selector):
+    """Both flavours of the clipboard, once the element has been selected and copied with the keyboard."""
+    page.evaluate("selector => getSelection().selectAllChildren(document.querySelector(selector))", selector)
+    page.keyboard.press("Control+C")
+    return page.evaluate("""async () => {
+        const [item] = await navigator.clipboard.read();
+        return Promise.all(['text/plain', 'text/html'].map(async type => (await item.getType(type)).text()));
+    }""")
+
+
+@pytest.mark.parametrize("name", ["binary", "hostile"])
+def test_a_copied_table_keeps_its_rows_and_parts_values_from_intervals(browser, report, name):
+    with browser.new_context(offline=True, permissions=["clipboard-read"]) as context:
+        page = context.new_page()
+        page.goto((report(name) / "report.html").as_uri())
+        rows, columns = (page.locator(f"#overview > table {part}").count() for part in ("tr", "thead th"))
+        plain, markup = copied(page, "#overview > table")
+    as_text = [line.split("\t") for line in plain.strip("\n").split("\n")]
+    as_html = [
+        [html.unescape(re.sub("<[^>]*>", "", cell)) for cell in re.findall("<t[hd][ >].*?</t[hd]>", row)]
+        for row in re.findall("<tr.*?</tr>", markup)
+    ]
+    # Each of these would start a row in a spreadsheet.
+    assert not re.search(r"<br|<div|<p[ >]|<small[^>]*display: block", markup.partition("</table>")[0])
+    for table in (as_text, as_html):
+        assert [len(row) for row in table] == [columns] * rows
+        assert re.fullmatch(r"[★☆]\s\d\.\d+\s\(\d\.\d+–\d\.\d+\)", table[1][1])
+        assert not any(is_formula(row[0]) for row in table)
+
+
+@pytest.mark.parametrize("name", ["binary", "multiclass", "japanese"])
+def test_print_splits_no_short_table_and_strands_no_heading(page, report, name):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
+    page.goto((report(name) / "report.html").as_uri())
+    # Words that take no room mark both ends of whatever must stay on one page.
+    count = page.evaluate("""() => {
+        const first = e => e.querySelector('td, img, li, p') ?? e, last = e => [...e.querySelectorAll('td')].pop();
+        const pairs = [...document.querySelectorAll('table')].filter(table => table.rows.length <= 12)
+            .map(table => [table.caption ?? table.rows[0].cells[0], last(table)]);
+        for (const title of document.querySelectorAll('section > h2, summary'))
+            pairs.push([title, first(title.nextElementSibling)]);
+        for (const figure of document.querySelectorAll('figure:not(:has(img:nth-child(7)))'))
+            pairs.push([first(figure), figure.lastElementChild]);
+        const style = 'float:left; width:0; height:0; white-space:pre; font:1px sans-serif; letter-spacing:0';
+        pairs.forEach((pair, at) => pair.forEach(e => e.insertAdjacentHTML(
+            e.tagName == 'IMG' ? 'beforebegin' : 'afterbegin',
+            `<span style="${style}">${' '.repeat(at)}[[${at}]]</span>`)));
+        return pairs.length;
+    }""")
+    for paper in ("A4", "Letter"):
+        run = subprocess.run(
+            ["pdftotext", "-raw", "-", "-"], input=page.pdf(format=paper), capture_output=True, check=True
+        )
+        sheets = run.stdout.decode().split("\f")
+        assert [at for at in range(count) if not any(sheet.count(f"[[{at}]]") == 2 for sheet in sheets)] == []
+
+
+def test_the_rank_diagram_holds_many_long_names(page, tmp_path):
+    mean_ranks = {f"{LONG[: 9 * (at % 9)]}{at}": 1.0 + at for at in range(30)}
+    with canvas.house_style():
+        saved = canvas.save(lambda: ranks.diagram(mean_ranks, [(at, at + 9) for at in range(20)], "Mean rank"), [])
+    (tmp_path / "ranks.svg").write_bytes(saved["svg"])
+    page.goto((tmp_path / "ranks.svg").as_uri())
+    assert page.evaluate(CLIPPED_OR_OVERLAPPING) == []

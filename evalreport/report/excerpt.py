@@ -1,0 +1,103 @@
+"""The verdict, the gates and the headline table alone, to post, to paste into a paper, or to log."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.report import alerts, overview
+from evalreport.report.latex import latex
+from evalreport.report.page import Block, Cell, Page, Paragraph, Section, Table
+from evalreport.report.rendering import render
+from evalreport.report.verdict import verdict
+from evalreport.results import Findings
+from evalreport.text import is_formula, printable
+from evalreport.wording.view import View
+
+_MOST_COLUMNS_ON_PAPER = 4
+_MOST_COLUMNS_ON_SCREEN = 7
+Row = Sequence[str | float | None]
+
+
+def flat_metrics(findings: Findings) -> dict[str, float]:
+    """Overall test values as `model/metric`, with `/low` and `/high` where there is an interval."""
+    return {
+        f"{item.model}/{item.metric}{suffix}": number
+        for item in findings.estimates
+        if item.class_ is None and item.slice is None and item.split is None
+        for suffix, number in (("", item.value), ("/low", item.low), ("/high", item.high))
+        if number is not None
+    }
+
+
+def _with_headline(findings: Findings, metrics: list[str]) -> Findings:
+    known = [standing.metric for standing in findings.standings]
+    for metric in metrics:
+        if metric not in known:
+            raise EvalReportError(f"--metrics: this report has no metric {quoted(metric)}. {suggestion(metric, known)}")
+    return findings.model_copy(update={"settings": findings.settings.model_copy(update={"headline": metrics})})
+
+
+def _sections(view: View, most_columns: int) -> list[Section]:
+    blocks: list[Block] = [
+        *overview.headline_tables(view, most_columns),
+        Paragraph(overview.key_to_marks(view), "quiet"),
+    ]
+    return list(filter(None, [verdict(view), alerts.gates(view), replace(overview.overview(view), blocks=blocks)]))
+
+
+def _number_rows(view: View) -> list[Row]:
+    """The headline with a column for each number, unrounded, so that a spreadsheet can compute with them."""
+    say, metrics = view.say, view.findings.settings.headline
+    headers = [say(f"excerpt.{end}", metric=say.heading(key)) for key in metrics for end in ("value", "low", "high")]
+    rows: list[Row] = [[say("column.model"), *headers]]
+    for model in view.ranked:
+        found = [view.estimate(model, metric) for metric in metrics]
+        rows.append([model, *(getattr(item, end, None) for item in found for end in ("value", "low", "high"))])
+    trivial = (number for metric in metrics for number in (view.findings.trivial.get(metric), None, None))
+    return [*rows, [say("column.trivial"), *trivial]]
+
+
+def _cell_text(cell: Cell) -> str:
+    return " ".join(filter(None, (cell.mark, cell.text, cell.detail and f"({cell.detail})")))
+
+
+def _spreadsheet_text(text: str) -> str:
+    return "'" + printable(text) if is_formula(text) else printable(text)
+
+
+def _tsv(view: View) -> str:
+    rows = _number_rows(view)
+    for section in filter(None, [verdict(view), alerts.gates(view)]):
+        rows += [[], [section.title]]
+        for block in section.blocks:
+            if isinstance(block, Table):
+                rows += [block.headers, *(list(map(_cell_text, row)) for row in block.rows)]
+            elif isinstance(block, Paragraph):
+                rows.append([block.text])
+    stream = io.StringIO()
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(
+        [_spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return stream.getvalue()
+
+
+def excerpt(findings: Findings, kind: str, metrics: Sequence[str] = ()) -> str:
+    """`kind` is "markdown", "latex", "tsv" or "json". `metrics` stand in for the headline."""
+    if metrics:
+        findings = _with_headline(findings, list(dict.fromkeys(metrics)))
+    if kind == "json":
+        kept = [item for item in findings.estimates if not metrics or item.metric in metrics]
+        return (
+            json.dumps(flat_metrics(findings.model_copy(update={"estimates": kept})), ensure_ascii=False, indent=1)
+            + "\n"
+        )
+    view = View(findings)
+    if kind == "tsv":
+        return _tsv(view)
+    if kind == "latex":
+        return latex(_sections(view, _MOST_COLUMNS_ON_PAPER), view.say)
+    page = Page(findings.language, "", "", "", "", summary=_sections(view, _MOST_COLUMNS_ON_SCREEN))
+    return render(page, {}, "md", layout="excerpt").rstrip() + "\n"

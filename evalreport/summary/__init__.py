@@ -1,0 +1,1 @@
+"""Compares the models of several report folders, one a data set."""

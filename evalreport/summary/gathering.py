@@ -1,0 +1,102 @@
+"""Reads the folders of a summary, and refuses those that cannot be compared."""
+
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+from evalreport.archive import checksums
+from evalreport.archive.index import damage, read_sound_findings
+from evalreport.config.paths import text_name
+from evalreport.errors import EvalReportError, examples, quoted, suggestion
+from evalreport.results import Measure, MetricInfo
+from evalreport.summary.results import DataSet
+from evalreport.wording.view import View
+
+Runs = dict[Path, View]
+
+
+def _twins(folders: list[Path], key: Callable[[Path], Hashable]) -> str | None:
+    seen: dict[Hashable, Path] = {}
+    for folder in folders:
+        if key(folder) in seen:
+            return f"{seen[key(folder)]} and {folder}"
+        seen[key(folder)] = folder
+    return None
+
+
+def _read(folder: Path) -> View:
+    findings = read_sound_findings(folder)
+    try:
+        problem = damage(folder)
+    except OSError as error:
+        raise EvalReportError(f"{error.filename} cannot be read ({error.strerror}). Leave {folder} out.") from None
+    if problem:
+        raise EvalReportError(f"{folder} is damaged ({problem}). Run it again, or leave it out.")
+    return View(findings)
+
+
+def read_runs(folders: list[Path]) -> Runs:
+    if twins := _twins(folders, Path.resolve):
+        raise EvalReportError(f"{twins} are the same folder. Give each data set once.")
+    runs = {folder: _read(folder) for folder in folders}
+    if len(runs) < 2:
+        raise EvalReportError("a summary compares several data sets. Give two or more report folders.")
+    if twins := _twins(folders, lambda folder: runs[folder].findings.data.fingerprint):
+        raise EvalReportError(
+            f"{twins} were evaluated on the same truth, which would count as two data sets. Leave one out, "
+            "or evaluate their models in one run. If their rows do differ, give them a data.id that says so."
+        )
+    return runs
+
+
+def shared_metric(runs: Runs, key: str | None) -> MetricInfo:
+    (first, view), *_ = runs.items()
+    offered = [{standing.metric for standing in other.findings.standings} for other in runs.values()]
+    shared = [metric for metric in view.metrics if all(metric in keys for keys in offered)]
+    if not shared:
+        raise EvalReportError("no metric is in all of these folders. Give reports of one kind of task.")
+    for (folder, other), keys in zip(runs.items(), offered, strict=True):
+        if key is None and other.primary != view.primary:
+            raise EvalReportError(
+                f"{first} is ranked by {quoted(view.primary)}, but {folder} by {quoted(other.primary)}. "
+                f"Pass --metric with one of {examples(shared, 24)}."
+            )
+        if key is not None and key not in keys:
+            raise EvalReportError(f"--metric: {folder} has no metric {quoted(key)}. {suggestion(key, shared)}")
+    metric = view.metrics[key or view.primary]
+    for folder, other in runs.items():
+        theirs = other.metrics[metric.key]
+        if (theirs.direction, theirs.target) != (metric.direction, metric.target):
+            raise EvalReportError(
+                f"{first} and {folder} disagree on which {quoted(metric.key)} is best ({metric.direction} and "
+                f"{theirs.direction}). Leave one out, or pass another --metric."
+            )
+    if metric.direction not in ("higher", "lower") and metric.target is None:
+        raise EvalReportError(f"{quoted(metric.key)} has no best value, so it ranks nothing. Pass another --metric.")
+    return metric
+
+
+def _names(folders: list[Path]) -> list[str]:
+    """As few of the paths' last parts as tell them apart, so that no home folder is stored without need."""
+    paths = [folder.resolve().parts for folder in folders]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len(paths):
+        depth += 1
+    return [text_name(Path(*parts[-depth:]).as_posix()) for parts in paths]
+
+
+def data_sets(runs: Runs, metric: str) -> list[DataSet]:
+    return [
+        DataSet(
+            name=name,
+            title=view.findings.title,
+            n=view.findings.data.n,
+            fingerprint=view.findings.data.fingerprint,
+            results_sha256=checksums.sha256(folder / "results.json"),
+            estimates={
+                model.name: Measure.model_validate(found.model_dump())
+                for model in view.findings.models
+                if (found := view.estimate(model.name, metric)) and found.value is not None
+            },
+        )
+        for name, (folder, view) in zip(_names(list(runs)), runs.items(), strict=True)
+    ]

@@ -1,0 +1,43 @@
+"""From report folders to a summary folder."""
+
+from pathlib import Path
+
+from evalreport.archive import staging
+from evalreport.archive.index import is_summary
+from evalreport.errors import EvalReportError
+from evalreport.report.rendering import draw_images, render
+from evalreport.summary import gathering, layout
+from evalreport.summary.comparing import compare
+from evalreport.wording.catalogue import Wording
+from evalreport.wording.view import View
+
+
+def _refuse_harm(folders: list[Path], out: Path) -> None:
+    for folder in folders:
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise EvalReportError(f"{out} would change the stored report {folder}. Give a new folder outside it.")
+    if (out / "results.json").exists() and (out / "manifest.json").exists() and not is_summary(out):
+        raise EvalReportError(f"{out} holds the report of a run, which a summary does not replace. Give a new folder.")
+
+
+def write_summary(folders: list[Path], out: Path, key: str | None, language: str | None, *, force: bool) -> list[str]:
+    """Writes the folder, and gives the lines to print."""
+    staging.refuse_occupied(out, force=force)
+    runs = gathering.read_runs(folders)
+    _refuse_harm(folders, out)
+    metric = gathering.shared_metric(runs, key)
+    summary = compare(gathering.data_sets(runs, metric.key), metric)
+    languages = {view.say.language for view in runs.values()}
+    say = Wording(language or (languages.pop() if len(languages) == 1 else "en"))
+    # A run knows the names of its own metrics.
+    name = View(runs[folders[0]].findings.model_copy(update={"language": say.language})).say.metric(metric.key)
+    page = layout.summary_page(say, summary, metric, name)
+    images = draw_images(page)
+    contents = {
+        "results.json": summary.model_dump_json(indent=1).encode() + b"\n",
+        **{f"figures/{image}.svg": saved["svg"] for image, saved in images.items()},
+        **{f"report.{kind}": render(page, images, kind).encode() for kind in ("md", "html")},
+    }
+    staging.publish(out, contents, force=force)
+    remarks = [f"! {title}: {text}" for title, text in layout.remarks(say, summary, metric)]
+    return [layout.verdict(say, summary, name).text, *remarks, say("page.written", path=out / "report.html")]
