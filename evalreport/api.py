@@ -26,7 +26,7 @@ from evalreport.pipeline.run import Progress, find
 from evalreport.report.excerpt import flat_metrics
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
-from evalreport.report.spreadsheet import FIELDS
+from evalreport.report.spreadsheet import fields_of
 from evalreport.report.verdict import verdict_text
 from evalreport.results import Findings
 from evalreport.tasks import TASKS
@@ -61,7 +61,7 @@ class Results(Findings):
         """The estimates, one row each, with the field names of `results.json`."""
         import pandas as pd
 
-        frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=list(FIELDS))
+        frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=fields_of(self.estimates))
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
     def to_metrics(self) -> dict[str, float]:
@@ -122,11 +122,23 @@ def evaluate(
     chunks, as a run does by itself if the rows would not fit, and `scheduler` does so on a Dask cluster.
     Raises `EvalReportError` for bad input.
     """
-    return run(*load_config(config), data, metrics=[metrics] if isinstance(metrics, Metric) else list(metrics), stream=stream, scheduler=scheduler)
+    return run(
+        *load_config(config),
+        data,
+        metrics=[metrics] if isinstance(metrics, Metric) else list(metrics),
+        stream=stream,
+        scheduler=scheduler,
+    )
 
 
 def compare(
-    truth: Any, models: Mapping[str, Any], *, kind: str = "prediction", task: str | None = None, classes: Sequence[Any] | None = None, **config: Any
+    truth: Any,
+    models: Mapping[str, Any],
+    *,
+    kind: str = "prediction",
+    task: str | None = None,
+    classes: Sequence[Any] | None = None,
+    **config: Any,
 ) -> Results:
     """Compares models given as arrays of one `kind`, which is a model key such as "probability".
 
@@ -151,7 +163,9 @@ def run(
     progress: Progress | None = None,
 ) -> Results:
     if strangers := [metric for metric in metrics if not isinstance(metric, Metric)]:
-        raise EvalReportError(f"`metrics` takes evalreport.Metric objects, not {strangers[0]!r}. Name others in the config.")
+        raise EvalReportError(
+            f"`metrics` takes evalreport.Metric objects, not {strangers[0]!r}. Name others in the config."
+        )
     task, slow = TASKS[config.task], progress or _SlowProgress()
     own = [declare(metric, slow) for metric in metrics]
     # One BLAS thread a job: the jobs fill the cores, and sums do not depend on how many there are.
@@ -160,7 +174,9 @@ def run(
         steps = progress or (lambda step: None)
         steps("Reading")
         try:
-            with loaded(config, origin, task, data, stream=stream, scheduler=scheduler, own_metrics=bool(own), progress=slow) as (inputs, engine):
+            with loaded(
+                config, origin, task, data, stream=stream, scheduler=scheduler, own_metrics=bool(own), progress=slow
+            ) as (inputs, engine):
                 findings = find(task, inputs, engine, own, steps)
         except MemoryError:
             raise EvalReportError(

@@ -354,7 +354,7 @@ class ModelInfo(Record):
     estimator: str | None
     params: str | None
     runs: int | None = None
-    run_thresholds: list[float] = []  # where a rule gave each run its own
+    run_thresholds: list[float] = []  # where the runs differ in it
     report: str | None = None
 
 

@@ -9,7 +9,8 @@ from evalreport.config.paths import is_litter
 
 SUMS = "SHA256SUMS"
 REQUIRED = ("report.html", "report.md", "results.json", "metrics.csv", "config.yaml", "manifest.json")
-_NOT_IN_A_SUMMARY = ("metrics.csv", "config.yaml")
+_IN_A_SUMMARY = REQUIRED[:3]
+_SUMMARY = re.compile(rb'\{\s*"kind":\s*"summary"')  # its first field
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 
@@ -46,12 +47,12 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in entries)
 
 
-def _required(folder: Path, digests: dict[str, str]) -> list[str]:
-    """A summary of several reports has no metrics or config of its own."""
-    results = folder / "results.json"
-    may_be_summary = digests.keys().isdisjoint(_NOT_IN_A_SUMMARY) and results.is_file()
-    is_summary = may_be_summary and b'"mean_ranks"' in results.read_bytes()
-    return [name for name in REQUIRED if not (is_summary and name in _NOT_IN_A_SUMMARY)]
+def is_summary(folder: Path) -> bool:
+    try:
+        with (folder / "results.json").open("rb") as file:
+            return _SUMMARY.match(file.read(100)) is not None
+    except OSError:
+        return False
 
 
 def faults(folder: Path) -> list[tuple[str, str]]:
@@ -60,7 +61,7 @@ def faults(folder: Path) -> list[tuple[str, str]]:
         return [("missing", SUMS)]
     digests, refused = read_sums(folder)
     found = [("changed", f"{SUMS} (this line is not valid: {line[:200]})") for line in refused]
-    expected = {*digests, *_required(folder, digests)}
+    expected = {*digests, *(_IN_A_SUMMARY if is_summary(folder) else REQUIRED)}
     for name in sorted(expected):
         if not (folder / name).is_file():
             found.append(("missing", name))

@@ -9,7 +9,21 @@ from typing import Any
 from evalreport.results import METHODS_REVISION, Findings
 
 RELATIVE_TOLERANCE = 1e-6
-_NAMING = ("model", "against", "metric", "key", "name", "code", "class", "slice", "split", "kind", "rule", "column", "series")
+_NAMING = (
+    "model",
+    "against",
+    "metric",
+    "key",
+    "name",
+    "code",
+    "class",
+    "slice",
+    "split",
+    "kind",
+    "rule",
+    "column",
+    "series",
+)
 _INFERRED = ("low", "high", "method", "no_interval", "undefined_resamples", "p_value", "test", "band")
 _OF_A_FAMILY = ("p_adjusted", "flagged")
 _JUDGED = ("tied_with", "judged", "passed")
@@ -95,11 +109,19 @@ def differences(stored: Findings, fresh: Findings) -> tuple[list[str], int]:
         return [change.text for change in changes], 0
     faults = [change for change in changes if not _was_corrected(change, stored, fresh)]
     # A verdict, a gate or a gap from training follows the intervals and tests that it rests on.
-    revised = {change.record.get("metric") for change in changes if change.path[0] in ("estimates", "comparisons") and change not in faults}
+    revised = {
+        change.record.get("metric")
+        for change in changes
+        if change.path[0] in ("estimates", "comparisons") and change not in faults
+    }
     derived = ("verdict", "standings", "gates", "train_gaps")
     faults = [
         change
         for change in faults
-        if not (change.path[0] in derived and change.path[-1] in (*_INFERRED, *_JUDGED) and change.record.get("metric") in revised)
+        if not (
+            change.path[0] in derived
+            and change.path[-1] in (*_INFERRED, *_JUDGED)
+            and change.record.get("metric") in revised
+        )
     ]
     return [change.text for change in faults], len(changes) - len(faults)

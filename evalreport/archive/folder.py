@@ -54,14 +54,18 @@ def _input_copies(source: Source) -> dict[str, Path]:
 def _with_given_table(file: InputFile, content: bytes | None) -> InputFile:
     if content is None or file.name != GIVEN_NAME:
         return file
-    return file.model_copy(update={"size": len(content), "sha256": hashlib.sha256(content).hexdigest(), "path": _GIVEN_COPY})
+    return file.model_copy(
+        update={"size": len(content), "sha256": hashlib.sha256(content).hexdigest(), "path": _GIVEN_COPY}
+    )
 
 
 def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, with_inputs: bool = False) -> list[str]:
     """Gives the names under which edited files of an earlier report were kept."""
     staging.refuse_occupied(out, force=force)
     given = source.given() if with_inputs and source.given else None
-    inputs = [_with_given_table(_located(file, source, out, copied=with_inputs), given) for file in source.manifest.inputs]
+    inputs = [
+        _with_given_table(_located(file, source, out, copied=with_inputs), given) for file in source.manifest.inputs
+    ]
     manifest = source.manifest.model_copy(update={"inputs": inputs})
     page = report_page(View(findings), manifest)
     images = draw_images(page, source.figure_formats)

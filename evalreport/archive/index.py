@@ -1,6 +1,5 @@
 """A page over many report folders."""
 
-import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,8 +23,6 @@ from evalreport.wording.view import View
 
 _MARKS = {"html": b'<meta name="generator" content="evalreport">', "md": b"<!-- generator: evalreport -->"}
 _MOST_PLOTTED = 40
-_SUMMARY = re.compile(rb'\{\s*"kind":\s*"summary"')  # its first field
-_ONLY_IN_RUNS = ("metrics.csv", "config.yaml", "manifest.json")
 
 
 @dataclass(frozen=True)
@@ -57,17 +54,8 @@ def _report_folders(folder: Path) -> Iterator[Path]:
                 yield from _report_folders(entry)
 
 
-def is_summary(folder: Path) -> bool:
-    try:
-        with (folder / "results.json").open("rb") as file:
-            return _SUMMARY.match(file.read(100)) is not None
-    except OSError:
-        return False
-
-
 def _faults(folder: Path) -> list[tuple[str, str]]:
-    harmless = [("missing", name) for name in _ONLY_IN_RUNS] if is_summary(folder) else []
-    return [fault for fault in checksums.faults(folder) if fault[0] != "extra" and fault not in harmless]
+    return [fault for fault in checksums.faults(folder) if fault[0] != "extra"]
 
 
 def damage(folder: Path) -> str:
@@ -77,10 +65,6 @@ def damage(folder: Path) -> str:
 
 def read_sound_findings(folder: Path) -> Findings:
     """A run's findings, unless the folder's checksums say that they have changed."""
-    if is_summary(folder):
-        raise EvalReportError(
-            f"{folder} is a summary, not the report of a run. Give the folders that it was made from."
-        )
     findings, path = read_findings(folder), folder / "results.json"
     try:
         stored = checksums.read_sums(folder)[0].get(path.name)
@@ -98,7 +82,7 @@ def _gather(folder: Path) -> _Found:
         try:
             if faults := _faults(entry):
                 found.damaged[name] = faults[:5]
-            elif is_summary(entry):
+            elif checksums.is_summary(entry):
                 found.summaries.append(name)
             else:
                 created = datetime.fromisoformat(read_manifest(entry).created)
@@ -143,7 +127,7 @@ def _row(say: Wording, run: _Run) -> list[Cell]:
     return [
         _link(run.name, findings.title),
         Cell(_day(say, run), f"{run.created:%H:%M}"),
-        Cell(say(f"task.{findings.task}")),
+        Cell(say.task(findings.task)),
         _verdict(say, view),
         gates if findings.gates else ABSENT,
         Cell(metric[:1].upper() + metric[1:]),

@@ -72,7 +72,9 @@ def input_digest(path: Path) -> str:
         return sha256(path)
     parts = named_parts(path)
     with ThreadPoolExecutor(4) as pool:
-        listing = "".join(f"{digest}  {name}\n" for name, digest in zip(parts, pool.map(sha256, parts.values()), strict=True))
+        listing = "".join(
+            f"{digest}  {name}\n" for name, digest in zip(parts, pool.map(sha256, parts.values()), strict=True)
+        )
     return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
 
@@ -99,8 +101,14 @@ def _stored_name(path: Path, origin: Origin, taken: dict[str, Path]) -> str:
     """Its path under the config's folder, or else its name alone. No two differ only in case, or hold each other."""
     path = Path(os.path.abspath(path))
     # A dict config has no folder of its own, and the working folder may be as high as the root.
-    inside = origin.file is not None and path.is_relative_to(folder := os.path.abspath(origin.folder)) and path != Path(folder)
-    name = text_name(path.relative_to(folder) if inside else path.relative_to(parts_root(path)) if is_pattern(path) else path.name)
+    inside = (
+        origin.file is not None
+        and path.is_relative_to(folder := os.path.abspath(origin.folder))
+        and path != Path(folder)
+    )
+    name = text_name(
+        path.relative_to(folder) if inside else path.relative_to(parts_root(path)) if is_pattern(path) else path.name
+    )
 
     def is_free(name: str) -> bool:
         for other, held in taken.items():
@@ -112,7 +120,10 @@ def _stored_name(path: Path, origin: Origin, taken: dict[str, Path]) -> str:
                 return False
         return True
 
-    return next(filter(is_free, (name, *(f"{number}/{name}" for number in range(2, len(taken) + 3)))), f"{len(taken) + 3}/{name}")
+    return next(
+        filter(is_free, (name, *(f"{number}/{name}" for number in range(2, len(taken) + 3)))),
+        f"{len(taken) + 3}/{name}",
+    )
 
 
 def with_inputs_at(config: Config, paths: dict[str, Path]) -> Config:
@@ -137,7 +148,9 @@ def _plain(value: Any) -> Any:
     return value if value is None or type(value) in (str, int, float, bool) else repr(value)
 
 
-def describe(config: Config, origin: Origin, lengths: dict[Path, int], given: tuple[int, Callable[[], bytes]] | None) -> Source:
+def describe(
+    config: Config, origin: Origin, lengths: dict[Path, int], given: tuple[int, Callable[[], bytes]] | None
+) -> Source:
     """`lengths` holds the rows of the files that were read, and `given` those of a table in memory."""
     root, git = _repository(origin)
     stored, paths, inputs = config.model_copy(deep=True), dict[str, Path](), dict[str, InputFile]()
@@ -149,7 +162,10 @@ def describe(config: Config, origin: Origin, lengths: dict[Path, int], given: tu
         setattr(section, key, name := _stored_name(path, origin, paths))
         if name not in inputs:
             size = sum(part.stat().st_size for part in data_files(path))
-            paths[name], inputs[name] = path, InputFile(name=name, size=size, rows=lengths.get(path), sha256=input_digest(path))
+            paths[name], inputs[name] = (
+                path,
+                InputFile(name=name, size=size, rows=lengths.get(path), sha256=input_digest(path)),
+            )
     templates = origin.resolve(config.report.templates) if config.report.templates else None
     stored.report.templates = _stored_name(templates, origin, {}) if templates else None
     return Source(
@@ -157,7 +173,10 @@ def describe(config: Config, origin: Origin, lengths: dict[Path, int], given: tu
         yaml_text.dump(_plain(stored.model_dump(exclude_none=True))).encode(),
         inputs=paths,
         root=root if origin.file else None,
-        in_use=[*(part for path in paths.values() for part in (data_files(path) if is_pattern(path) else [path])), *filter(None, [origin.file])],
+        in_use=[
+            *(part for path in paths.values() for part in (data_files(path) if is_pattern(path) else [path])),
+            *filter(None, [origin.file]),
+        ],
         templates=templates,
         figure_formats=list(config.report.figures),
         given=given[1] if given else None,

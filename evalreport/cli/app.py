@@ -27,7 +27,8 @@ Out = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier report in --out. Other files stay.")]
 OwnMetrics = Annotated[
-    Path | None, typer.Option("--metrics", metavar="FILE.py", help="Run this file, and take its evalreport.Metric objects.")
+    Path | None,
+    typer.Option("--metrics", metavar="FILE.py", help="Run this file, and take its evalreport.Metric objects."),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A report folder.")]
 

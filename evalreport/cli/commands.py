@@ -14,9 +14,9 @@ from rich.text import Text
 
 from evalreport import api
 from evalreport.archive import checksums, folder, staging
+from evalreport.archive.differences import RELATIVE_TOLERANCE
 from evalreport.archive.index import write_index
 from evalreport.archive.origins import now
-from evalreport.archive.differences import RELATIVE_TOLERANCE
 from evalreport.cli.recompute import recompute
 from evalreport.cli.terminal import show_summary
 from evalreport.config.loading import load_config
@@ -48,7 +48,9 @@ def load_metrics(file: Path | None) -> list[Metric]:
         raise EvalReportError(f"{file} could not be run ({type(error).__name__}: {error}).") from None
     found = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
     if not (metrics := list({id(item): item for item in found if isinstance(item, Metric)}.values())):
-        raise EvalReportError(f'{file} holds no metric. Write one as: worst = evalreport.Metric("worst", function, best="lower")')
+        raise EvalReportError(
+            f'{file} holds no metric. Write one as: worst = evalreport.Metric("worst", function, best="lower")'
+        )
     return metrics
 
 
@@ -87,7 +89,9 @@ def _run_one(config: Path, out: Path | None, options: RunOptions) -> tuple[int, 
     if out is not None:
         staging.refuse_occupied(out, force=options.force)
     with _progress() as progress:
-        results = api.run(*loaded, metrics=options.metrics, stream=options.stream, scheduler=options.scheduler, progress=progress)
+        results = api.run(
+            *loaded, metrics=options.metrics, stream=options.stream, scheduler=options.scheduler, progress=progress
+        )
         if progress:
             progress("Drawing and writing")
         with warnings.catch_warnings(record=True) as caught:
@@ -175,7 +179,10 @@ def verify(directory: Path, *, again: bool, inputs: Path | None, metrics: list[M
             f"The inputs match their hashes, and evaluating them again agrees within a relative {RELATIVE_TOLERANCE:g}."
         )
     if revised:
-        _say(f"{revised:,} intervals, tests and notes differ because this release has corrected their methods. Run the config again for those.")
+        _say(
+            f"{revised:,} intervals, tests and notes differ because this release has corrected their methods. Run the "
+            "config again for those."
+        )
     return DONE
 
 

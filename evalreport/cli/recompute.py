@@ -36,7 +36,9 @@ def recompute(folder: Path, inputs: Path | None, metrics: list[Metric]) -> tuple
         )
     own = [metric.key for metric in stored.metrics if metric.users_own]
     if lacking := [key for key in own if key not in (metric.key for metric in metrics)]:
-        raise EvalReportError(f"{folder} holds no code, so pass the file that defines {examples(lacking)} as --metrics.")
+        raise EvalReportError(
+            f"{folder} holds no code, so pass the file that defines {examples(lacking)} as --metrics."
+        )
     paths, faults = dict[str, Path](), []
     for file in manifest.inputs:
         if (path := _locate(file, folder, inputs)) is None:

@@ -112,7 +112,7 @@ def _explain(error: ValidationError, values: Any) -> ConfigError:
             section = schema.RunConfig if isinstance(key[3], int) else schema.RunColumn
         valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
         homes = [f"under `{home}`" for home, other in _SECTIONS.items() if name in other.model_fields]
-        homes = ["at the top level"] + homes if name in Config.model_fields else homes
+        homes = ["at the top level", *homes] if name in Config.model_fields else homes
         advice = f"It belongs {' or '.join(homes)}." if homes and name not in valid else suggestion(name, valid)
         return ConfigError(key, f"unknown key {quoted(name)} here. {advice}")
     if fault["type"] == "missing":

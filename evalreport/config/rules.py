@@ -70,7 +70,9 @@ def _check_data(config: Config) -> None:
 def _check_time(config: Config) -> None:
     data = config.data
     for role in ("series", "history"):
-        refuse(getattr(data, role) and not data.time, ("data", role), "this needs `time`, the column of dates or steps.")
+        refuse(
+            getattr(data, role) and not data.time, ("data", role), "this needs `time`, the column of dates or steps."
+        )
     refuse(data.season and not data.history, ("data", "season"), "this needs `history`, the file of each series' past.")
     refuse(
         data.time and data.group,

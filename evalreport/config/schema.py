@@ -64,7 +64,9 @@ class DataConfig(FileConfig):
         None, description="A scikit-learn data set, in place of path and truth."
     )
     truth: Text | list[Text] | None = Field(None, description="The true values; multilabel: a list of 0/1 columns.")
-    id: Text | list[Text] | None = Field(None, description="Joins the models' files; without it, rows pair by position.")
+    id: Text | list[Text] | None = Field(
+        None, description="Joins the models' files; without it, rows pair by position."
+    )
     weight: Text | None = Field(None, description="Sampling weights.")
     group: Text | None = Field(None, description="Rows of one group are not independent.")
     fold: Text | None = Field(None, description="The cross-validation fold of each row.")

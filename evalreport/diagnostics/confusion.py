@@ -47,7 +47,9 @@ def _count(rows: Rows) -> list[_Cells]:
     size, pairs = rows.n_classes, [(rows.truth, rows.prediction)]
     if rows.truth.ndim == 2:
         size, pairs = 2, list(zip(rows.truth.T, rows.prediction.T, strict=True))
-    return [_Cells.of(size, truth.astype(np.intp) * size + prediction, None, rows.weight) for truth, prediction in pairs]
+    return [
+        _Cells.of(size, truth.astype(np.intp) * size + prediction, None, rows.weight) for truth, prediction in pairs
+    ]
 
 
 _MATRICES: Summary[list[_Cells]] = Summary("confusion", _count, each(_Cells.__add__), as_given=True)

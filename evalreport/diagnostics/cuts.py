@@ -90,7 +90,7 @@ def _reachable_steps(ends: _Extremes, output: Output) -> tuple[int, int]:
     if output.probability is None:
         return 0, len(ends.lowest) - 1
     lowest, highest = _LOGIT_REACH if output.score_kind == "logit" else (0.0, 1.0)
-    return max(np.count_nonzero(ends.highest > highest) - 1, 0), np.count_nonzero(ends.lowest > lowest) - 1
+    return max(int((ends.highest > highest).sum()) - 1, 0), int((ends.lowest > lowest).sum()) - 1
 
 
 def _operating_thresholds(known: Known) -> dict[str, float]:
@@ -138,7 +138,7 @@ def _costs_of_sweep(tally: Tally, costs: Costs) -> Array:
 
 
 def settle_rule(rule: ThresholdRule, tally: Tally, costs: Costs | None) -> tuple[float, float] | None:
-    """The threshold, midway between the scores at the cut, and the value that it gives. None if no cut reaches the bar."""
+    """The threshold, midway between the scores at the cut, and the value that it gives. None if no cut will do."""
     [ranking], ends, output = tally[RANKINGS], tally[EXTREMES], tally.output
     sweep = Sweep.of(ranking.negatives, ranking.positives)
     values = {
@@ -152,8 +152,15 @@ def settle_rule(rule: ThresholdRule, tally: Tally, costs: Costs | None) -> tuple
         values["cost"] = _costs_of_sweep(tally, costs) / sweep.called[-1]
     merit = -values["cost"] if rule.metric == "cost" else values[rule.metric]
     if rule.bar is not None:  # a bar keeps as much of the other side as it can
-        merit = np.where(reaches(merit, rule.bar), values["specificity" if rule.metric == "recall" else "recall"], -np.inf)
-    if output.probability is not None and output.score_kind != "logit" and ends.lowest[-1] <= 0 and not ends.highest[-1]:
+        merit = np.where(
+            reaches(merit, rule.bar), values["specificity" if rule.metric == "recall" else "recall"], -np.inf
+        )
+    if (
+        output.probability is not None
+        and output.score_kind != "logit"
+        and ends.lowest[-1] <= 0
+        and not ends.highest[-1]
+    ):
         merit = merit[:-1]  # no threshold calls a probability of 0 positive
     if np.isinf(merit.max()):
         return None

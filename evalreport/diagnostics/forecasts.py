@@ -44,7 +44,9 @@ _CROSSINGS: Summary[int] = Summary("crossings", _count_crossings)
 def _observed(scene: Scene, cell: Cell) -> Measure:
     tally, subset = scene.tally, scene.subset
     share = np.minimum(np.atleast_1d(tally.summed(cell) / tally.summed(WEIGHT)), 1)
-    bounds = proportion_bounds(tally[cell], tally[WEIGHT], subset) if subset.resampled else Bounds.none(share, "turned_off")
+    bounds = (
+        proportion_bounds(tally[cell], tally[WEIGHT], subset) if subset.resampled else Bounds.none(share, "turned_off")
+    )
     return to_measure(share, "no_weight", bounds, 0)
 
 
@@ -103,9 +105,16 @@ def _trace_sums(setting: Setting) -> Summary[Array]:
     def of_chunk(rows: Rows) -> Array:
         step = given(rows.sample.step)
         point = step.astype(np.intp) * points // len(steps)
-        sides = [np.ones(len(rows)), steps[step] - steps[0], rows.truth, *(rows.peer(model).prediction for model in models)]
+        sides = [
+            np.ones(len(rows)),
+            steps[step] - steps[0],
+            rows.truth,
+            *(rows.peer(model).prediction for model in models),
+        ]
         insides = [rows.sample.series == series for series in rows[worst]]
-        return np.array([[rows.binned(point, points, np.where(inside, side, 0)) for side in sides] for inside in insides])
+        return np.array(
+            [[rows.binned(point, points, np.where(inside, side, 0)) for side in sides] for inside in insides]
+        )
 
     return Summary("traces", of_chunk, after=(worst,))
 

@@ -47,7 +47,9 @@ class _Worst:
         return _Worst(kept, unlisted + sum(row.severity == last for row in ranked[_SHOWN:]))
 
 
-def _worst(rows: Rows, among: Array, severity: Array, shown: Callable[[int], tuple[Shown, Shown, float | None]]) -> _Worst:
+def _worst(
+    rows: Rows, among: Array, severity: Array, shown: Callable[[int], tuple[Shown, Shown, float | None]]
+) -> _Worst:
     """`severity` is given for the rows in `among`, and `shown` takes an index into those."""
     if not len(among):
         return _Worst([], 0)
@@ -56,7 +58,8 @@ def _worst(rows: Rows, among: Array, severity: Array, shown: Callable[[int], tup
     found = []
     for at in candidates[np.argsort(-severity[candidates], kind="stable")[:_SHOWN]]:
         position = int(rows.sample.position[among[at]])
-        found.append(_Row(float(severity[at]), position, *rows.describe(position), *shown(at)))
+        name, context = rows.describe(position)
+        found.append(_Row(float(severity[at]), position, name, context, *shown(at)))
     return _Worst(found, len(candidates) - len(found))
 
 
@@ -115,7 +118,11 @@ BY_CONFIDENCE = Severity(wrong_labels, _by_confidence, _confidence_kind)
 def _own_loss(setting: Setting) -> ByRow | None:
     """The primary metric's loss, where it says more than right or wrong, or than the size of the error."""
     primary = setting.primary
-    return None if isinstance(primary.recipe.interval, Proportion) or primary.row_loss is absolute_error else primary.row_loss
+    return (
+        None
+        if isinstance(primary.recipe.interval, Proportion) or primary.row_loss is absolute_error
+        else primary.row_loss
+    )
 
 
 def _label(rows: Rows, value: Array) -> Shown:
@@ -139,7 +146,7 @@ def worst_rows(severity: Severity) -> Diagnostic:
 
             return _worst(rows, wrong, order, shown)
 
-        uncut = output.score is not None and output.score.ndim == 1 and output.probability is output.threshold is None
+        uncut = output.score_kind == "score" and output.threshold is None and setting.layout.has_positive
         return Summary("worst rows", of_chunk, after=(_MIDDLE_SCORE,) if uncut else ())
 
     def find(scene: Scene) -> Iterator[Mistake]:
@@ -161,7 +168,9 @@ def worst_rows(severity: Severity) -> Diagnostic:
 
 def _baselines(setting: Setting) -> list[str]:
     """The baseline, or while it is not known, the few models that may turn out to be it."""
-    candidates = [setting.baseline] if setting.baseline else setting.others * (len(setting.others) < _MOST_FORESEEN_BASELINES)
+    candidates = (
+        [setting.baseline] if setting.baseline else setting.others * (len(setting.others) < _MOST_FORESEEN_BASELINES)
+    )
     return [model for model in candidates if model != setting.model and setting.has_labels_of(model)]
 
 
@@ -214,4 +223,6 @@ def _disagreements(scene: Scene) -> Iterator[Disagreement]:
             )
 
 
-DISAGREEMENTS = Diagnostic(_disagreements, lambda setting: map(_furthest_from, _baselines(setting)), needs_baseline=True)
+DISAGREEMENTS = Diagnostic(
+    _disagreements, lambda setting: map(_furthest_from, _baselines(setting)), needs_baseline=True
+)

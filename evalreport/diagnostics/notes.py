@@ -69,7 +69,9 @@ def no_better_than_trivial(keys: tuple[str, ...], ranking: str | None = None, va
             return
         key, value = judged[0], scene.measure(judged[0]).value
         if ranking and key != ranking and _beats_trivial(scene, ranking):
-            yield note_on(scene, "poor_threshold", metric=key, value=value, ranking=ranking, area=scene.measure(ranking).value)
+            yield note_on(
+                scene, "poor_threshold", metric=key, value=value, ranking=ranking, area=scene.measure(ranking).value
+            )
         else:
             kind = "chance" if key == ranking else variant
             yield note_on(scene, "no_better_than_trivial", kind, metric=key, value=value, trivial=scene.trivial[key])

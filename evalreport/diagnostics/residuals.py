@@ -1,6 +1,7 @@
 """Predicted against observed, residuals against predicted, and the distribution of the errors."""
 
 import math
+from collections.abc import Sequence
 from operator import add
 from typing import Any
 
@@ -26,7 +27,7 @@ def _covering(low: float, high: float) -> Range:
     return low - margin, high + margin
 
 
-def _ranges(own: Known | Rows, others: list[Known] | list[Rows]) -> tuple[Range, Range]:
+def _ranges(own: Known | Rows, others: Sequence[Known | Rows]) -> tuple[Range, Range]:
     """Of the values and of the errors. Models share each axis, so that their panels compare, unless one diverged."""
     truth, models = own[TRUTH], [own, *others]
     limit = DIVERGED * max(truth.high - truth.low, min(model[ERROR_SIZE].high for model in models))
@@ -57,7 +58,10 @@ def _summary(setting: Setting) -> Summary[list[Any]]:
         if count <= MOST_POINTS:
             return [shares, *(side.tolist() for side in (rows.sample.position, rows.truth, rows.prediction))]
         predicted = _bin(rows.prediction, values, _GRID)
-        cells = (predicted * _GRID + _bin(rows.truth, values, _GRID), _bin(residuals, errors, _GRID) * _GRID + predicted)
+        cells = (
+            predicted * _GRID + _bin(rows.truth, values, _GRID),
+            _bin(residuals, errors, _GRID) * _GRID + predicted,
+        )
         return [shares, *(np.bincount(codes, minlength=_GRID**2).reshape(_GRID, _GRID) for codes in cells)]
 
     return Summary("clouds", of_chunk, each(add), after=(TRUTH, PREDICTION, ERROR_SIZE), peers=tuple(peers))
@@ -76,7 +80,10 @@ def _residuals(scene: Scene) -> list[Residuals]:
     shares, *clouds = scene.tally[_summary(scene.setting)]
     if scene.subset.n <= MOST_POINTS:
         truth, prediction = np.array(clouds[1:])[:, np.argsort(clouds[0])]
-        fit, residual = _points(truth, prediction, values, values), _points(prediction, prediction - truth, values, errors)
+        fit, residual = (
+            _points(truth, prediction, values, values),
+            _points(prediction, prediction - truth, values, errors),
+        )
     else:
         fit = Cloud(x_range=values, y_range=values, counts=clouds[0].tolist())
         residual = Cloud(x_range=values, y_range=errors, counts=clouds[1].tolist())

@@ -49,7 +49,9 @@ class _Search:
         """The best condition on one feature, among some rows."""
         feature = self.features[index]
         codes = feature.codes[within]
-        sums = np.array([np.bincount(codes, side, feature.count) for side in (None, self.excess[within], self.weight[within] ** 2)])
+        sums = np.array(
+            [np.bincount(codes, side, feature.count) for side in (None, self.excess[within], self.weight[within] ** 2)]
+        )
         bins = np.zeros(feature.count, bool)
         if not feature.is_ordered:
             order = np.argsort(-sums[1] / np.maximum(sums[0] + FEWEST_ROWS, 1), kind="stable")
@@ -58,7 +60,9 @@ class _Search:
             bins[order[: merits.argmax() + 1]] = True
             return float(merits.max()), Term(index, bins, float(prices[merits.argmax()]))
         reached, last = np.insert(np.cumsum(sums, axis=1), 0, 0, axis=1), feature.count - 1
-        starts, stops = (np.append(ends, end) for ends, end in zip(np.triu_indices(feature.count, 1), (last, last + 1), strict=True))
+        starts, stops = (
+            np.append(ends, end) for ends, end in zip(np.triu_indices(feature.count, 1), (last, last + 1), strict=True)
+        )
         prices = _PRICE_OF_AN_END * ((starts > 0) & (stops < last))
         merits = self._merit(*(reached[:, stops] - reached[:, starts])) - prices
         merits[(starts == 0) & (stops == last)] = -np.inf  # no condition at all

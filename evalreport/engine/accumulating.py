@@ -58,11 +58,17 @@ class ChunkView:
         sample = chunk.samples[selection.split]
         if selection.slicing is not None:
             sample = sample.take(np.flatnonzero(chunk.codes[selection.slicing] == selection.code))
-        outputs = {run: output.cut_at(setup.thresholds[run]) for run, output in sample.outputs.items() if run in setup.thresholds}
+        outputs = {
+            run: output.cut_at(setup.thresholds[run])
+            for run, output in sample.outputs.items()
+            if run in setup.thresholds
+        }
         outputs |= {run: _repeated(output, len(sample)) for run, output in setup.constants.items()}
         sample = replace(sample, outputs=sample.outputs | outputs | {NO_RUN: Output()})
         dealing = setup.dealings.get(selection.split)
-        self._given = (*dealing.deal(sample), dealing.n_units) if dealing else (sample, np.zeros(len(sample), np.intp), 1)
+        self._given = (
+            (*dealing.deal(sample), dealing.n_units) if dealing else (sample, np.zeros(len(sample), np.intp), 1)
+        )
         self._carrying: tuple[Sample, Array, int] | None = None
         self._rows: dict[tuple[str, bool], Rows] = {}
 
@@ -75,7 +81,9 @@ class ChunkView:
                 weight = sample.weight / (self._setup.layout.heaviest or 1)
                 if not (carries := weight > 0).all():
                     sample, unit, weight = sample.take(carries), unit[carries], weight[carries]
-                sample = replace(sample, weight=weight / (census.weight / census.carrying) if census.is_weighted else None)
+                sample = replace(
+                    sample, weight=weight / (census.weight / census.carrying) if census.is_weighted else None
+                )
             present = census.unit_rows > 0
             self._carrying = sample, unit if present.all() else (np.cumsum(present) - 1)[unit], int(present.sum())
         return self._carrying

@@ -53,7 +53,9 @@ class Draws:
         elif layout.fineness and members > _MOST_SHUFFLED:
             dealing = Dealing("position", MOST_UNITS, None, int(random.integers(1 << 62)))
         else:
-            table = (random.permutation(members) % MOST_UNITS if members > MOST_UNITS else np.arange(members)).astype("i2")
+            table = (random.permutation(members) % MOST_UNITS if members > MOST_UNITS else np.arange(members)).astype(
+                "i2"
+            )
             if groups is not None:
                 table, dealt = np.zeros(int(groups[-1]) + 1, np.int16), table
                 table[groups] = dealt

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from evalreport.figures import canvas
 from evalreport.figures.canvas import EM, WIDE, Canvas, Style
-from evalreport.figures.labels import elide, shorten, width
+from evalreport.figures.labels import elide, width, wrap
 from evalreport.results import Measure
 from evalreport.wording.view import View
 
@@ -32,7 +32,8 @@ def dots(
 ) -> Figure:
     """Series in different lanes sit one under another within a row."""
     lanes = max(item.lane for item in series) + 1
-    height = 0.46 + max(0.9, len(rows) * max(0.21 if len(rows) > 8 else 0.34, 0.1 * lanes + 0.14))
+    lines = max(row.count("\n") for row in rows) + 1
+    height = 0.46 + max(0.9, len(rows) * max(0.21 if len(rows) > 8 else 0.34, 0.1 * lanes + 0.14, 0.15 * lines + 0.06))
     sheet = Canvas(WIDE, height, legend=legend)
     axes = sheet.axes(max(map(width, rows)) * EM + 0.14, 0.46, WIDE - 0.25, height, axis)
     axes.set_yticks(range(len(rows)), rows, color=canvas.INK)
@@ -65,8 +66,8 @@ def _by_model(
 
 
 def _names(view: View, models: list[str]) -> list[str]:
-    labels = canvas.model_labels(view, _LABEL_EMS)
-    return [labels[model] for model in models]
+    labels = wrap(map(view.say.name, view.ranked), _LABEL_EMS, lines=2)
+    return [labels[view.say.name(model)] for model in models]
 
 
 def ranking(view: View) -> Figure:
@@ -96,11 +97,20 @@ def training(view: View) -> Figure:
     return dots(_names(view, view.ranked), series, view.say.heading(view.primary), legend=legend)
 
 
+def runs(view: View) -> Figure:
+    values = {item.model: item.values for item in view.findings.run_spreads}
+    series = _by_model(view, view.ranked, lambda model: view.estimate(model, view.primary), lane=1)
+    for row, model in enumerate(view.ranked):
+        style = canvas.marker_style(view, model) | {"marker": "o", "markersize": 4, "alpha": 0.55, "mew": 0}
+        series += [Series(style, {row: Measure(value=value)}) for value in values.get(model, [])]
+    return dots(_names(view, view.ranked), series, view.say.heading(view.primary))
+
+
 def side_by_side(
     view: View, rows: list[tuple[str, str]], metric: str, measure: Callable[[str, int], Measure | None]
 ) -> Figure:
     """The featured models within each row. A row is a name, and what follows it however the name is cut."""
-    short, names = shorten((name for name, _ in rows), _LABEL_EMS - 3), canvas.model_labels(view, 30)
+    short, names = wrap((name for name, _ in rows), _LABEL_EMS - 3), canvas.model_labels(view, 30)
     series = [
         Series(canvas.marker_style(view, model), {row: measure(model, row) for row in range(len(rows))}, lane)
         for lane, model in enumerate(view.featured)

@@ -12,7 +12,7 @@ from evalreport.wording.view import View
 
 def reliability(view: View, calibration: Calibration) -> Figure:
     say, bins, shade = view.say, calibration.bins, canvas.colour(view, calibration.model)
-    sheet = Canvas(NARROW, 3.3, title=canvas.model_labels(view, 23)[calibration.model])
+    sheet = Canvas(NARROW, 3.3, title=canvas.model_labels(view, canvas.TITLE_EMS)[calibration.model])
     axes = sheet.axes(0.56, 1.02, NARROW - 0.16, 3.3, "", say("calibration.observed"))
     canvas.unit_axes(axes)
     axes.tick_params(labelbottom=False)
@@ -45,7 +45,7 @@ def rates(view: View, thresholds: Thresholds) -> Figure:
     ]
     styles = dict(zip(thresholds.series, looks, strict=True))
     legend = [(view.say.heading(metric), style) for metric, style in styles.items()]
-    title = canvas.model_labels(view, 23)[thresholds.model]
+    title = canvas.model_labels(view, canvas.TITLE_EMS)[thresholds.model]
     figure, axes = canvas.panel(NARROW, 2.5, view.say("thresholds.axis"), "", left=0.4, title=title, legend=legend)
     axes.xaxis.set_major_locator(MaxNLocator(4))
     canvas.unit_axes(axes, x=thresholds.net_benefit is not None)
@@ -70,4 +70,32 @@ def decision_curves(view: View, models: list[Thresholds]) -> Figure:
         axes.plot(first.thresholds, values, **style)
     top = max(max(values) for _, values, _ in lines) or 0.01
     axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.06 * top))
+    return figure
+
+
+def costs(view: View, models: list[Thresholds]) -> Figure:
+    """The models share their thresholds."""
+    say, names, first = view.say, canvas.model_labels(view, 30), models[0]
+    lines = [(names[item.model], item.cost or [], canvas.line_style(view, item.model)) for item in models]
+    for key, cost, style in (
+        ("thresholds.all", first.cost_of_all, GUIDE),
+        ("thresholds.none", first.cost_of_none, canvas.SOLID_GUIDE),
+    ):
+        lines.append((say(key), [cost or 0.0] * len(first.thresholds), style))
+    legend = [(label, style) for label, _, style in lines]
+    figure, axes = canvas.panel(WIDE, 2.9, say("thresholds.axis"), say.heading("cost"), left=0.72, legend=legend)
+    for _, values, style in reversed(lines):
+        axes.plot(first.thresholds, values, **style)
+    for item in models:
+        for point in (point for point in item.points if point.rule == "configured" and point.threshold is not None):
+            found = view.estimate(item.model, "cost")
+            if found and found.value is not None and point.threshold is not None:
+                axes.plot(
+                    point.threshold,
+                    found.value,
+                    **canvas.marker_style(view, item.model),
+                    mec="white",
+                    markersize=7,
+                    zorder=3,
+                )
     return figure

@@ -42,7 +42,9 @@ def _hold_out(sample: Sample, share: float, seed: int, *, stratified: bool) -> t
         totals = np.bincount(sample.truth) if stratified else np.zeros(0)
 
         def imbalance(test: Array) -> float:
-            return float(np.abs(np.bincount(sample.truth[test], minlength=len(totals)) / totals - share)[totals > 0].sum())
+            return float(
+                np.abs(np.bincount(sample.truth[test], minlength=len(totals)) / totals - share)[totals > 0].sum()
+            )
 
         test = min(tests, key=imbalance) if stratified else tests[0]
     return np.setdiff1d(rows, test), np.sort(test)

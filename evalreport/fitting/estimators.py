@@ -113,7 +113,9 @@ class _Answers:
     def record(self, fitted: Any, features: pd.DataFrame, rows: Array, label: int | None) -> None:
         part = features.iloc[rows]
         predicted = fitted.predict(part)
-        self.prediction[rows if label is None else (rows, label)] = self.order[predicted.astype(int)] if len(self.order) else predicted
+        self.prediction[rows if label is None else (rows, label)] = (
+            self.order[predicted.astype(int)] if len(self.order) else predicted
+        )
         self.n_features = max(self.n_features, int(fitted["prepare"].transform(part[:1]).shape[1]))
         if hasattr(fitted, "predict_proba"):
             self.kind, scores, absent = "probability", fitted.predict_proba(part), 0.0
@@ -158,6 +160,8 @@ def fit_model(
     elif answers.kind == "probability" and isinstance(model.threshold, float):
         check_probabilities((*run.place, "threshold"), [model.threshold])
     scores = None if answers.kind is None else answers.values
-    output = task.complete(run, classes, answers.prediction if model.threshold is None or scores is None else None, scores, answers.kind)
+    output = task.complete(
+        run, classes, answers.prediction if model.threshold is None or scores is None else None, scores, answers.kind
+    )
     output = replace(output, n_features=answers.n_features if model.n_features is None else model.n_features)
     return output, [Note(code="not_converged", model=run.model)] * stalled

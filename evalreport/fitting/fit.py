@@ -38,7 +38,9 @@ def _feature_columns(job: Job, table: Table) -> list[str]:
     if any(PLACEHOLDER in run.patterns for run in job.runs):
         raise ConfigError(key, 'list the features, since "{class}" could match any column.')
     claimed = job.claimed(table)
-    if columns := [name for name in dict.fromkeys(table.names) if not is_row_index(name) and folded(name) not in claimed]:
+    if columns := [
+        name for name in dict.fromkeys(table.names) if not is_row_index(name) and folded(name) not in claimed
+    ]:
         return columns
     raise ConfigError(key, f"{table.name} has no column left to fit on.")
 
@@ -64,13 +66,17 @@ def _divided(job: Job, batch: Batch, *, stratified: bool) -> tuple[Scheme, Divis
 
 def _roles(job: Job, batch: Batch) -> dict[str, Arrow]:
     config = job.config
-    roles: dict[str, Arrow] = {part.column: batch.table.texts(part.column) for parts in config.slicings for part in parts}
+    roles: dict[str, Arrow] = {
+        part.column: batch.table.texts(part.column) for parts in config.slicings for part in parts
+    }
     if config.data.id and config.report.row_ids:
         roles = {"id": read_ids(batch.table, as_list(config.data.id))} | roles
     if batch.side is not None:
         roles["split"] = pa.array(np.array(SPLITS)[batch.side])
     if batch.folds:
-        roles["fold"] = pa.array([next(iter(entry.values())) for entry in batch.folds[0].slices.values()]).take(batch.folds[1])
+        roles["fold"] = pa.array([next(iter(entry.values())) for entry in batch.folds[0].slices.values()]).take(
+            batch.folds[1]
+        )
     given = {"weight": batch.sample.weight, "group": batch.sample.group}
     return roles | {name: values for name, values in given.items() if values is not None}
 
@@ -87,7 +93,9 @@ def fit(job: Job, task: Reading, classes: ClassSet, batch: Batch) -> Fitted:
     outputs, notes = dict(batch.sample.outputs), []
     for run in (run for run in job.runs if run.gives.estimator):
         # Runs that differ in nothing else still get a seed each.
-        outputs[run.key], stalled = fit_model(run, task, classes, batch.sample, features, division, (config.seed + run.index) % 2**32)
+        outputs[run.key], stalled = fit_model(
+            run, task, classes, batch.sample, features, division, (config.seed + run.index) % 2**32
+        )
         notes += [note for note in stalled if note not in notes]
     batch = replace(batch, sample=replace(batch.sample, outputs={run.key: outputs[run.key] for run in job.runs}))
     numeric = list(features.select_dtypes("number"))

@@ -86,7 +86,12 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
         shares[index] = 1
         difference, error = values[index] - other, float(np.hypot.reduce(shares * errors))
         gap = Gap(
-            model=family.model, metric=family.metric.key, slice=member.slice, value=values[index], other=other, difference=number(difference)
+            model=family.model,
+            metric=family.metric.key,
+            slice=member.slice,
+            value=values[index],
+            other=other,
+            difference=number(difference),
         )
         if 0 < error < 1e300 and gap.difference is not None:
             freedom = float(satterthwaite((shares * errors / error) ** 2, degrees))
@@ -126,7 +131,9 @@ def spread(family: SliceFamily, level: float) -> Spread | None:
         degrees, pairs = np.array([member.degrees for member in members]), math.comb(len(members), 2)
         reach = critical_value(level, degrees) * errors  # for a slice that has no interval of its own
         lows, highs = np.where(np.isnan(lows), values - reach, lows), np.where(np.isnan(highs), values + reach, highs)
-        critical = np.where([member.is_testable for member in members], critical_value(1 - (1 - level) / pairs, degrees), np.inf)
+        critical = np.where(
+            [member.is_testable for member in members], critical_value(1 - (1 - level) / pairs, degrees), np.inf
+        )
         low, high = range_interval(values, lows, highs, np.maximum(errors, 1e-300), critical)
         high = number(min(high, family.metric.bounds[1] - family.metric.bounds[0]))
     return Spread(
@@ -166,7 +173,10 @@ def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level
     gaps = _flag_clearly_worse([_train_gap(*pair, level) for pair in pairs], {metric.key: metric.sign}, level)
     for gap, (test, train) in zip(gaps, pairs, strict=True):
         is_score = metric.sign > 0 and metric.bounds[1] == 1
-        worse_by, scale = metric.sign * (gap.other - gap.value), 1.0 if is_score else max(abs(gap.value), abs(gap.other))
+        worse_by, scale = (
+            metric.sign * (gap.other - gap.value),
+            1.0 if is_score else max(abs(gap.value), abs(gap.other)),
+        )
         if gap.p_value is None:  # then clear means more than chance could well make of so many rows
             noise = 2 / math.sqrt(min(test.n, train.n))
             # The largest of many errors varies far more than their mean does, and ECE is noise on the scale of 1.

@@ -95,7 +95,9 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     by_design = np.where(is_noise(np.sqrt(variance), 1), size, np.minimum(ratio(share * (1 - share), variance), most))
     # With few units on either side, the variance is too unsure to claim more than Kish's size.
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
-    n = np.where(rarer < (RARE_CLASS if subset.weighted else _FEWEST_GROUPS_FOR_VARIANCE), np.minimum(by_design, size), by_design)
+    n = np.where(
+        rarer < (RARE_CLASS if subset.weighted else _FEWEST_GROUPS_FOR_VARIANCE), np.minimum(by_design, size), by_design
+    )
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
     estimated = subset.grouped & (n > size * (1 + 1e-9))
     critical = np.where(estimated, subset.critical(np.minimum(size, units) - 1), subset.critical())
@@ -173,7 +175,8 @@ class Evidence:
             degrees = max(subset.degrees, 1)
             stretch = float(subset.critical(degrees) / critical_value(subset.level)) * (1 + 1 / degrees) ** 0.5
         ends = (value - stretch * np.maximum(value - low, 0), value + stretch * np.maximum(high - value, 0))
-        bounds = Bounds.of(*np.clip(ends, *found.metric.bounds), "bootstrap_percentile", subset.size)
+        low_end, high_end = np.clip(ends, *found.metric.bounds)
+        bounds = Bounds.of(low_end, high_end, "bootstrap_percentile", subset.size)
         return bounds.without(is_noise(high - low, value), "no_variation")
 
     def _picked(self, found: Replicates, kind: declaration.Picked) -> Bounds:
@@ -284,9 +287,18 @@ class Evidence:
         own = error(self.tally.total, products.sum(axis=0))
         if not 0.5 < own / found.error[0] < 2:  # far from linear, or lost to rounding
             return plain
-        errors, most = error(self.resampled, subset.counts @ products), 2 * critical_value(subset.level, subset.n_units - 1)
+        errors, most = (
+            error(self.resampled, subset.counts @ products),
+            2 * critical_value(subset.level, subset.n_units - 1),
+        )
         ends = studentised_bootstrap(
-            found.value, own * subset.widening, found.resamples[:, 0], errors, subset.level, Scale(*metric.bounds), float(most)
+            found.value,
+            own * subset.widening,
+            found.resamples[:, 0],
+            errors,
+            subset.level,
+            Scale(*metric.bounds),
+            float(most),
         )
         if ends is None:
             return plain

@@ -74,7 +74,9 @@ def _test(first: Reading, second: Reading, difference: float, scale: float, subs
     if first.run_error or second.run_error:
         errors = np.array([error * subset.widening, first.run_error, second.run_error])
         error = float(np.hypot.reduce(errors))
-        degrees = float(satterthwaite((errors / error) ** 2, np.array([degrees, first.run_degrees, second.run_degrees])))
+        degrees = float(
+            satterthwaite((errors / error) ** 2, np.array([degrees, first.run_degrees, second.run_degrees]))
+        )
         return _t_test(difference, error / subset.widening, degrees, "runs", metric, subset)
     is_single = first.run_values is None and second.run_values is None
     if (test := metric.row_test) and subset.independent and is_single:
@@ -101,13 +103,17 @@ def _test(first: Reading, second: Reading, difference: float, scale: float, subs
     return _t_test(difference, error, degrees, name, metric, subset)
 
 
-def _t_test(difference: float, error: float, degrees: float, name: str, metric: MetricSpec, subset: Subset) -> Difference:
+def _t_test(
+    difference: float, error: float, degrees: float, name: str, metric: MetricSpec, subset: Subset
+) -> Difference:
     finite = degrees if degrees < math.inf else None
     reach, widest = float(subset.critical(finite)) * error, metric.bounds[1] - metric.bounds[0]
     low, high = number(max(difference - reach, -widest)), number(min(difference + reach, widest))
     if low is None or high is None or math.isnan(error):
         return Difference(difference=difference, no_interval="one_unit" if math.isnan(error) else "overflow")
-    return Difference(difference=difference, low=low, high=high, p_value=subset.p_value(difference / error, finite), test=name)
+    return Difference(
+        difference=difference, low=low, high=high, p_value=subset.p_value(difference / error, finite), test=name
+    )
 
 
 def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Subset) -> Difference | None:
@@ -125,7 +131,9 @@ def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Sub
     far = found.high if found.difference > 0 else found.low
     if far is None:
         return Difference(difference=found.difference, p_value=p_value, test="markov", no_interval="overflow")
-    return Difference(difference=found.difference, low=min(near, far), high=max(near, far), p_value=p_value, test="markov")
+    return Difference(
+        difference=found.difference, low=min(near, far), high=max(near, far), p_value=p_value, test="markov"
+    )
 
 
 def _term_differences(first: Reading, second: Reading) -> Terms:

@@ -67,7 +67,9 @@ def value_of(metric: MetricSpec, tally: Tally) -> tuple[Array, str]:
         value = np.atleast_1d(recipe.exact(tally) if recipe.exact else recipe.formula(tally.total))
     except Undefined as reason:
         return nothing, str(reason)
-    if not np.isfinite(value).all() and not all(np.isfinite(tally.summed(cell)).all() for cell in recipe.reads if cell.by_unit):
+    if not np.isfinite(value).all() and not all(
+        np.isfinite(tally.summed(cell)).all() for cell in recipe.reads if cell.by_unit
+    ):
         return nothing, "overflow"
     value = np.where(np.isfinite(value), value, np.nan)
     low, high = metric.bounds

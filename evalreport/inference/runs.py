@@ -48,7 +48,9 @@ def _mean(runs: list[Reading], subset: Subset) -> Reading:
     for of_rows in np.nan_to_num(np.abs(ends - values[:, None])).mean(axis=0) * shared / normal:
         error = math.hypot(of_rows, mean.run_error)
         shares = (np.array([of_rows, mean.run_error]) / error) ** 2 if error else np.ones(2)
-        reaches.append(error * float(critical_value(subset.level, satterthwaite(shares, np.array([1e9, mean.run_degrees])))))
+        reaches.append(
+            error * float(critical_value(subset.level, satterthwaite(shares, np.array([1e9, mean.run_degrees]))))
+        )
     low, high = np.clip([value - reaches[0], value + reaches[1]], *mean.metric.bounds).tolist()
     if not 0 < high - low < math.inf:
         return replace(mean, measure=Measure(value=value, no_interval="no_variation" if high == low else "overflow"))

@@ -58,8 +58,12 @@ def _only_task(truth: Any, outputs: list[Any], kind: str, classes: Sequence[Any]
             return "multiclass"
         choices = ["multiclass" if len(labels) > 2 else "binary", "regression"]
         if any(map(_has_fractions, outputs)):
-            raise EvalReportError('the predictions are no labels of the truth. Pass kind="probability", or task="regression".')
-    raise EvalReportError(f"these arrays could be {' or '.join(choices)}. Pass task={choices[0]!r} or task={choices[1]!r}.")
+            raise EvalReportError(
+                'the predictions are no labels of the truth. Pass kind="probability", or task="regression".'
+            )
+    raise EvalReportError(
+        f"these arrays could be {' or '.join(choices)}. Pass task={choices[0]!r} or task={choices[1]!r}."
+    )
 
 
 def _add(table: dict[str, Any], name: str, values: Any) -> str:
@@ -75,11 +79,18 @@ def _slices(table: dict[str, Any], given: Any) -> list[str]:
         named = {name: given[name] for name in (given if isinstance(given, Mapping) else given.columns)}
         return [_add(table, str(name), values) for name, values in named.items()]
     several = isinstance(given, list | tuple) and len(given) > 0 and np.ndim(given[0]) > 0
-    return [_add(table, str(getattr(values, "name", None) or "slice"), values) for values in (given if several else [given])]
+    return [
+        _add(table, str(getattr(values, "name", None) or "slice"), values) for values in (given if several else [given])
+    ]
 
 
 def as_config_and_table(
-    truth: Any, models: Mapping[str, Any], kind: str, task: str | None, classes: Sequence[Any] | None, rest: dict[str, Any]
+    truth: Any,
+    models: Mapping[str, Any],
+    kind: str,
+    task: str | None,
+    classes: Sequence[Any] | None,
+    rest: dict[str, Any],
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     if kind not in _KINDS:
         raise EvalReportError(f"{quoted(kind)} is no kind of output. {suggestion(str(kind), _KINDS)}")
@@ -98,11 +109,18 @@ def as_config_and_table(
     outputs = [_array(values, f"the model {quoted(name)}") for name, values in models.items()]
     task = task or _only_task(truth, outputs, kind, classes, "positive" in config)
     widths = {values.shape[1] for values in outputs if values.ndim > 1 and values.shape[1] > 1}
-    if classes is None and widths and truth is not None and truth.ndim == 1 and not isinstance(truth[0], list | tuple | set | np.ndarray):
+    if (
+        classes is None
+        and widths
+        and truth is not None
+        and truth.ndim == 1
+        and not isinstance(truth[0], list | tuple | set | np.ndarray)
+    ):
         classes = _labels(truth)
         if widths != {len(classes)}:
             raise EvalReportError(
-                f"a matrix has {max(widths):,} columns, but the truth has the {len(classes):,} labels {examples(classes)}. "
+                f"a matrix has {max(widths):,} columns, but the truth has the {len(classes):,} labels "
+                f"{examples(classes)}. "
                 "Pass `classes`, with one for each column."
             )
     return config | {"task": task, "classes": classes, "data": data, "models": entries}, table

@@ -89,7 +89,7 @@ def read_inputs(
         job,
         settled.layout,
         notes,
-        fingerprint(task.name, settled.layout, test.sample, ids),
+        fingerprint(task.name, settled.layout, test.sample, ids, has_truth=bool(job.truth_columns)),
         "id" if ids is not None else test.table.unit,
         settled.groups,
         {path: len(table) for (path, _), table in files.opened.items()},

@@ -37,7 +37,9 @@ class Batch:
     folds: tuple[FoundSlices, Array] | None = None  # those that fitting made
 
     def take(self, index: Array) -> "Batch":
-        groups, series = (None if names is None else Coded(names.values, names.codes[index]) for names in (self.groups, self.series))
+        groups, series = (
+            None if names is None else Coded(names.values, names.codes[index]) for names in (self.groups, self.series)
+        )
         return replace(
             self,
             table=self.table.take(index),
@@ -57,7 +59,7 @@ class Batch:
 
 
 def in_a_split(job: Job, sources: Sources) -> tuple[Sources, Array | None, Counter[str]]:
-    """The rows that are in some split, which one each is in, and the others' count by their value. Those stay unread."""
+    """The rows that are in some split, which one each is in, and the others' count by value. Those stay unread."""
     data = job.config.data
     if not data.parts:
         return sources, None, Counter()
@@ -79,18 +81,25 @@ def read_series(table: Table, columns: list[str], reader: Reader) -> Coded:
     return named[0] if named else Coded([""], np.zeros(len(table), np.int8))
 
 
-def read_batch(job: Job, task: Reading, sources: Sources, side: Array | None, classes: ClassSet, reader: Reader) -> Batch:
+def read_batch(
+    job: Job, task: Reading, sources: Sources, side: Array | None, classes: ClassSet, reader: Reader
+) -> Batch:
     data, main = job.config.data, sources.main
     if main.separator:  # each read of a text file passes over all of it
         own = (run for run in job.given_runs if sources.by_run[run.key] is main)
         main.preload_numbers(
-            column for run in own for column in run.columns.values() if not (task.has_labels and column == run.gives.prediction)
+            column
+            for run in own
+            for column in run.columns.values()
+            if not (task.has_labels and column == run.gives.prediction)
         )
     truth = task.read_truth(job, main, classes, reader)
     outputs = {run.key: task.read_output(run, sources.by_run[run.key], classes, reader) for run in job.given_runs}
     weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.") if data.weight else None
     amounts = {
-        column: reader.numbers(main, column, None if may_be_negative(kind) else (0, math.inf), "An error cannot cost less than 0.")
+        column: reader.numbers(
+            main, column, None if may_be_negative(kind) else (0, math.inf), "An error cannot cost less than 0."
+        )
         for kind, column in job.config.cost_columns.items()
     }
     sample = Sample(truth, outputs, np.zeros(len(main), np.int8), weight, amounts=amounts)

@@ -17,7 +17,9 @@ from evalreport.tables.times import read_times, write_time
 _KEY = ("data", "history")
 
 
-def read_history(job: Job, series: Numbering, first_times: dict[str, float], *, is_date: bool) -> tuple[History, list[Note]]:
+def read_history(
+    job: Job, series: Numbering, first_times: dict[str, float], *, is_date: bool
+) -> tuple[History, list[Note]]:
     """`first_times` holds when each series' test rows start, by its identity."""
     data = job.config.data
     assert data.time and series.by_identity is not None
@@ -53,7 +55,12 @@ def read_history(job: Job, series: Numbering, first_times: dict[str, float], *, 
     errors = truth[season:] - truth[:-season]
     paired = (codes[season:] == codes[:-season]) & ~np.isnan(errors)
     owners, errors = codes[season:][paired], errors[paired]
-    absolute, squared = (ratio(np.bincount(owners, values, count), np.bincount(owners, minlength=count)) for values in (np.abs(errors), errors**2))
+    absolute, squared = (
+        ratio(np.bincount(owners, values, count), np.bincount(owners, minlength=count))
+        for values in (np.abs(errors), errors**2)
+    )
     flat = [series.names[code] or data.truth_columns[0] for code in np.flatnonzero(tested & ~(absolute > 0))]
-    note = Note(code="flat_history", params={"count": len(flat), "series": flat[:20] if job.config.report.row_ids else []})
+    note = Note(
+        code="flat_history", params={"count": len(flat), "series": flat[:20] if job.config.report.row_ids else []}
+    )
     return History(absolute, squared, season), [note] * bool(flat)

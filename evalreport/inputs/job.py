@@ -84,7 +84,9 @@ class Job:
         """All that the config names in the main table, but for models' own."""
         config, columns = self.config, dict(self.roles)
         for at, parts in enumerate(config.slicings):
-            columns |= {("slices", at, index) if parts[1:] else ("slices", at): part.column for index, part in enumerate(parts)}
+            columns |= {
+                ("slices", at, index) if parts[1:] else ("slices", at): part.column for index, part in enumerate(parts)
+            }
         columns |= {("data", "features", at): column for at, column in enumerate(config.data.features or [])}
         columns |= {("data", "where", column): column for column in config.data.filters}
         listed = config.segments if isinstance(config.segments, list) else []
@@ -92,11 +94,15 @@ class Job:
 
     @cached_property
     def _named(self) -> set[str]:
-        return set(map(folded, (*self.roles.values(), *(column for run in self.runs for column in run.columns.values()))))
+        return set(
+            map(folded, (*self.roles.values(), *(column for run in self.runs for column in run.columns.values())))
+        )
 
     @cached_property
     def _others(self) -> set[str]:
-        return set(map(folded, (*self.main_columns.values(), *(column for run in self.runs for column in run.gives.filters))))
+        return set(
+            map(folded, (*self.main_columns.values(), *(column for run in self.runs for column in run.gives.filters)))
+        )
 
     def wants(self, header: str) -> bool:
         """Whether anything is read from this folded header."""
@@ -118,7 +124,12 @@ class Job:
     def outputs_and_roles(self, table: Table, classes: Classes) -> set[str]:
         """As `claimed`, once the classes say which headers a bare pattern means."""
         patterns = {pattern for run in self.runs for pattern in run.patterns}
-        by_class = (header for pattern in patterns for label, header in offered(pattern, table).items() if classes.find(label) is not None)
+        by_class = (
+            header
+            for pattern in patterns
+            for label, header in offered(pattern, table).items()
+            if classes.find(label) is not None
+        )
         return self.claimed(table) | set(map(folded, by_class))
 
     def file_of(self, section: FileConfig) -> tuple[FileKey, FileConfig]:
@@ -154,7 +165,14 @@ def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table
     for name, model in config.models.items():
         listed = [] if model.report else model.listed_runs
         for index, gives in enumerate(listed):
-            runs.append(Run(name, index, gives, ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name)))
+            runs.append(
+                Run(
+                    name,
+                    index,
+                    gives,
+                    ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name),
+                )
+            )
     unexpanded, expanded = Job(config, origin, runs), list[Run]()
     for run in runs:
         how, key = config.models[run.model].runs, (*run.place, "runs")
@@ -169,6 +187,8 @@ def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table
             changes = [{"where": (run.gives.where or {}) | {how.column: value}} for value in cells.values]
         if len(changes) > limits.RUNS:
             raise ConfigError(key, f"{len(changes):,} runs pass the limit of {limits.RUNS}.")
-        copies = [Run(run.model, at, run.gives.model_copy(update=change), run.place) for at, change in enumerate(changes)]
+        copies = [
+            Run(run.model, at, run.gives.model_copy(update=change), run.place) for at, change in enumerate(changes)
+        ]
         expanded += copies or [run]
     return Job(config, origin, expanded)

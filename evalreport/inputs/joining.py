@@ -68,7 +68,11 @@ def join_by_id(
     if len(ids) > len(main_ids) - rows.null_count:
         extra = ids.filter(pc.invert(pc.is_in(ids, main_ids if spare is None else spare)))
     if len(missing) or len(extra):
-        faults = [f"{len(found):,} {what} ({_shown(found)})" for found, what in ((missing, "missing"), (extra, "extra")) if len(found)]
+        faults = [
+            f"{len(found):,} {what} ({_shown(found)})"
+            for found, what in ((missing, "missing"), (extra, "extra"))
+            if len(found)
+        ]
         raise EvalReportError(
             f"{other.name}: its ids differ from those of {main.name}: {' and '.join(faults)}. "
             "Every model must predict the same rows; ids are compared as text."
@@ -141,5 +145,8 @@ def _labels_differ(main: Table, other: Table, column: str, same: Callable[[str],
     sides = main.coded(column), other.coded(column)
     if all(any(abbreviates(value, full) for full in sides[0].values[:3]) for value in sides[1].values[:3]):
         same = _initial
-    ours, theirs = (cells.mapped([seen.setdefault(same(value), len(seen)) for value in cells.values], dtype=np.int32) for cells in sides)
+    ours, theirs = (
+        cells.mapped([seen.setdefault(same(value), len(seen)) for value in cells.values], dtype=np.int32)
+        for cells in sides
+    )
     return np.asarray((ours != theirs) & (ours >= 0) & (theirs >= 0))

@@ -94,7 +94,10 @@ class LabelSet:
         first[cells.codes[::-1]] = np.arange(len(cells.codes))[::-1] if rows is None else rows[::-1]
         counts = np.bincount(cells.codes + 1, minlength=len(first))[1:].tolist()
         order = sorted(np.flatnonzero(counts).tolist(), key=first.__getitem__)
-        return cls({cells.values[at]: counts[at] for at in order}, {cells.values[at]: table.place(first[at], column) for at in order})
+        return cls(
+            {cells.values[at]: counts[at] for at in order},
+            {cells.values[at]: table.place(first[at], column) for at in order},
+        )
 
     def __add__(self, other: "LabelSet") -> "LabelSet":
         counts = {value: self.counts.get(value, 0) + other.counts.get(value, 0) for value in self.counts | other.counts}
@@ -113,14 +116,18 @@ class LabelSet:
 def _refuse_too_many(values: list[str], place: str) -> None:
     if len(values) > limits.CLASSES:
         hint = "They are numbers: did you mean `task: regression`?" if all(map(is_number, values[:100])) else ""
-        raise EvalReportError(f"{place}: {len(values):,} distinct labels pass the limit of {limits.CLASSES:,} classes. {hint}")
+        raise EvalReportError(
+            f"{place}: {len(values):,} distinct labels pass the limit of {limits.CLASSES:,} classes. {hint}"
+        )
 
 
 def missing_words(listed: list[str] | None, columns: list[LabelSet]) -> frozenset[str]:
     """Those that `classes` leaves out. Without `classes`, the odd one out could be a label too, and is refused."""
     if listed:
         known = Classes(listed)
-        return frozenset(word for word in (*_R_MISSING, *odd_ones_out([*listed, *MISSING_WORDS])) if known.find(word) is None)
+        return frozenset(
+            word for word in (*_R_MISSING, *odd_ones_out([*listed, *MISSING_WORDS])) if known.find(word) is None
+        )
     values = list(dict.fromkeys(value for column in columns for value in column.values))
     for word in odd_ones_out(values):
         others = [value for value in values if value != word]
@@ -183,7 +190,8 @@ def refuse_foreign_labels(predicted: LabelSet, in_truth: Classes) -> None:
             values[0],
             f"the predicted labels ({examples(values, 4)}) have none in common with the truth's "
             f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`."
-            + " If they are measurements, use `task: regression`." * all(map(is_number, values)),
+            + " If they are measurements, use `task: regression`."
+            * all(map(is_number, values)),
         )
 
 

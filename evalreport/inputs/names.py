@@ -31,7 +31,11 @@ class Names:
     @classmethod
     def of(cls, cells: Coded, most: int | None) -> "Names":
         values = [cells.values[code] for code in np.flatnonzero(np.bincount(cells.codes, minlength=1)).tolist()]
-        spelt = {identity(value): spelling(value) for value in reversed(values)} if most is None or len(values) <= most else None
+        spelt = (
+            {identity(value): spelling(value) for value in reversed(values)}
+            if most is None or len(values) <= most
+            else None
+        )
         return cls(spelt, np.zeros(0, np.uint64) if most is None else np.unique(_hashed(values))[:most], most)
 
     def __add__(self, other: "Names") -> "Names":
@@ -42,7 +46,11 @@ class Names:
     @property
     def count(self) -> int:
         """Of too many, an estimate from how closely their hashes lie, good to about 0.4%."""
-        return len(self.spelt) if self.spelt is not None else round((len(self.lowest) - 1) * 2.0**64 / float(self.lowest[-1]))
+        return (
+            len(self.spelt)
+            if self.spelt is not None
+            else round((len(self.lowest) - 1) * 2.0**64 / float(self.lowest[-1]))
+        )
 
     def shared_with(self, other: "Names") -> int:
         if self.spelt is not None and other.spelt is not None:

@@ -33,6 +33,8 @@ class Reading(ABC):
     @abstractmethod
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output: ...
 
-    def complete(self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None) -> Output:
+    def complete(
+        self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None
+    ) -> Output:
         """Adds what follows from what a run gives. A fitted estimator's scores have a column for every class."""
         return Output(prediction, n_features=run.gives.n_features)

@@ -15,7 +15,9 @@ def _times_in_order(truth: Array) -> int:
     n = len(truth)
     small = [size for size in range(1, int(n**0.5) + 1) if n % size == 0]
     for size in sorted({*small, *(n // size for size in small)} - {n}):
-        if np.array_equal(truth[: min(size, 64)], truth[size : size + min(size, 64)]) and np.array_equal(truth[size:], truth[:-size]):
+        if np.array_equal(truth[: min(size, 64)], truth[size : size + min(size, 64)]) and np.array_equal(
+            truth[size:], truth[:-size]
+        ):
             block = truth[:size].reshape(size, -1)
             is_cycle = truth.dtype.kind != "f" and len(np.unique(block, axis=0)) == size  # each class in turn
             changes = np.count_nonzero((block[1:] != block[:-1]).any(axis=1))

@@ -36,7 +36,9 @@ class ByClass:
         if not (inner.is_array and listed):
             return cls(inner, PLACEHOLDER, key)
         if len(inner.names) != len(listed):
-            raise ConfigError(key, f"the lists have {len(inner.names):,} values, but there are {len(listed):,} `classes`.")
+            raise ConfigError(
+                key, f"the lists have {len(inner.names):,} values, but there are {len(listed):,} `classes`."
+            )
         return cls(inner, dict(zip(listed, inner.names, strict=True)), key)
 
     @property
@@ -50,7 +52,8 @@ class ByClass:
         if self.is_unlabelled and not set(map(identity, classes.names)) <= set(self.table.names):
             raise ConfigError(
                 self.key,
-                f"nothing says which of the {len(self.table.names):,} positions in {quoted(self.table.parent)} is which "
+                f"nothing says which of the {len(self.table.names):,} positions in {quoted(self.table.parent)} is "
+                "which "
                 f"of {examples(classes.names)}. List them in that order in `classes`.",
             )
         return columns_for(self.columns, self.table, classes, wanted, self.key)
@@ -59,7 +62,9 @@ class ByClass:
 def require_by_class(table: Table, columns: Columns, found: ClassSet, key: Key) -> ByClass:
     if by_class := ByClass.find(table, columns, found.listed, key):
         return by_class
-    raise ConfigError(key, 'name a column for each class, "prob_{class}" or {cat: p0, dog: p1}, or one column of lists.')
+    raise ConfigError(
+        key, 'name a column for each class, "prob_{class}" or {cat: p0, dog: p1}, or one column of lists.'
+    )
 
 
 def read_column(table: Table, column: str, kind: str, reader: Reader) -> Array:

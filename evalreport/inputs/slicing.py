@@ -87,7 +87,10 @@ class FoundSlices:
     def in_order(self) -> dict[SliceKey, Slice]:
         def order(key: SliceKey) -> list[tuple[bool, object]]:
             shown = zip(key, self.slices[key].values(), strict=True)
-            return [(part is None, natural_order(text or "") if isinstance(part, str) else part or 0) for part, text in shown]
+            return [
+                (part is None, natural_order(text or "") if isinstance(part, str) else part or 0)
+                for part, text in shown
+            ]
 
         return {key: self.slices[key] for key in sorted(self.slices, key=order)}
 
@@ -104,7 +107,9 @@ def read_slicing(table: Table, parts: list[SliceConfig], key: Key) -> tuple[Foun
             cells = one_spelling(cells)
             keys = [*map(identity, cells.values), None]
         else:
-            edges = equal_count_edges(table.numbers(part.column), part.bins) if isinstance(part.bins, int) else part.bins
+            edges = (
+                equal_count_edges(table.numbers(part.column), part.bins) if isinstance(part.bins, int) else part.bins
+            )
             cells = _binned(table, part.column, edges)
             keys = [*range(len(cells.values)), None]
         values = [*cells.values, None]

@@ -106,7 +106,9 @@ def whole_tables(job: Job, table_of: Callable[[FileConfig], Table | None]) -> tu
         if not by_run:
             raise ConfigError(("data", "path"), "name the file that holds the truth.")
         marks = job.truth_columns[:1] or list(job.main_columns.values())
-        holders = (by_run[run.key] for run in job.runs if all(_shares(job, run, by_run[run.key], mark) for mark in marks))
+        holders = (
+            by_run[run.key] for run in job.runs if all(_shares(job, run, by_run[run.key], mark) for mark in marks)
+        )
         main = next(holders, next(iter(by_run.values())))
     wanted = [(key, column, main) for key, column in job.main_columns.items()]
     for run in job.runs:
@@ -127,7 +129,9 @@ def refuse_strays(job: Job, main: Table, by_run: dict[str, Table], *, has_labels
         labels = [column for column in read if has_labels and column in (*predictions, *job.truth_columns)]
         numbers = [column for column in read if column not in labels and not table.holds_lists(column)]
         filtered = job.config.data.filters or any(run.gives.filters for run in own)
-        refuse_stray_rows(table, labels, [] if filtered else numbers, job.config.classes or [], whole=whole and not filtered)
+        refuse_stray_rows(
+            table, labels, [] if filtered else numbers, job.config.classes or [], whole=whole and not filtered
+        )
 
 
 def columns_that_must_agree(job: Job, run: Run, table: Table, *, is_long: bool) -> Iterator[str]:

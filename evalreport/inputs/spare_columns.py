@@ -49,7 +49,9 @@ def _read(table: Table, name: str) -> SpareColumn:
             pass
     cells = table.coded(name)
     if len(cells.values) > MOST_VALUES:
-        problem = f"{quoted(name)} has {len(cells.values):,} different texts, and a segment column may have {MOST_VALUES}."
+        problem = (
+            f"{quoted(name)} has {len(cells.values):,} different texts, and a segment column may have {MOST_VALUES}."
+        )
         raise ConfigError(("segments",), problem)
     cells = one_spelling(cells)
     return SpareColumn(name, cells.codes.astype(np.int16), cells.values)
@@ -59,7 +61,7 @@ def _is_telling(column: SpareColumn) -> bool:
     """Neither an id nor a constant."""
     head = column.values[:_HEAD_ROWS]
     if column.labels is not None:
-        return 1 < len(column.labels) + (column.values < 0).any() <= max(2, len(column.values) / 5)
+        return 1 < len(column.labels) + int((column.values < 0).any()) <= max(2, len(column.values) / 5)
     is_counter = len(head) > 2 and (np.abs(np.diff(np.sort(column.values))) == 1).all()
     return not is_counter and not np.isnan(head).all()
 
@@ -90,5 +92,7 @@ def read_spare_columns(job: Job, table: Table, classes: Classes) -> list[SpareCo
     taken = job.outputs_and_roles(table, classes)
     names = spare_names(table, lambda name: folded(name) in taken)
     if len(names) > MOST_COLUMNS:
-        raise ConfigError(("segments",), f"{len(names):,} spare columns pass the limit of {MOST_COLUMNS}. List those to search.")
+        raise ConfigError(
+            ("segments",), f"{len(names):,} spare columns pass the limit of {MOST_COLUMNS}. List those to search."
+        )
     return telling_columns(table, names)

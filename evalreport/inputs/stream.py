@@ -51,10 +51,13 @@ def obstacle(config: Config, origin: Origin, *, from_memory: bool) -> str | None
     models = config.models.values()
     is_long = any(isinstance(model.runs, RunColumn) or any(run.where for run in model.listed_runs) for model in models)
     reasons = {
-        "a table in memory needs no stream. Save it as Parquet and name it as `data.path`": from_memory or config.data.dataset,
+        "a table in memory needs no stream. Save it as Parquet and name it as `data.path`": from_memory
+        or config.data.dataset,
         "fitting needs all rows at once. Fit the models yourself and save their predictions": config.fits,
         "the models of a long table are joined by id. Give each model a column of its own": is_long,
-        "a model from a `report` is joined by id. Name its file under that folder's inputs/": any(model.report for model in models),
+        "a model from a `report` is joined by id. Name its file under that folder's inputs/": any(
+            model.report for model in models
+        ),
         "the search for `segments` needs all rows at once. Name the columns under `slices`": config.segments,
     }
     if reason := next((reason for reason, holds in reasons.items() if holds), None):
@@ -98,7 +101,12 @@ class Stream:
                 f"{other.name} has {other.length:,} rows, but {first.name} has {first.length:,}. A stream pairs files "
                 f"row by row, so give them the same rows in the same order, {_IN_MEMORY}."
             )
-        refuse_strays(job, *stream._whole({key: file.head() for key, file in files.items()}), has_labels=task.has_labels, whole=False)
+        refuse_strays(
+            job,
+            *stream._whole({key: file.head() for key, file in files.items()}),
+            has_labels=task.has_labels,
+            whole=False,
+        )
         stream.head()
         return stream
 
@@ -128,7 +136,13 @@ class Stream:
         ids = joining.unique_ids(main, id_columns) if id_columns else None
         for run in (run for run in job.runs if sources.by_run[run.key] is not main):
             other = sources.by_run[run.key]
-            if ids is not None and (row := pc.index(pc.equal(ids, joining.read_ids(other, id_columns)).fill_null(False), False).as_py()) >= 0:
+            if (
+                ids is not None
+                and (
+                    row := pc.index(pc.equal(ids, joining.read_ids(other, id_columns)).fill_null(False), False).as_py()
+                )
+                >= 0
+            ):
                 raise other.error(
                     row,
                     None,
@@ -143,12 +157,16 @@ class Stream:
         return self._pair({key: file.head() for key, file in self.files.items()}, check=True)
 
     def _sources(self, span: Span, *, check: bool = False) -> Iterator[tuple[Sources, Array | None, Counter[str]]]:
-        for tables in zip(*(file.batches(span.start, span.stop, self._batch_rows) for file in self.files.values()), strict=True):
+        for tables in zip(
+            *(file.batches(span.start, span.stop, self._batch_rows) for file in self.files.values()), strict=True
+        ):
             if len((sources := self._pair(dict(zip(self.files, tables, strict=True)), check=check)).main):
                 yield in_a_split(self.job, sources)
 
     def _reader(self, sources: Sources) -> Reader:
-        return Reader(len(sources.main), drop=self.job.config.data.missing == "drop", is_whole=len(sources.main) == self.length)
+        return Reader(
+            len(sources.main), drop=self.job.config.data.missing == "drop", is_whole=len(sources.main) == self.length
+        )
 
     @property
     def counted_bins(self) -> list[str]:
@@ -161,7 +179,10 @@ class Stream:
                 rows = np.arange(len(main)) if main.rows is None else main.rows
                 is_test = slice(None) if side is None else side == TEST
                 lots = scrambled(span.start + number * self._batch_rows + rows)[is_test]
-                numbers = {column: Drawn.of(main.numbers(column)[is_test], lots, _DRAWN_FOR_BINS) for column in self.counted_bins}
+                numbers = {
+                    column: Drawn.of(main.numbers(column)[is_test], lots, _DRAWN_FOR_BINS)
+                    for column in self.counted_bins
+                }
                 found += Glance(self.task.find_labels(self.job, sources, self._reader(sources)), numbers)
         return found
 
@@ -178,14 +199,20 @@ class Stream:
     def _read(self, sources: Sources, side: Array | None) -> tuple[Batch, dict[Split, Batch], Sliced]:
         batch = read_batch(self.job, self.task, sources, side, self.classes, self._reader(sources))
         parts = batch.splits()
-        return batch, parts, read_slicings(parts["test"], self.slicings, self.job.config.data.fold) if "test" in parts else []
+        return (
+            batch,
+            parts,
+            read_slicings(parts["test"], self.slicings, self.job.config.data.fold) if "test" in parts else [],
+        )
 
     def survey(self, span: Span) -> Survey:
         found = Survey()
         for sources, side, left_out in self._sources(span, check=True):
             found += Survey(left_out=left_out)
             if len(sources.main):
-                found += survey_batch(self.job, *self._read(sources, side), len(self.classes.classes.names), streamed=True)
+                found += survey_batch(
+                    self.job, *self._read(sources, side), len(self.classes.classes.names), streamed=True
+                )
         return found
 
     def chunks(self, span: Span) -> Iterator[Chunk]:
@@ -194,7 +221,9 @@ class Stream:
         for sources, side, _ in self._sources(span):
             if len(sources.main):
                 _, parts, sliced = self._read(sources, side)
-                yield self.codebook.chunk(parts, sliced, starts, _namer(parts["test"].table, id_columns) if "test" in parts else str)
+                yield self.codebook.chunk(
+                    parts, sliced, starts, _namer(parts["test"].table, id_columns) if "test" in parts else str
+                )
                 starts.update({split: len(part.sample) for split, part in parts.items()})
 
 

@@ -90,13 +90,26 @@ def _without_rows(output: Output) -> Output:
     return output.take(np.zeros(0, np.intp))
 
 
-def survey_batch(job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool) -> Survey:
+def survey_batch(
+    job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool
+) -> Survey:
     survey = Survey(
         Counter({name: len(part.sample) for name, part in parts.items()}),
-        {name: {key: _without_rows(output) for key, output in _outputs(name, part).items()} for name, part in parts.items()},
+        {
+            name: {key: _without_rows(output) for key, output in _outputs(name, part).items()}
+            for name, part in parts.items()
+        },
         0.0 if batch.sample.weight is None else float(batch.sample.weight.max(initial=0)),
-        groups={name: Names.of(part.groups, MOST_STREAMED if streamed else None) for name, part in parts.items() if part.groups},
-        series={name: Names.of(part.series, _MOST_SERIES if streamed else None) for name, part in parts.items() if part.series},
+        groups={
+            name: Names.of(part.groups, MOST_STREAMED if streamed else None)
+            for name, part in parts.items()
+            if part.groups
+        },
+        series={
+            name: Names.of(part.series, _MOST_SERIES if streamed else None)
+            for name, part in parts.items()
+            if part.series
+        },
         steps={name: _some_steps(part.times) for name, part in parts.items() if part.times is not None},
         is_date=batch.is_date,
         slices={at: found for at, (found, _) in enumerate(sliced)},
@@ -105,13 +118,19 @@ def survey_batch(job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Slic
     )
     if not job.truth_columns:
         marks = (output.prediction for output in batch.sample.outputs.values())
-        survey = replace(survey, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None))
+        survey = replace(
+            survey, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None)
+        )
     if (test := parts.get("test")) is None:
         return survey
     sample = test.sample
     # In extended precision, since neither the weights' scale nor the truth's is known yet.
     weight = None if sample.weight is None else sample.weight.astype(np.longdouble)
-    truth = sample.class_totals(n_classes, sample.weight) if n_classes else np.sum(sample.truth * (1 if weight is None else weight), dtype=np.longdouble)
+    truth = (
+        sample.class_totals(n_classes, sample.weight)
+        if n_classes
+        else np.sum(sample.truth * (1 if weight is None else weight), dtype=np.longdouble)
+    )
     totals = {"weight": np.asarray(len(sample) if weight is None else weight.sum()), "truth": np.asarray(truth)}
     firsts: dict[str, float] = {}
     if job.config.data.history and test.series and test.times is not None:
@@ -119,7 +138,12 @@ def survey_batch(job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Slic
         np.minimum.at(earliest, test.series.codes, test.times)
         for name, time in zip(map(identity, test.series.values), earliest.tolist(), strict=True):
             firsts[name] = min(time, firsts.get(name, np.inf))
-    return replace(survey, totals=totals, first_times=firsts, row_sum=row_sum(sample) if streamed else 0)
+    return replace(
+        survey,
+        totals=totals,
+        first_times=firsts,
+        row_sum=row_sum(sample, has_truth=bool(job.truth_columns)) if streamed else 0,
+    )
 
 
 @dataclass(frozen=True)
@@ -132,7 +156,9 @@ class Codebook:
     timeline: Timeline | None
     periods: Array | None  # of each step
 
-    def chunk(self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split], row_name: Callable[[int], str]) -> Chunk:
+    def chunk(
+        self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split], row_name: Callable[[int], str]
+    ) -> Chunk:
         samples = {name: self._sample(name, part, starts[name]) for name, part in parts.items()}
         codes = [
             np.array([known[key] for key in found.slices], np.int16)[own]
@@ -189,16 +215,24 @@ def _periods(timeline: Timeline, test_steps: Array) -> tuple[Slicing, Array]:
 def settle(job: Job, task: Reading, classes: ClassSet, survey: Survey, *, has_folds: bool) -> Settled:
     config, notes = job.config, list[Note]()
     if count := survey.left_out.total():
-        notes.append(Note(code="rows_dropped", variant="split", params={"count": count, "values": list(survey.left_out)[:20]}))
+        notes.append(
+            Note(code="rows_dropped", variant="split", params={"count": count, "values": list(survey.left_out)[:20]})
+        )
     notes += survey.dropped.notes()
     _refuse_emptiness(job, survey)
-    groups, series = (reduce(add, names.values()).numbering() if names else None for names in (survey.groups, survey.series))
+    groups, series = (
+        reduce(add, names.values()).numbering() if names else None for names in (survey.groups, survey.series)
+    )
     if series and series.by_identity is None:
-        raise ConfigError(("data", "series"), f"a stream takes at most {_MOST_SERIES:,} series. Remove this key and `history`.")
+        raise ConfigError(
+            ("data", "series"), f"a stream takes at most {_MOST_SERIES:,} series. Remove this key and `history`."
+        )
     if "train" in survey.groups and (shared := survey.groups["train"].shared_with(survey.groups["test"])):
         notes.append(Note(code="group_leak", params={"count": shared}))
     ordered = [survey.slices[at].in_order() for at in sorted(survey.slices)]
-    slicings = [Slicing(list(found.values()), "folds" if has_folds and not at else "slices") for at, found in enumerate(ordered)]
+    slicings = [
+        Slicing(list(found.values()), "folds" if has_folds and not at else "slices") for at, found in enumerate(ordered)
+    ]
     timeline = periods = past = None
     if config.data.time and series:
         timeline = Timeline(config.data.time, reduce(np.union1d, survey.steps.values()), survey.is_date)
@@ -225,5 +259,7 @@ def settle(job: Job, task: Reading, classes: ClassSet, survey: Survey, *, has_fo
         past,
         survey.zero_or_one and not job.truth_columns,
     )
-    codebook = Codebook(groups, series, [{key: at for at, key in enumerate(found)} for found in ordered], timeline, periods)
+    codebook = Codebook(
+        groups, series, [{key: at for at, key in enumerate(found)} for found in ordered], timeline, periods
+    )
     return Settled(layout, codebook, [*notes, *lookalike_notes(slicings)], survey.groups.get("test"))

@@ -48,7 +48,9 @@ def _concordance(sums: Sums) -> Array:
 
 _VALUES: Summary[list[Array]] = Summary(
     "value edges",
-    lambda rows: [bins.draw(rows, values, slice(None), rows.layout.fineness) for values in (rows.truth, rows.prediction)],
+    lambda rows: [
+        bins.draw(rows, values, slice(None), rows.layout.fineness) for values in (rows.truth, rows.prediction)
+    ],
     each(add),
     lambda drawn, known: [np.unique(side.values) for side in drawn],
     as_given=True,
@@ -72,9 +74,7 @@ def _below(shares: Array) -> Array:
 _WEIGHTS: Summary[list[Array]] = Summary(
     "weights by value", lambda rows: _by_bin(rows, (None, None)), each(add), after=(_VALUES,)
 )
-_RANKS = derived(
-    "mid-ranks", lambda known: [_below(side / side.sum()) - 0.5 for side in known[_WEIGHTS]], _WEIGHTS
-)
+_RANKS = derived("mid-ranks", lambda known: [_below(side / side.sum()) - 0.5 for side in known[_WEIGHTS]], _WEIGHTS)
 
 
 def _ranks(rows: Rows) -> tuple[Array, Array]:
@@ -92,7 +92,9 @@ class _Spearman:
 def _settle_spearman(crossed: list[Array], known: Known) -> _Spearman:
     total, ranks = known[_WEIGHTS][0].sum(), known[_RANKS]
     shares = [side / total for side in known[_WEIGHTS]]
-    variances = [share @ rank**2 if np.count_nonzero(share) > 1 else np.nan for share, rank in zip(shares, ranks, strict=True)]
+    variances = [
+        share @ rank**2 if np.count_nonzero(share) > 1 else np.nan for share, rank in zip(shares, ranks, strict=True)
+    ]
     scale = float(np.sqrt(variances[0] * variances[1]))
     value = float(crossed[0] @ ranks[0] / total / scale)
     effects = [
@@ -110,7 +112,7 @@ _SPEARMAN: Summary[_Spearman] = Summary(
 def _spearman_effects(rows: Rows) -> Array:
     found, (first, second) = rows[_SPEARMAN], _ranks(rows)
     moved = (table.take(codes) for table, codes in zip(found.effects, rows.kept(_bins), strict=True))
-    return np.nan_to_num(first * second / found.scale + sum(moved))
+    return np.asarray(np.nan_to_num(first * second / found.scale + sum(moved)))
 
 
 def _pearson_reference(rows: Rows) -> Any:

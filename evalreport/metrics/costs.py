@@ -53,7 +53,7 @@ def _may_gain(prices: Prices) -> bool:
 def by_outcome(prices: Prices) -> Costs:
     def of(rows: Rows, truth: Array, prediction: Array) -> Array:
         choices = [_price(rows, prices, kind, 0.0 if may_be_negative(kind) else 1.0) for kind in BINARY_KINDS]
-        return np.asarray(np.choose(2 * truth + prediction, choices), float)
+        return np.asarray(np.choose(2 * truth + prediction, np.broadcast_arrays(*choices)), float)
 
     return Costs(of, _may_gain(prices))
 
@@ -66,6 +66,6 @@ def by_table(table: Array) -> Costs:
 def by_direction(prices: Prices) -> Costs:
     def of(rows: Rows, truth: Array, prediction: Array) -> Array:
         over, under = (_price(rows, prices, kind, 1.0) for kind in REGRESSION_KINDS)
-        return np.where(prediction > truth, over, under) * np.abs(prediction - truth)
+        return np.asarray(np.where(prediction > truth, over, under) * np.abs(prediction - truth))
 
     return Costs(of, _may_gain(prices))

@@ -167,7 +167,7 @@ def _partial_auc(most: Parameter) -> MetricSpec:
 
 
 def _top_share(top: Parameter) -> Summary[float]:
-    """The share of the weight that the top rows hold. A number counts rows, with those tied at the cut in proportion."""
+    """The share of the weight that the top rows hold. A number counts rows, and ties in proportion."""
     if top.is_percent:
         return derived(f"top share {top.value}", lambda known: top.value)
 

@@ -47,7 +47,7 @@ def _scaled_error(key: str, power: int, scales: Callable[[History], Array]) -> M
     def effects(rows: Rows) -> Array:
         own, weights, series = values(rows), rows[sums][0], given(rows.sample.series)
         slopes = ratio(weights.sum() / max(np.count_nonzero(~np.isnan(own)), 1), weights * power * own ** (power - 1))
-        return np.nan_to_num((loss(rows) - own[series] ** power) * slopes[series])
+        return np.asarray(np.nan_to_num((loss(rows) - own[series] ** power) * slopes[series]))
 
     return MetricSpec(
         key,
@@ -146,7 +146,9 @@ def _of_interval(key: str, by_row: Callable[[Rows, float], Array], given: Parame
 
 def _coverage(given: Parameter) -> MetricSpec:
     level, like = round(given.value, 12), _of_interval("coverage", _width, given)
-    return replace(like, recipe=share_of_rows(inside(level)), best=level, bounds=FRACTION, unit="fraction", row_loss=None)
+    return replace(
+        like, recipe=share_of_rows(inside(level)), best=level, bounds=FRACTION, unit="fraction", row_loss=None
+    )
 
 
 _QUANTILE_LOSS = mean_cell("quantile loss", _quantile_loss)

@@ -59,7 +59,7 @@ def _steps(known: Known) -> Array:
     """Errors around the median that a resample's median may take."""
     sizes, census = known[SIZES], known[CENSUS]
     # A resample moves the median's rank by about 0.5 / √units; this reaches ten times as far.
-    reach = min(0.5, 5 / math.sqrt(min(np.count_nonzero(census.unit_rows), census.size)))
+    reach = min(0.5, 5 / math.sqrt(min(int(np.count_nonzero(census.unit_rows)), census.size)))
     reached = np.cumsum(sizes.weights)
     levels = np.linspace(0.5 - reach, 0.5 + reach, _STEPS) * reached[-1]
     ranks = np.searchsorted(reached, levels, side="left" if census.is_weighted else "right")

@@ -75,7 +75,9 @@ def _reference(name: str) -> Callable[[Rows], float]:
     def value(rows: Rows) -> float:
         function, parts = getattr(sklearn_metrics(), name), list(rows.narrow_spans())
         values = [
-            function(part.truth, part.probability.astype(float), sample_weight=part.weight, labels=range(rows.n_classes))
+            function(
+                part.truth, part.probability.astype(float), sample_weight=part.weight, labels=range(rows.n_classes)
+            )
             for part in parts
         ]
         return float(np.average(values, weights=[part.total().sum() for part in parts]))
@@ -89,7 +91,13 @@ def _ece(sums: Sums) -> Array:
 
 _SURPRISE, _SQUARED_MISS = mean_cell("surprise", surprise), mean_cell("squared miss", squared_miss)
 LOG_LOSS = MetricSpec(
-    "log_loss", mean_of(_SURPRISE), "lower", POSITIVE, "probability", reference=_reference("log_loss"), row_loss=surprise
+    "log_loss",
+    mean_of(_SURPRISE),
+    "lower",
+    POSITIVE,
+    "probability",
+    reference=_reference("log_loss"),
+    row_loss=surprise,
 )
 BRIER = MetricSpec(
     "brier",
@@ -106,7 +114,9 @@ BINARY_BRIER = replace(
     recipe=mean_of(_SQUARED_MISS, if_rare=_if_of_each_class("squared misses", lambda given: (1 - given) ** 2)),
     bounds=FRACTION,
 )
-ECE = MetricSpec("ece", Recipe(_ece, (RELIABILITY, WEIGHT), NoInterval("biased_upward")), "lower", FRACTION, "confidence")
+ECE = MetricSpec(
+    "ece", Recipe(_ece, (RELIABILITY, WEIGHT), NoInterval("biased_upward")), "lower", FRACTION, "confidence"
+)
 
 
 def _observed_and_expected(sums: Sums) -> tuple[Array, Array]:

@@ -95,7 +95,9 @@ RANKINGS: Summary[list[Ranking]] = Summary(
 
 
 def area(ranking: Ranking) -> float:
-    return float(ratio(ranking.positives @ placements(ranking.negatives, ranking.positives)[1], ranking.positives.sum()))
+    return float(
+        ratio(ranking.positives @ placements(ranking.negatives, ranking.positives)[1], ranking.positives.sum())
+    )
 
 
 def _placements(ranking: Ranking) -> tuple[Array, Array]:

@@ -118,7 +118,7 @@ def _relative_error(rows: Rows) -> Array:
 
 
 def _symmetric_error(rows: Rows) -> Array:
-    return np.nan_to_num(2 * absolute_error(rows) / (np.abs(rows.truth) + np.abs(rows.prediction)))
+    return np.nan_to_num(ratio(2 * absolute_error(rows), np.abs(rows.truth) + np.abs(rows.prediction)))
 
 
 def _squared_log_error(rows: Rows) -> Array:

@@ -72,7 +72,8 @@ def _arguments(metric: Metric, rows: Rows, layout: Layout) -> tuple[Array, Array
     """Binary labels are 0 and 1. Others are as in the file, and a matrix has their columns in sorted order."""
     truth, output = rows.truth, getattr(rows, metric.needs)
     if not layout.classes or layout.has_positive or truth.ndim == 2:
-        return tuple(side.astype(int if side.dtype.kind in "bi" else float) for side in (truth, output))
+        truth, output = (side.astype(int if side.dtype.kind in "bi" else float) for side in (truth, output))
+        return truth, output
     names = np.array(layout.classes)
     if all(is_number(name) and name.lstrip("-").isdigit() and str(int(name)) == name for name in layout.classes):
         names = names.astype(np.int64)

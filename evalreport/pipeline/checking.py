@@ -65,6 +65,12 @@ def cross_check(engine: Engine, readings: dict[str, Readings]) -> tuple[CrossChe
     for reading, theirs in (pair for pairs in found for pair in pairs):
         if not agree(reading.metric, ours := reading.measure.value or 0.0, theirs, census.heaviest / census.lightest):
             model = next(model for model, runs in engine.layout.runs.items() if reading.run in runs)
-            notes.append(Note(code="cross_check_failed", model=model, params={"metric": reading.metric.key, "ours": repr(ours), "theirs": repr(theirs)}))
+            notes.append(
+                Note(
+                    code="cross_check_failed",
+                    model=model,
+                    params={"metric": reading.metric.key, "ours": repr(ours), "theirs": repr(theirs)},
+                )
+            )
     checked = sum(map(len, found))
     return CrossCheck(checked=checked, agreed=checked - len(notes), row_limit=ROW_LIMIT, skipped=False), notes

@@ -28,7 +28,9 @@ _LOOPBACK = "127.0.0.1"
 
 def _load(version: str, pickled: bytes) -> Any:
     if version != __version__:
-        return EvalReportError(f"a worker has evalreport {__version__}, but this is {version}. Install the same on both.")
+        return EvalReportError(
+            f"a worker has evalreport {__version__}, but this is {version}. Install the same on both."
+        )
     return pickle.loads(pickled)
 
 
@@ -70,7 +72,9 @@ def _on_cluster(client: Any, job: Callable[[Span], T], spans: list[Span]) -> Ite
         while started:
             yield result(started.popleft())
     except KilledWorker:
-        raise EvalReportError("the workers kept dying on one span of rows. Give each more memory; about 1 GB is enough.") from None
+        raise EvalReportError(
+            "the workers kept dying on one span of rows. Give each more memory; about 1 GB is enough."
+        ) from None
     except ModuleNotFoundError as error:
         raise EvalReportError(f"a worker lacks {error.name}. Install evalreport[dask] on every worker.") from None
 
@@ -79,7 +83,9 @@ def _wait_for_a_worker(client: Any) -> None:
     try:
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
     except TimeoutError:
-        raise EvalReportError(f"the scheduler has had no worker for {_WORKER_SECONDS} seconds. Start some, and run again.") from None
+        raise EvalReportError(
+            f"the scheduler has had no worker for {_WORKER_SECONDS} seconds. Start some, and run again."
+        ) from None
 
 
 def _local_cluster() -> Any:
@@ -101,20 +107,27 @@ def connect(address: str) -> Iterator[Workers]:
         import dask
         from distributed import Client
     except ImportError:
-        raise EvalReportError('--scheduler needs Dask. Install the extra evalreport[dask], as in: pip install ".[dask]"') from None
+        raise EvalReportError(
+            '--scheduler needs Dask. Install the extra evalreport[dask], as in: pip install ".[dask]"'
+        ) from None
     with ExitStack() as stack:
         target = address
         if address == LOCAL:
-            stack.enter_context(dask.config.set({"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}))
+            stack.enter_context(
+                dask.config.set({"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []})
+            )
             target = stack.enter_context(_local_cluster())
         try:
             client = stack.enter_context(Client(target, timeout=_ANSWER_SECONDS, set_as_default=False))
         except (OSError, ValueError, TimeoutError):
             raise EvalReportError(
-                f"no Dask scheduler answers at {quoted(address)}. Give its address, as in tcp://HOST:8786, or `local` to start one."
+                f"no Dask scheduler answers at {quoted(address)}. Give its address, as in tcp://HOST:8786, or `local` "
+                "to start one."
             ) from None
         _wait_for_a_worker(client)
         try:
             yield partial(_on_cluster, client)
         except (ConnectionError, CancelledError):
-            raise EvalReportError(f"the Dask scheduler at {quoted(address)} stopped answering. Start it, and run again.") from None
+            raise EvalReportError(
+                f"the Dask scheduler at {quoted(address)} stopped answering. Start it, and run again."
+            ) from None

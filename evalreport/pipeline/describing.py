@@ -47,7 +47,10 @@ def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
     models = []
     for name, model in config.models.items():
         runs, first = engine.layout.runs[name], model.listed_runs[0]
-        output, cuts = engine.tally(Selection(), name).output, engine.setup.thresholds
+        output, cuts = (
+            engine.tally(Selection(), name).output,
+            [engine.tally(Selection(), run).output.threshold for run in runs],
+        )
         given = [*first.columns, *(kind for kind in ("quantiles", "intervals") if getattr(first, kind))]
         models.append(
             ModelInfo(
@@ -58,7 +61,7 @@ def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
                 estimator=first.estimator,
                 params=json.dumps(first.params, ensure_ascii=False, default=repr) if first.params else None,
                 runs=len(runs) if runs[1:] else None,
-                run_thresholds=[engine.tally(Selection(), run).output.threshold for run in runs] if runs[1:] and cuts.keys() & runs else [],
+                run_thresholds=[cut for cut in cuts if isinstance(cut, float)] if len(set(map(str, cuts))) > 1 else [],
                 report=(model.model or name) if model.report else None,
             )
         )

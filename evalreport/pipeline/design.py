@@ -1,6 +1,7 @@
 """What must be settled on the rows before any is resampled: threshold rules, and batches of time."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,25 +25,33 @@ from evalreport.tasks.task import Task
 _VALIDATION = Selection("validation")
 
 
-def settle_thresholds(engine: Engine, rules: list[tuple[Run, ThresholdRule]], costs: Costs | None) -> list[ThresholdChoice]:
+def settle_thresholds(
+    engine: Engine, rules: list[tuple[Run, ThresholdRule]], costs: Costs | None
+) -> list[ThresholdChoice]:
     """Each run gets its own threshold, from the validation rows alone. The choices are those of first runs."""
     for run, _ in rules:
         if run.key not in engine.layout.shapes["validation"]:
             raise ConfigError((*run.place, "threshold"), "this model's file lacks the validation rows. Add them.")
         if engine.layout.outputs[run.key].score is None:
             raise ConfigError((*run.place, "threshold"), "this model gives no score to cut.")
-    reads = [EXTREMES, *([cost_by_place(costs)] if costs else [])]
+    reads: list[Summary[Any]] = [EXTREMES, *([cost_by_place(costs)] if costs else [])]
     engine.expect(Order(_VALIDATION, run.key, summary) for run, _ in rules for summary in reads)
     thresholds, choices = {}, []
     for run, rule in rules:
         if not engine.census(_VALIDATION).class_carrying.all():
-            raise ConfigError(("data", "split"), "the validation rows lack one of the classes, so no threshold rule can be settled.")
+            raise ConfigError(
+                ("data", "split"), "the validation rows lack one of the classes, so no threshold rule can be settled."
+            )
         if (found := settle_rule(rule, engine.tally(_VALIDATION, run.key), costs)) is None:
             problem = f"no threshold reaches a {rule.metric} of {rule.bar:g} on the validation rows. Lower the bar."
             raise ConfigError((*run.place, "threshold"), problem)
         thresholds[run.key] = found[0]
         if not run.index:
-            choices.append(ThresholdChoice(model=run.model, rule=rule.metric, bar=rule.bar, threshold=found[0], on_validation=found[1]))
+            choices.append(
+                ThresholdChoice(
+                    model=run.model, rule=rule.metric, bar=rule.bar, threshold=found[0], on_validation=found[1]
+                )
+            )
     engine.change(replace(engine.setup, thresholds=thresholds))
     return choices
 
@@ -86,12 +95,16 @@ def _batches(engine: Engine, task: Task, plan: Plan, split: Split) -> Batches:
     return Batches((np.maximum(np.cumsum(used) - 1, 0) * count // steps).astype(np.int16), steps, count, reach)
 
 
-def deal(engine: Engine, task: Task, plan: Plan, intervals: IntervalConfig, seed: int) -> tuple[dict[Split, Draws], Batches | None]:
+def deal(
+    engine: Engine, task: Task, plan: Plan, intervals: IntervalConfig, seed: int
+) -> tuple[dict[Split, Draws], Batches | None]:
     layout = engine.layout
     splits: list[Split] = ["test", "train"] if layout.shapes.get("train") else ["test"]
     batches = {split: _batches(engine, task, plan, split) for split in splits if layout.timeline}
     draws = {
-        split: Draws.make(layout, split, intervals.resamples, intervals.level, seed, batches[split].of_step if batches else None)
+        split: Draws.make(
+            layout, split, intervals.resamples, intervals.level, seed, batches[split].of_step if batches else None
+        )
         for split in splits
     }
     engine.change(replace(engine.setup, dealings={split: found.dealing for split, found in draws.items()}))

@@ -53,16 +53,30 @@ def _too_large(config: Config, origin: Origin) -> str | None:
     rows = max((rows for name, (rows, _) in sizes.items() if name not in patterns), default=0)
     by_class = sum(any(map(is_by_class, run.columns.values())) for run in runs)
     needed = sum(opening + _BYTES_A_RUN * count * (name in patterns) for name, (count, opening) in sizes.items())
-    needed += rows * (_BYTES_A_ROW + _BYTES_A_RUN * len(runs) + _BYTES_A_CLASS * by_class * len(config.classes or range(10)))
+    needed += rows * (
+        _BYTES_A_ROW + _BYTES_A_RUN * len(runs) + _BYTES_A_CLASS * by_class * len(config.classes or range(10))
+    )
     if rows > 1.02 * limits.ROWS or (rows > limits.ROWS and not any(opening for _, opening in sizes.values())):
         return f"about {rows:,} rows pass the limit of {limits.ROWS:,} in memory"
     free = free_memory() if needed > 50e6 else needed
-    return f"about {rows:,} rows need some {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free" if needed > free else None
+    return (
+        f"about {rows:,} rows need some {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free"
+        if needed > free
+        else None
+    )
 
 
 @contextmanager
 def loaded(
-    config: Config, origin: Origin, task: Task, data: Any, *, stream: bool | None, scheduler: str | None, own_metrics: bool, progress: Callable[[str], None]
+    config: Config,
+    origin: Origin,
+    task: Task,
+    data: Any,
+    *,
+    stream: bool | None,
+    scheduler: str | None,
+    own_metrics: bool,
+    progress: Callable[[str], None],
 ) -> Iterator[tuple[Inputs, Engine]]:
     """With `stream` None, the rows are streamed if they would not fit."""
     reason = None if stream is not None or scheduler or data is not None else _too_large(config, origin)
@@ -73,9 +87,11 @@ def loaded(
         return
     problem = obstacle(config, origin, from_memory=data is not None)
     if own_metrics and not problem:
-        problem = "this cannot be streamed: a metric of your own needs all rows at once. Leave it out, or run without streaming."
+        problem = "a metric of your own needs all rows at once. Leave it out, or run without streaming."
     if problem:
         raise EvalReportError(f"{reason}, so they need --stream. But {problem}" if reason else problem)
     opened = Stream.open(config, origin, task)
     with ExitStack() as stack:
-        yield open_stream(opened, stack.enter_context(cluster.connect(scheduler)) if scheduler else on_threads, progress)
+        yield open_stream(
+            opened, stack.enter_context(cluster.connect(scheduler)) if scheduler else on_threads, progress
+        )

@@ -30,7 +30,9 @@ def _diagnose(diagnostics: Sequence[Diagnostic], scene: Scene) -> None:
             scene.found.extend(list(diagnostic.find(scene)))
 
 
-def assess(diagnostics: Sequence[Diagnostic], subset: Subset, plan: Plan, trivial: dict[str, float | None], setting: Setting) -> Assessed:
+def assess(
+    diagnostics: Sequence[Diagnostic], subset: Subset, plan: Plan, trivial: dict[str, float | None], setting: Setting
+) -> Assessed:
     runs = read_runs(subset, setting.model, plan, "all test rows")
     scene = Scene(setting, subset, over_runs(runs, subset), trivial)
     _diagnose([diagnostic for diagnostic in diagnostics if not diagnostic.needs_baseline], scene)

@@ -75,7 +75,9 @@ class _Lookup:
                 return offer
             if isinstance(offer, Family) and offer.stem == stem:
                 if not at:
-                    raise ConfigError(key, f"{stem} needs a parameter, as in {offer.example}. It must be {offer.allowed.rule}.")
+                    raise ConfigError(
+                        key, f"{stem} needs a parameter, as in {offer.example}. It must be {offer.allowed.rule}."
+                    )
                 try:
                     return offer.member(parameter)
                 except ValueError as error:
@@ -83,8 +85,12 @@ class _Lookup:
         if name == "cost" and "costs" in self.task.options:
             raise ConfigError(key, "this needs `costs`, which says what each kind of error costs.")
         offers = [offer.example if isinstance(offer, Family) else offer.key for offer in self.task.on_request]
-        advice = suggestion(_OTHER_NAMES.get(stem, stem) + at + parameter * is_number(parameter), [*self.known, *offers])
-        raise ConfigError(key, f"a {self.task.name} task has no metric {quoted(name)}. {advice} For one of your own, pass --metrics.")
+        advice = suggestion(
+            _OTHER_NAMES.get(stem, stem) + at + parameter * is_number(parameter), [*self.known, *offers]
+        )
+        raise ConfigError(
+            key, f"a {self.task.name} task has no metric {quoted(name)}. {advice} For one of your own, pass --metrics."
+        )
 
     def overall(self, name: str, key: Key) -> MetricSpec:
         if not self.is_overall(metric := self.metric(name, key)):
@@ -97,7 +103,9 @@ class _Lookup:
             raise ConfigError(key, f"the model {quoted(model)} has no {metric.key}, which needs {needs}.")
 
 
-def make_plan(config: Config, task: Task, layout: Layout, outputs: dict[str, Output], own: Sequence[MetricSpec]) -> Plan:
+def make_plan(
+    config: Config, task: Task, layout: Layout, outputs: dict[str, Output], own: Sequence[MetricSpec]
+) -> Plan:
     """`outputs` holds each model's first run, and `own` the user's metrics."""
     costs = task.costs(config, layout)
     added = [*([costs.metric(binary=layout.has_positive)] if costs else []), *own]
@@ -105,24 +113,32 @@ def make_plan(config: Config, task: Task, layout: Layout, outputs: dict[str, Out
     _refuse_clashes(task, usual, added)
     lookup = _Lookup(task, layout, outputs, [*usual, *added])
     primary = _primary(config, lookup)
-    listed = [(lookup.overall(key, ("metrics", index)), ("metrics", index)) for index, key in enumerate(config.metrics or [])]
+    listed = [
+        (lookup.overall(key, ("metrics", index)), ("metrics", index)) for index, key in enumerate(config.metrics or [])
+    ]
     for metric, key in (*listed, *((metric, ("models",)) for metric in added)):
         if not any(lookup.has(model, metric) for model in outputs):
             lookup.require(metric, next(iter(outputs)), key)
     gates = [_gate(gate, ("gates", index), lookup) for index, gate in enumerate(config.gates)]
     by_model = {model: [metric for metric in lookup.known.values() if lookup.has(model, metric)] for model in outputs}
     metrics = [metric for metric in lookup.known.values() if any(metric in found for found in by_model.values())]
-    headline = [metric.key for metric, _ in listed] or [key for key in task.usual_headline(layout) if lookup.known.get(key) in metrics]
+    headline = [metric.key for metric, _ in listed] or [
+        key for key in task.usual_headline(layout) if lookup.known.get(key) in metrics
+    ]
     headline = headline if listed and primary.key in headline else [primary.key, *headline]
     headline = list(dict.fromkeys([*headline, *(metric.key for metric in added)]))
-    return Plan(by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, 1 if own else 2)
+    return Plan(
+        by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, 1 if own else 2
+    )
 
 
 def _refuse_clashes(task: Task, usual: Sequence[MetricSpec], added: Sequence[MetricSpec]) -> None:
     taken = {metric.key for metric in usual}
     for metric in added:
         if metric.key in taken:
-            raise EvalReportError(f"a {task.name} task already has a metric {quoted(metric.key)}. Give yours another key.")
+            raise EvalReportError(
+                f"a {task.name} task already has a metric {quoted(metric.key)}. Give yours another key."
+            )
         taken.add(metric.key)
 
 
@@ -135,15 +151,23 @@ def _primary(config: Config, lookup: _Lookup) -> MetricSpec:
         for model in lookup.outputs:
             lookup.require(metric, model, ("primary",))
         return metric
-    for metric in (one for name in lookup.task.primary for one in lookup.known.values() if name in (one.key, not one.named.average and one.named.family)):
+    for metric in (
+        one
+        for name in lookup.task.primary
+        for one in lookup.known.values()
+        if name in (one.key, not one.named.average and one.named.family)
+    ):
         if all(lookup.has(model, metric) for model in lookup.outputs):
             return metric
     unlabelled = examples(name for name, output in lookup.outputs.items() if output.prediction is None)
     if not lookup.layout.classes:
-        raise ConfigError(("models",), f"the models share no metric. Give {unlabelled} a `prediction`, or the quantile 0.5.")
+        raise ConfigError(
+            ("models",), f"the models share no metric. Give {unlabelled} a `prediction`, or the quantile 0.5."
+        )
     raise ConfigError(
         ("models",),
-        f"the models share no metric: some give only labels, and {unlabelled} only scores. Give the latter a `threshold`.",
+        f"the models share no metric: some give only labels, and {unlabelled} only scores. Give the latter a "
+        "`threshold`.",
     )
 
 
@@ -164,7 +188,9 @@ def _gate_slices(gate: GateConfig, key: Key, layout: Layout) -> list[Slice]:
         for slicing in slicings:
             if folded(" × ".join(slicing.slices[0])) == folded(column):
                 return slicing.slices
-        raise ConfigError((*key, "each" if gate.each else "across"), f"{quoted(column)} is not a column of `slices`. List it there.")
+        raise ConfigError(
+            (*key, "each" if gate.each else "across"), f"{quoted(column)} is not a column of `slices`. List it there."
+        )
     if not gate.slice:
         return []
     if (found := find_slice(slicings, gate.slice)) is None:

@@ -63,7 +63,9 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     config, layout = inputs.job.config, inputs.layout
     rules = [(run, rule) for run in inputs.job.runs if (rule := task.rule(run))]
     ruled = {run.key for run, _ in rules if layout.outputs[run.key].score is not None}
-    outputs = {model: layout.outputs[model].cut_at(0.5) if model in ruled else layout.outputs[model] for model in layout.runs}
+    outputs = {
+        model: layout.outputs[model].cut_at(0.5) if model in ruled else layout.outputs[model] for model in layout.runs
+    }
     plan = make_plan(config, task, layout, outputs, own_metrics)
 
     choices = design.settle_thresholds(engine, rules, plan.costs) if rules else []
@@ -72,21 +74,30 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     if trivial_output := task.trivial(layout.mean_truth):
         engine.setup.constants[TRIVIAL] = trivial_output
     outputs = {model: engine.tally(ALL_ROWS, model).output for model in layout.runs}
-    settings = [Setting(model, layout, outputs, plan.primary, plan.costs, config.report.row_ids, config.baseline) for model in layout.runs]
+    settings = [
+        Setting(model, layout, outputs, plan.primary, plan.costs, config.report.row_ids, config.baseline)
+        for model in layout.runs
+    ]
     engine.expect(_orders(task, engine, plan, settings, list(draws)))
 
     progress("Measuring and resampling")
     subset = Subset(engine, ALL_ROWS, draws["test"])
     trivial = trivial_values(engine, task, plan.overall)
-    assessed = list(in_parallel(partial(overall.assess, task.diagnostics, subset, plan, trivial), settings, plan.threads))
+    assessed = list(
+        in_parallel(partial(overall.assess, task.diagnostics, subset, plan, trivial), settings, plan.threads)
+    )
     scenes = [one.scene for one in assessed]
     readings = {scene.model: scene.readings for scene in scenes}
     estimates = to_estimates(readings, subset)
-    standings, comparisons = rank_models(readings, [metric.key for metric in plan.overall], plan.primary.key, config.baseline, subset)
+    standings, comparisons = rank_models(
+        readings, [metric.key for metric in plan.overall], plan.primary.key, config.baseline, subset
+    )
     baseline = config.baseline or standings[0].best
     records = [record for scene in scenes for record in scene.found]
     records += overall.against_baseline(task.diagnostics, scenes, baseline) if baseline else []
-    gates = {at: judge(gate, measure_for(gate, readings, subset)) for at, gate in enumerate(plan.gates) if not gate.slices}
+    gates = {
+        at: judge(gate, measure_for(gate, readings, subset)) for at, gate in enumerate(plan.gates) if not gate.slices
+    }
     engine.release(ALL_ROWS)
 
     progress("Measuring subsets")
@@ -94,13 +105,23 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     gates |= sliced.gates
     train, gaps = _training(engine, plan, draws.get("train"), estimates)
     progress("Checking against scikit-learn")
-    by_run = {run: found for one in assessed for run, found in zip(layout.runs[one.scene.model], one.by_run, strict=True)}
+    by_run = {
+        run: found for one in assessed for run, found in zip(layout.runs[one.scene.model], one.by_run, strict=True)
+    }
     check, notes = cross_check(engine, by_run)
     choices = [_on_test(choice, readings[choice.model]) for choice in choices]
 
     notes += [note for note in inputs.notes if note.code in ("group_leak", "repeated_rows")]
-    notes += [Note(code="overfitting", model=gap.model, params={"metric": gap.metric, "test": gap.value, "train": gap.other}) for gap in gaps if gap.flagged]
-    notes += [*_of_kind(Note, records), *_missed_bars(choices), *subsets.reversals(estimates, sliced.comparisons, plan, subset.level)]
+    notes += [
+        Note(code="overfitting", model=gap.model, params={"metric": gap.metric, "test": gap.value, "train": gap.other})
+        for gap in gaps
+        if gap.flagged
+    ]
+    notes += [
+        *_of_kind(Note, records),
+        *_missed_bars(choices),
+        *subsets.reversals(estimates, sliced.comparisons, plan, subset.level),
+    ]
     notes += [*sample_notes(subset), *task.sample_notes(subset), *_design_notes(subset, batches)]
     notes += subsets.pooling_notes(estimates, sliced.folds, plan)
     notes += [note for note in inputs.notes if note not in notes]
@@ -172,7 +193,9 @@ def _orders(task: Task, engine: Engine, plan: Plan, settings: list[Setting], spl
     yield from subsets.slice_orders(engine.layout, plan)
 
 
-def _segments(task: Task, inputs: Inputs, engine: Engine, plan: Plan, progress: Progress) -> tuple[SegmentSearch | None, list[Segment]]:
+def _segments(
+    task: Task, inputs: Inputs, engine: Engine, plan: Plan, progress: Progress
+) -> tuple[SegmentSearch | None, list[Segment]]:
     """From here on, a row that is shown carries its values in the segments' columns."""
     config, columns = inputs.job.config, inputs.spare_columns
     if not (config.segments and isinstance(engine, MemoryEngine)):
@@ -186,7 +209,9 @@ def _segments(task: Task, inputs: Inputs, engine: Engine, plan: Plan, progress: 
     return search, segments
 
 
-def _training(engine: Engine, plan: Plan, draws: Draws | None, test: list[Estimate]) -> tuple[list[Estimate], list[Gap]]:
+def _training(
+    engine: Engine, plan: Plan, draws: Draws | None, test: list[Estimate]
+) -> tuple[list[Estimate], list[Gap]]:
     if draws is None:
         return [], []
     subset = Subset(engine, Selection("train"), draws)
@@ -207,7 +232,11 @@ def _missed_bars(choices: list[ThresholdChoice]) -> Iterator[Note]:
     """A bar that was just reached on validation rows is missed by chance half the time, so only a clear miss counts."""
     for choice in choices:
         if choice.bar and choice.on_test and choice.on_test.high is not None and choice.on_test.high < choice.bar:
-            yield Note(code="bar_missed", model=choice.model, params={"metric": choice.rule, "bar": choice.bar, "value": choice.on_test.value})
+            yield Note(
+                code="bar_missed",
+                model=choice.model,
+                params={"metric": choice.rule, "bar": choice.bar, "value": choice.on_test.value},
+            )
 
 
 def _design_notes(subset: Subset, batches: design.Batches | None) -> Iterator[Note]:
@@ -226,4 +255,9 @@ def _run_spreads(scenes: list[Scene], plan: Plan) -> Iterator[RunSpread]:
         if reading.run_values is not None:
             of_rows = reading.error * scene.subset.widening
             share = 1 / (1 + (of_rows / reading.run_error) ** 2) if reading.run_error else 0 * of_rows
-            yield RunSpread(model=scene.model, metric=plan.primary.key, values=reading.run_values.tolist(), share_of_runs=number(share))
+            yield RunSpread(
+                model=scene.model,
+                metric=plan.primary.key,
+                values=reading.run_values.tolist(),
+                share_of_runs=number(share),
+            )

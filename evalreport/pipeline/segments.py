@@ -73,7 +73,10 @@ def _values(engine: MemoryEngine, model: str, metric: MetricSpec, codes: Array) 
     layout = replace(engine.layout, slicings=[Slicing([{}, {}])])
     own = MemoryEngine(layout, Chunk(engine.chunk.samples, [codes]))
     own.setup.thresholds, runs = engine.setup.thresholds, layout.runs[model]
-    found = [np.mean([value_of(metric, own.tally(Selection("test", 0, code), run))[0][-1] for run in runs]) for code in (0, 1)]
+    found = [
+        np.mean([value_of(metric, own.tally(Selection("test", 0, code), run))[0][-1] for run in runs])
+        for code in (0, 1)
+    ]
     own.change(own.setup)
     return list(map(float, found))
 
@@ -88,12 +91,30 @@ def find_segments(
     tests: list[tuple[str, MetricSpec, list[Term], float]] = []
     for model, runs in engine.layout.runs.items():
         if (found := task.row_loss(plan.by_model[model], plan.primary)) is None:
-            raise ConfigError(("segments",), f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`.")
-        loss, left = _ranks(sum(found[1](engine.rows(Selection(), run, as_given=True)) for run in runs) + np.zeros(1)), tested
+            raise ConfigError(
+                ("segments",),
+                f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`.",
+            )
+        loss, left = (
+            _ranks(sum(found[1](engine.rows(Selection(), run, as_given=True)) for run in runs) + np.zeros(1)),
+            tested,
+        )
         for terms in candidates(features, loss, weight, searched):
             own = inside(terms, features)
-            is_worse = (left & own).any() and (left & ~own).any() and np.average(loss[left & own], weights=weight[left & own]) > np.average(loss[left], weights=weight[left])
-            tests.append((model, found[0], terms, cluster_gap(loss[left], own[left], unit[left], weight[left]) if is_worse else 1.0))
+            is_worse = (
+                (left & own).any()
+                and (left & ~own).any()
+                and np.average(loss[left & own], weights=weight[left & own])
+                > np.average(loss[left], weights=weight[left])
+            )
+            tests.append(
+                (
+                    model,
+                    found[0],
+                    terms,
+                    cluster_gap(loss[left], own[left], unit[left], weight[left]) if is_worse else 1.0,
+                )
+            )
             left = left & ~own
     segments = []
     for (model, metric, terms, _), p_adjusted in zip(tests, holm([test[-1] for test in tests]), strict=True):

@@ -42,21 +42,29 @@ def _read_folder(folder: Path, name: str, task: Task, key: Key) -> tuple[Inputs,
         raise ConfigError(key, f"that report is of a {findings.task} task, and this is a {task.name} task.")
     models = {model.name: model for model in findings.models}
     if name not in models:
-        raise ConfigError(key, f"that report has no model {quoted(name)}. Name one as `model`. {suggestion(name, models)}")
+        raise ConfigError(
+            key, f"that report has no model {quoted(name)}. Name one as `model`. {suggestion(name, models)}"
+        )
     config, origin = load_config(folder / "config.yaml")
     config = with_inputs_at(config, {file.name: folder / system_name(str(file.path)) for file in manifest.inputs})
     with origin.locating_errors():
-        inputs, chunk = add_stored_models(task, *read_inputs(config.model_copy(update={"segments": None}), origin, task, None, fit_on_demand))
+        inputs, chunk = add_stored_models(
+            task, *read_inputs(config.model_copy(update={"segments": None}), origin, task, None, fit_on_demand)
+        )
     for file, content in inputs.fitted.saved.items() if inputs.fitted and models[name].estimator else ():
         if not (folder / file).is_file() or (folder / file).read_bytes() != content:
-            raise ConfigError(key, f"fitting {quoted(name)} again gives other predictions. Name that folder's {file} under `path`.")
+            raise ConfigError(
+                key, f"fitting {quoted(name)} again gives other predictions. Name that folder's {file} under `path`."
+            )
     return inputs, chunk, models[name]
 
 
 def _row_order(new: Inputs, old: Inputs, key: Key) -> Array:
     counts = new.layout.rows["test"], old.layout.rows["test"]
     if counts[0] != counts[1]:
-        raise ConfigError(key, f"that report has {counts[1]:,} test rows, and this config has {counts[0]:,}. {_SAME_ROWS}")
+        raise ConfigError(
+            key, f"that report has {counts[1]:,} test rows, and this config has {counts[0]:,}. {_SAME_ROWS}"
+        )
     if new.ids is None or old.ids is None:
         return np.arange(counts[0])
     if (rows := pc.index_in(new.ids, old.ids)).null_count:
@@ -84,8 +92,12 @@ def _relabelled(values: Array | None, order: Array, *, are_labels: bool) -> Arra
 
 def _translated(output: Output, order: Array) -> Output:
     score = _relabelled(output.score, order, are_labels=False)
-    probability = score if output.probability is output.score else _relabelled(output.probability, order, are_labels=False)
-    return replace(output, prediction=_relabelled(output.prediction, order, are_labels=True), score=score, probability=probability)
+    probability = (
+        score if output.probability is output.score else _relabelled(output.probability, order, are_labels=False)
+    )
+    return replace(
+        output, prediction=_relabelled(output.prediction, order, are_labels=True), score=score, probability=probability
+    )
 
 
 def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs, Chunk]:
@@ -104,11 +116,15 @@ def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs,
         assert truth is not None
         if (differs := ~np.isclose(truth, test.truth, rtol=1e-7, atol=0).reshape(len(test), -1).all(axis=1)).any():
             first = chunk.row_name(int(differs.argmax()))
-            raise ConfigError(key, f"that report's truth differs on {differs.sum():,} rows, such as {inputs.row_name_kind} {first}. {_SAME_ROWS}")
-        outputs, cuts = {}, info.run_thresholds or [info.threshold]
+            raise ConfigError(
+                key,
+                f"that report's truth differs on {differs.sum():,} rows, such as {inputs.row_name_kind} {first}. "
+                f"{_SAME_ROWS}",
+            )
+        outputs = {}
         for index, run in enumerate(old.layout.runs[info.name]):
-            output = stored.outputs[run]
-            if output.prediction is None and index < len(cuts) and isinstance(cut := cuts[index], float):
+            output, cut = stored.outputs[run], info.run_thresholds[index] if info.run_thresholds else info.threshold
+            if output.prediction is None and isinstance(cut, float):
                 output = output.cut_at(cut)  # as its rule was settled then
             outputs[f"{name}\0{index}" if index else name] = _translated(output, order)
         layout, empty = inputs.layout, {run: output.take(np.zeros(0, np.intp)) for run, output in outputs.items()}
@@ -118,7 +134,9 @@ def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs,
             shapes=layout.shapes | {"test": layout.outputs | empty},
             zero_or_one=layout.zero_or_one and old.layout.zero_or_one,
         )
-        by_position = [Note(code="paired_by_position", params={"models": [name]})] * (inputs.ids is None or old.ids is None)
+        by_position = [Note(code="paired_by_position", params={"models": [name]})] * (
+            inputs.ids is None or old.ids is None
+        )
         inputs = replace(inputs, layout=layout, notes=[*inputs.notes, *by_position])
         chunk = replace(chunk, samples=chunk.samples | {"test": replace(test, outputs=test.outputs | outputs)})
     return inputs, chunk

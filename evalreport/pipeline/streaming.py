@@ -53,7 +53,9 @@ class _Passes:
         self.progress(f"Pass {self.done}: 0 of {self.rows:,} rows")
         for span, result in zip(spans, self.workers(job, spans), strict=True):
             left = (time.monotonic() - started) * (self.rows / span.stop - 1)
-            self.progress(f"Pass {self.done}: {span.stop:,} of {self.rows:,} rows, about {_duration(left)} left in this pass")
+            self.progress(
+                f"Pass {self.done}: {span.stop:,} of {self.rows:,} rows, about {_duration(left)} left in this pass"
+            )
             yield result
 
 
@@ -76,7 +78,10 @@ def open_stream(stream: Stream, workers: Workers, progress: Callable[[str], None
         spans[index] = replace(spans[index], before=Counter[Split](survey.rows))
         survey += found
     settled = settle(job, task, stream.classes, survey, has_folds=bool(job.config.data.fold))
-    layout, reader = replace(settled.layout, fineness=_fineness(settled.layout)), replace(stream, codebook=settled.codebook)
+    layout, reader = (
+        replace(settled.layout, fineness=_fineness(settled.layout)),
+        replace(stream, codebook=settled.codebook),
+    )
 
     def sweep(work: Pass) -> Parts:
         return work.merge(passes.run(partial(_accumulate, reader, work), spans))

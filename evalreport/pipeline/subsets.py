@@ -63,7 +63,11 @@ def _periods(layout: Layout) -> list[tuple[Selection, float]]:
 
 
 def slice_orders(layout: Layout, plan: Plan) -> Iterator[Order]:
-    paired = [metric for metric in plan.metrics if metric is plan.primary or any(gate.metric == metric.key for gate in plan.gates)]
+    paired = [
+        metric
+        for metric in plan.metrics
+        if metric is plan.primary or any(gate.metric == metric.key for gate in plan.gates)
+    ]
     for selection, _ in _selections(layout).values():
         yield from orders_for(layout, selection, plan, paired)
     for selection, _ in _periods(layout):
@@ -90,7 +94,9 @@ class Sliced:
     folds: list[FoldSummary] = field(default_factory=list)
 
 
-def _measure(engine: Engine, draws: Draws, plan: Plan, baseline: str | None, by_class: bool, job: tuple[Selection, Slice]) -> _Measured:
+def _measure(
+    engine: Engine, draws: Draws, plan: Plan, baseline: str | None, by_class: bool, job: tuple[Selection, Slice]
+) -> _Measured:
     (selection, slice_), key = job, plan.primary.key
     subset = Subset(engine, selection, draws)
     readings = read_models(subset, plan, f"the slice {slice_}")
@@ -99,7 +105,8 @@ def _measure(engine: Engine, draws: Draws, plan: Plan, baseline: str | None, by_
         (model, *wanted): SliceValue.of(slice_, reading, subset)
         for model, found in readings.items()
         for wanted, reading in found.items()
-        if reading.measure.value is not None and (wanted in across or (wanted[0] in plan.headline and wanted[1] is None))
+        if reading.measure.value is not None
+        and (wanted in across or (wanted[0] in plan.headline and wanted[1] is None))
     }
     comparisons = []
     if baseline and selection.slicing is not None and engine.layout.slicings[selection.slicing].kind == "slices":
@@ -175,7 +182,11 @@ def trends(engine: Engine, plan: Plan) -> list[Trend]:
                 found = np.float64("nan")
             values[model].append(number(found))
         engine.release(selection)
-    return [Trend(model=model, times=[time for _, time in periods], values=own) for model, own in values.items() if periods[1:]]
+    return [
+        Trend(model=model, times=[time for _, time in periods], values=own)
+        for model, own in values.items()
+        if periods[1:]
+    ]
 
 
 def reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan: Plan, level: float) -> list[Note]:

@@ -10,6 +10,7 @@ from evalreport.engine.accumulating import Order, Selection
 from evalreport.engine.tallying import Engine, MemoryEngine
 from evalreport.inference.readings import number, value_of
 from evalreport.metrics.declaration import MetricSpec
+from evalreport.metrics.summary import given
 from evalreport.metrics.tally import Tally
 from evalreport.metrics.user import MetricFailed
 from evalreport.predictions import Chunk, Sample
@@ -26,7 +27,7 @@ def _suited(engine: Engine, metrics: list[MetricSpec]) -> list[MetricSpec]:
 def _needs_rows(engine: Engine, task: Task, metric: MetricSpec) -> bool:
     """It treats all rows of a class alike, so for the usual metrics one weighted row can stand for them."""
     prediction = engine.setup.constants[TRIVIAL].prediction
-    return not (engine.layout.classes and np.ndim(prediction) == 1 and metric in task.metrics)
+    return not (engine.layout.classes and given(prediction).ndim == 1 and metric in task.metrics)
 
 
 def trivial_orders(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Order]:

@@ -4,20 +4,43 @@ from collections import Counter
 from typing import Any
 
 from evalreport.report.cells import measure_cell
-from evalreport.report.page import Block, Cell, Details, Remarks, Section, Table
+from evalreport.report.page import Block, Cell, Details, Paragraph, Remarks, Section, Table
+from evalreport.report.subgroups import weak_spots
 from evalreport.results import GateOutcome, Measure, Note
 from evalreport.wording.notation import Notation, exact
 from evalreport.wording.view import View
 
 _MOST_OF_A_KIND = 2
+# The section that shows what a note is about.
+_EVIDENCE = {
+    "training": ("overfitting", "group_leak"),
+    "confusion": ("no_better_than_trivial", "imbalance"),
+    "curves": ("inverted_score",),
+    "residuals": ("negative_r2",),
+    "mistakes": ("outliers", "clipped", "diverged"),
+    "calibration": ("miscalibrated",),
+    "thresholds": ("poor_threshold", "bar_missed"),
+    "classes": ("undefined_as_zero",),
+    "folds": ("pooled_folds",),
+    "subgroups": ("lookalike_slices", "loses_in_slice"),
+    "coverage": ("coverage_off", "crossing_quantiles"),
+    "time": ("short_series", "no_better_than_naive"),
+    "runs": ("few_runs",),
+    "evidence": ("small_sample",),
+}
 
 
-def _gate_row(view: View, gate: GateOutcome) -> list[Cell]:
+def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
     say = view.say
     subject = say("gates.minus", model=gate.model, against=gate.against) if gate.against else say.name(gate.model)
     bars = [f"{sign} {exact(bar)}" for sign, bar in (("≥", gate.at_least), ("≤", gate.at_most)) if bar is not None]
     rule = f"{say.heading(gate.metric)} {', '.join(bars)}".replace(" -", " −")
-    where = [gate.class_, gate.slice and view.slice_name(gate.slice, with_columns=True)]
+    where = [
+        gate.class_,
+        gate.each and say("gates.each", column=gate.each),
+        gate.across and say("gates.across", column=gate.across),
+        gate.slice and view.slice_name(gate.slice, with_columns=True),
+    ]
     lacks = gate.judge == "interval" and gate.low is None
     measure = Measure(value=gate.value, low=gate.low, high=gate.high, no_interval="lacking" if lacks else None)
     write = view.notation(gate.metric, [measure])
@@ -32,7 +55,25 @@ def _gate_row(view: View, gate: GateOutcome) -> list[Cell]:
         Cell(rule, " · ".join(part for part in where if part)),
         Cell(say("gates.interval" if gate.judge == "interval" else "gates.point")),
         measure_cell(say, measure, write),
-    ]
+    ], None if gate.passed else say("gates.why", subject=subject, rule=rule, reason=_reason(view, gate, write))
+
+
+def _reason(view: View, gate: GateOutcome, write: Notation) -> str:
+    say, value = view.say, gate.value
+    if value is None or gate.judged is None:
+        reason = say("gates.undefined" if value is None else "gates.no_interval")
+    else:
+        misses = (gate.at_least is not None and value < gate.at_least) or (
+            gate.at_most is not None and value > gate.at_most
+        )
+        reason = (
+            say("gates.value_misses", value=write(value))
+            if misses
+            else say("gates.interval_misses", value=write(gate.judged))
+        )
+    names = [view.slice_name(slice_, with_columns=True) for slice_ in gate.failed_slices]
+    kind = "gates.between" if gate.across and value is not None else "gates.in_slices"
+    return say(kind, reason=reason, slices=names) if names else reason
 
 
 def gates(view: View) -> Section | None:
@@ -41,9 +82,13 @@ def gates(view: View) -> Section | None:
         return None
     failed = sum(not gate.passed for gate in judged)
     headers = [say(key) for key in ("gates.result", "column.model", "gates.gate", "gates.judged", "gates.value")]
-    table = Table(headers, [_gate_row(view, gate) for gate in judged], text_columns=4)
+    rows = [_gate_row(view, gate) for gate in judged]
+    blocks: list[Block] = [
+        Table(headers, [row for row, _ in rows], text_columns=4),
+        *(Paragraph(why) for _, why in rows if why),
+    ]
     title = say("gates.failed", failed=failed, total=len(judged)) if failed else say("gates.passed")
-    return Section("gates", title, [table], alarm=bool(failed))
+    return Section("gates", title, blocks, alarm=bool(failed))
 
 
 def _remark(view: View, note: Note) -> tuple[str, str]:
@@ -51,13 +96,16 @@ def _remark(view: View, note: Note) -> tuple[str, str]:
         name: [item or view.say("slices.empty") for item in value] if isinstance(value, list) else value
         for name, value in note.params.items()
     }
+    if note.slice:
+        fields["slice"] = view.slice_name(note.slice, with_columns=True)
     text = view.say(f"note.{note.code}.{note.variant or 'text'}", model=note.model, **fields)
     return view.say(f"note.{note.code}.title"), text
 
 
 def notes(view: View) -> Section | None:
     found = view.findings.notes
-    if not found:
+    weak = weak_spots(view)
+    if not found and not weak:
         return None
     codes = list(dict.fromkeys(note.code for note in found))
     ordered = sorted(
@@ -68,7 +116,12 @@ def notes(view: View) -> Section | None:
         seen[note.code] += 1
         minor = note.variant == "harmless" or (seen[note.code] > _MOST_OF_A_KIND and len(view.ranked) > 3)
         (folded if minor else shown).append(_remark(view, note))
-    blocks: list[Block] = [Remarks(shown)] if shown else []
+    evidence = {view.say(f"note.{code}.title"): section for section, own in _EVIDENCE.items() for code in own}
+    evidence |= {title: section for title, _, section in weak}
+    shown += [(title, text) for title, text, _ in weak]
+    blocks: list[Block] = [Remarks(shown, evidence)] if shown else []
     if folded:
-        blocks.append(Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [Remarks(folded)]))
+        blocks.append(
+            Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [Remarks(folded, evidence)])
+        )
     return Section("notes", view.say("notes.title"), blocks, alarm="cross_check_failed" in codes)

@@ -14,7 +14,7 @@ from evalreport.wording.view import R, View
 
 T = TypeVar("T")
 ABSENT = Cell("–", quiet=True)
-_ARROWS = {"higher": "\xa0↑", "lower": "\xa0↓", "target": ""}
+_ARROWS = {"higher": "\xa0↑", "lower": "\xa0↓", "target": "", "none": ""}
 
 
 def in_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:
@@ -108,7 +108,14 @@ def metric_table(
 
 
 def leading_note(view: View) -> str:
-    return view.say("table.leading", count=len(view.featured)) if len(view.ranked) > len(view.featured) else ""
+    count = len(view.featured)
+    if view.featured != view.ranked[:count]:
+        return view.say("table.leading_and_baseline", count=count - 1)
+    return view.say("table.leading", count=count) if len(view.ranked) > count else ""
+
+
+def run_note(view: View) -> str:
+    return view.say("runs.first_shown") if any(model.runs for model in view.findings.models) else ""
 
 
 def panels(view: View, name: str, alt: str, records: list[R], draw: Callable[[View, R], Any], caption: str) -> Gallery:
@@ -118,7 +125,7 @@ def panels(view: View, name: str, alt: str, records: list[R], draw: Callable[[Vi
         Image(f"{name}-{order.index(record.model) + 1}", view.say(alt, model=record.model), partial(draw, view, record))
         for record in records
     ]
-    return Gallery([Figure(images, view.say.sentences(caption, leading_note(view)))])
+    return Gallery([Figure(images, view.say.sentences(caption, leading_note(view), run_note(view)))])
 
 
 def first_open(tables: list[Table]) -> list[Block]:

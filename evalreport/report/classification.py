@@ -81,6 +81,8 @@ def confusion(view: View) -> Section | None:
     if data.positive is not None:
         ranked = sorted(matrices, key=lambda item: view.ranked.index(item.model))
         blocks.append(_outcome_table(view, "column.model", [(model_cell(view, item.model), item) for item in ranked]))
+    if blocks and not isinstance(blocks[0], Gallery) and cells.run_note(view):
+        blocks.append(Paragraph(cells.run_note(view), "quiet"))
     return Section("confusion", say("confusion.title"), blocks) if blocks else None
 
 
@@ -94,7 +96,10 @@ def curves(view: View) -> Section | None:
             lines = [curve for curve in found if curve.kind == kind]
             banded = lines[0].band and len(lines) <= curve_figures.MOST_BANDS
             caption = say.sentences(
-                say(f"curves.{kind}"), say("curves.bands") if banded else None, cells.leading_note(view)
+                say(f"curves.{kind}"),
+                say("curves.bands") if banded else None,
+                cells.leading_note(view),
+                cells.run_note(view),
             )
             image = Image(kind, say(f"curves.{kind}_alt"), partial(curve_figures.overlaid, view, lines))
             figures.append(Figure([image], caption))
@@ -110,7 +115,10 @@ def curves(view: View) -> Section | None:
     occurring = sum(map(bool, view.findings.data.class_counts))
     some = say("curves.some_classes", count=len(images), model=view.findings.curves[0].model)
     caption = say.sentences(
-        say("curves.by_class"), some if len(images) < occurring - 1 else None, cells.leading_note(view)
+        say("curves.by_class"),
+        some if len(images) < occurring - 1 else None,
+        cells.leading_note(view),
+        cells.run_note(view),
     )
     return Section("curves", say("curves.title"), [Gallery([Figure(images, caption)])])
 
@@ -149,14 +157,19 @@ def _class_table(view: View, model: str) -> Table:
     )
 
 
-def by_class(view: View) -> Section | None:
+def by_class(view: View, title: str = "classes.title") -> Section | None:
     say, data = view.say, view.findings.data
     if not data.classes or data.positive is not None:
         return None
     (shown, note), metric = _classes_to_show(view, view.ranked[0]), _class_metric(view, view.ranked[0])
     rows = [(label, "") for label in shown]
     draw = partial(dots.side_by_side, view, rows, metric, lambda model, row: view.estimate(model, metric, shown[row]))
-    caption = say.sentences(say("classes.caption"), note, cells.leading_note(view))
+    caption = say.sentences(say("classes.caption"), view.if_intervals("classes.bars"), note, cells.leading_note(view))
     tables = cells.first_open([_class_table(view, model) for model in view.featured])
-    title = say("classes.title_labels" if view.findings.task == "multilabel" else "classes.title")
-    return Section("classes", title, [gallery("classes", say("classes.alt", metric=metric), draw, caption), *tables])
+    return Section(
+        "classes", say(title), [gallery("classes", say("classes.alt", metric=metric), draw, caption), *tables]
+    )
+
+
+def by_label(view: View) -> Section | None:
+    return by_class(view, "classes.title_labels")

@@ -4,9 +4,10 @@ from functools import partial
 from itertools import combinations
 
 from evalreport.figures import dots
-from evalreport.report.cells import ABSENT, difference_cell, folded_away, model_cell, p_cell
-from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Section, Table
+from evalreport.report.cells import ABSENT, count_cell, difference_cell, folded_away, measure_cell, model_cell, p_cell
+from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Section, Table, gallery
 from evalreport.results import Comparison
+from evalreport.wording.notation import percent
 from evalreport.wording.view import View
 
 _MOST_FOR_ALL_PAIRS = 8
@@ -29,7 +30,13 @@ def _table(view: View, first: str, rows: list[tuple[Cell, Cell, Comparison]], ti
     ]
     most = max(item.undefined_resamples for *_, item in rows)
     undefined = say("table.resamples", count=most, total=view.findings.settings.resamples) if most else None
-    return Table(list(map(say, headers)), cells, title, say.sentences(say("evidence.pairs_note"), note, undefined), 3)
+    return Table(
+        list(map(say, headers)),
+        cells,
+        title,
+        say.sentences(say("evidence.pairs_note"), view.if_intervals("evidence.adjustment"), note, undefined),
+        3,
+    )
 
 
 def _tables(view: View, baseline: str) -> list[Block]:
@@ -57,7 +64,42 @@ def evidence(view: View) -> Section | None:
     alt = say("evidence.differences_alt", metric=view.primary, baseline=baseline)
     differences = Image("differences", alt, partial(dots.differences, view, baseline))
     figures = [
-        Figure([ranking], say("evidence.ranking")),
-        Figure([differences], say("evidence.differences", baseline=baseline)),
+        Figure([ranking], say("evidence.ranking" if view.findings.settings.resamples else "evidence.ranking_plain")),
+        Figure(
+            [differences],
+            say.sentences(
+                say("evidence.differences", baseline=baseline), view.if_intervals("evidence.differences_bars")
+            ),
+        ),
     ]
     return Section("evidence", say("evidence.title"), [Gallery(figures), *_tables(view, baseline)])
+
+
+def runs(view: View) -> Section | None:
+    say, found = view.say, sorted(view.findings.run_spreads, key=lambda item: view.ranked.index(item.model))
+    if not found:
+        return None
+    write, rows = view.overall_notation(view.primary), []
+    for item in found:
+        estimate, share = view.estimate(item.model, view.primary), item.share_of_runs
+        shares = [ABSENT] * 2 if share is None else [Cell(percent(part, 0)) for part in (share, 1 - share)]
+        deviation = ABSENT if estimate is None or estimate.run_sd is None else Cell(write(estimate.run_sd))
+        rows.append(
+            [
+                model_cell(view, item.model),
+                count_cell(len(item.values)),
+                measure_cell(say, estimate, write),
+                deviation,
+                *shares,
+            ]
+        )
+    headers = [
+        say("column.model"),
+        say("runs.count"),
+        say.heading(view.primary),
+        *map(say, ("runs.sd", "runs.by_seeds", "runs.by_rows")),
+    ]
+    figure = gallery("runs", say("runs.alt", metric=view.primary), partial(dots.runs, view), say("runs.caption"))
+    return Section(
+        "runs", say("runs.title"), [figure, Table(headers, rows, note=view.if_intervals("runs.shares") or "")]
+    )

@@ -1,44 +1,66 @@
 """The sections of a report, in order. A section that has nothing to show gives None."""
 
-from evalreport.report import alerts, classification, methods, mistakes, probabilities, subsets
-from evalreport.report.evidence import evidence
+from collections.abc import Callable
+
+from evalreport.report import (
+    alerts,
+    classification,
+    evidence,
+    forecasts,
+    methods,
+    mistakes,
+    probabilities,
+    subgroups,
+    subsets,
+)
 from evalreport.report.manifest import Manifest
 from evalreport.report.overview import overview
-from evalreport.report.page import Page
+from evalreport.report.page import Page, Section
 from evalreport.report.verdict import verdict
+from evalreport.results import Topic
 from evalreport.version import __version__
 from evalreport.wording.view import View
 
-SECTIONS = (
-    evidence,
-    subsets.training,
-    classification.confusion,
-    classification.by_class,
-    classification.curves,
-    mistakes.residuals,
-    probabilities.calibration,
-    probabilities.thresholds,
-    subsets.subgroups,
-    subsets.folds,
-    mistakes.mistakes,
-    methods.methods,
-)
+Build = Callable[[View], Section | None]
+_OPENING: tuple[Build, ...] = (evidence.evidence, evidence.runs, subsets.training, forecasts.over_time)
+_OF_THE_MODELS: dict[str, Build] = {
+    Topic.CONFUSION: classification.confusion,
+    Topic.CLASSES: classification.by_class,
+    Topic.LABELS: classification.by_label,
+    Topic.CURVES: classification.curves,
+    Topic.RESIDUALS: mistakes.residuals,
+    Topic.COVERAGE: forecasts.coverage,
+    Topic.CALIBRATION: probabilities.calibration,
+    Topic.THRESHOLDS: probabilities.thresholds,
+}
+_OF_SUBSETS: tuple[Build, ...] = (subgroups.subgroups, subgroups.segments, subsets.folds)
+_OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes, Topic.DISAGREEMENTS: mistakes.disagreements}
+
+
+def _builders(view: View) -> list[Build]:
+    of_models, of_rows = (
+        [known[topic] for topic in view.topics if topic in known] for known in (_OF_THE_MODELS, _OF_ROWS)
+    )
+    return [*_OPENING, *of_models, *_OF_SUBSETS, *of_rows]
 
 
 def data_line(view: View) -> str:
     say, findings, data = view.say, view.findings, view.findings.data
     parts = [
-        say(f"task.{findings.task}"),
+        say.task(findings.task),
         say("data.models", count=len(findings.models)),
-        say("data.rows" if data.n_train is None else "data.test_rows", count=data.n),
+        say("data.rows" if data.n_train is None and data.n_validation is None else "data.test_rows", count=data.n),
     ]
     if data.groups is not None:
-        parts.append(say("data.groups", count=data.groups))
+        parts.append(say("data.about_groups" if data.groups_estimated else "data.groups", count=data.groups))
+    if data.time:
+        parts += [say("data.series", count=data.time.series)] if data.time.series else []
+        parts.append(say("data.steps", count=data.time.steps))
     if data.positive is not None:
         count = data.class_counts[data.classes.index(data.positive)]
         parts.append(say("data.positive", label=data.positive, count=count, share=count / data.n))
     elif data.classes:
-        parts.append(say("data.labels" if findings.task == "multilabel" else "data.classes", count=len(data.classes)))
+        parts.append(say("data.labels" if Topic.LABELS in view.topics else "data.classes", count=len(data.classes)))
     return " · ".join([*parts, say("data.weighted")] if data.weighted else parts)
 
 
@@ -46,7 +68,12 @@ def report_page(view: View, manifest: Manifest) -> Page:
     say, gates = view.say, alerts.gates(view)
     summary = [verdict(view), alerts.notes(view), overview(view)]
     summary = [gates, *summary] if gates and gates.alarm else [*summary, gates]
-    sections = [*(build(view) for build in SECTIONS), methods.provenance(view, manifest), methods.glossary(view)]
+    sections = [
+        *(build(view) for build in _builders(view)),
+        methods.methods(view, manifest),
+        methods.provenance(view, manifest),
+        methods.glossary(view),
+    ]
     return Page(
         language=say.language,
         title=view.findings.title or say("page.title"),

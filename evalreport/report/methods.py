@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from evalreport.report.cells import ABSENT, count_cell, model_cell
 from evalreport.report.manifest import Manifest
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.wording.catalogue import split_average
+from evalreport.results import METHODS_REVISION
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
-_LINEARISED = ("roc_auc", "average_precision", "calibration_slope")
+_SOFTWARE = ("python", "numpy", "scipy", "scikit-learn")
 
 
 def _design(view: View) -> Iterator[str]:
@@ -26,7 +27,7 @@ def _design(view: View) -> Iterator[str]:
         yield say("methods.unweighted_fit") * data.weighted
     yield say("methods.pooled") * bool(data.fold_column)
     yield say("methods.weighted") * data.weighted
-    yield say("methods.averages") * any(split_average(key)[1] for key in view.metrics)
+    yield say("methods.averages") * any(info.average for info in view.metrics.values())
     if data.positive is not None:
         yield say("methods.positive", label=data.positive)
     cuts = {model.name: exact(model.threshold) for model in findings.models if isinstance(model.threshold, float)}
@@ -36,6 +37,39 @@ def _design(view: View) -> Iterator[str]:
         yield say(
             "methods.threshold", thresholds=[say("list.aside", text=cut, aside=name) for name, cut in cuts.items()]
         )
+    for model in findings.models:
+        if isinstance(model.threshold, dict):
+            by_label = [say("list.aside", text=exact(cut), aside=label) for label, cut in model.threshold.items()]
+            yield say("methods.label_thresholds", model=model.name, thresholds=say.list(by_label, 50))
+    if findings.threshold_choices:
+        yield say("methods.rules", count=data.n_validation)
+
+
+def _further(view: View) -> Iterator[str]:
+    say, findings = view.say, view.findings
+    if counts := [say("list.aside", text=str(model.runs), aside=model.name) for model in findings.models if model.runs]:
+        yield say("methods.runs", counts=counts)
+    if (costs := findings.settings.costs) is not None:
+        yield say("methods.costs", costs=say.list(list(_costs(view, costs)), 30) or say("methods.no_listed_costs"))
+    if findings.data.time and findings.data.time.season:
+        yield say("methods.history", season=findings.data.time.season)
+    if findings.segment_search and findings.segment_search.columns:
+        yield say("methods.segments", count=len(findings.segment_search.columns))
+    if binned := [say.metric(key) for key, info in view.metrics.items() if info.binned and not info.average]:
+        yield say("methods.binned", metrics=say.list(binned, 30))
+    elif findings.settings.streamed:
+        yield say("methods.streamed")
+
+
+def _costs(view: View, costs: dict[str, float | str | dict[str, float]]) -> Iterator[str]:
+    say = view.say
+    for kind, cost in costs.items():
+        if isinstance(cost, dict):
+            yield from (
+                say("costs.confusion", truth=kind, prediction=other, cost=exact(price)) for other, price in cost.items()
+            )
+        else:
+            yield say(f"costs.{kind}", cost=say("costs.column", column=cost) if isinstance(cost, str) else exact(cost))
 
 
 def _inference(view: View) -> Iterator[str]:
@@ -51,14 +85,23 @@ def _inference(view: View) -> Iterator[str]:
         return
     yield say("methods.intervals", level=view.level, methods=say("list.semicolon").join(methods))
     unit = "rows" if findings.data.groups is None else "groups"
+    if time := findings.data.time:
+        yield say("methods.batches", steps=time.steps, batches=time.batches, reach=time.correlation_steps)
+        unit = "batches"
     yield say(
         f"methods.resampled_{unit}", resamples=settings.resamples, groups=findings.data.groups, seed=settings.seed
     )
     if settings.blocks:
         yield say(f"methods.blocks_of_{unit}", blocks=settings.blocks)
-    yield say("methods.linearised") * any(key in view.metrics for key in _LINEARISED)
+    yield say("methods.linearised") * any(info.linearised for info in view.metrics.values())
+    is_current = settings.revision >= METHODS_REVISION
+    yield say("methods.fold_widening") * bool(findings.data.fold_column and is_current)
     if tests := used("test_method.", {comparison.test for comparison in findings.comparisons}):
-        yield say("methods.tests", tests=tests)
+        yield say("methods.tests" if is_current else "methods.tests_first", tests=tests)
+    if gaps := [gap for gap in findings.slice_gaps if gap.p_adjusted is not None]:
+        yield say("methods.slices" if is_current else "methods.slices_first", count=len(gaps))
+    yield say("methods.slice_comparisons") * any(item.p_adjusted is not None for item in findings.slice_comparisons)
+    yield say("methods.spreads") * any(item.high is not None for item in findings.spreads)
 
 
 def _models(view: View) -> Details:
@@ -66,7 +109,10 @@ def _models(view: View) -> Details:
     rows = [
         [
             replace(model_cell(view, model.name), text=model.name),
-            Cell(", ".join(model.gives)),
+            Cell(
+                say("list.comma").join(say(f"gives.{kind}") for kind in model.gives),
+                say("methods.from_report", model=model.report) if model.report else "",
+            ),
             Cell(model.estimator, model.params or "") if model.estimator else ABSENT,
             ABSENT if model.n_features is None else count_cell(model.n_features),
         ]
@@ -82,19 +128,31 @@ def _models(view: View) -> Details:
     return Details(say("methods.models"), blocks)
 
 
-def methods(view: View) -> Section:
+def methods(view: View, manifest: Manifest) -> Section:
     say, check = view.say, view.findings.cross_check
     checked = (
         say("methods.unchecked", limit=check.row_limit) if check.skipped else say("methods.checked", **dict(check))
     )
-    paragraph = Paragraph(say.sentences(*_design(view), *_inference(view)))
-    return Section("methods", say("methods.title"), [paragraph, Paragraph(checked), _models(view)])
+    if view.findings.settings.streamed:
+        checked = say("methods.unchecked_stream")
+    used = [f"{say(f'software.{name}')} {manifest.versions[name]}" for name in _SOFTWARE if name in manifest.versions]
+    software = (
+        say("methods.software", version=manifest.versions.get("evalreport"), libraries=used)
+        if manifest.verified_source
+        else None
+    )
+    paragraph = Paragraph(say.sentences(*_design(view), *_further(view), *_inference(view), software))
+    return Section(
+        "methods",
+        say("methods.title"),
+        [paragraph, *([Paragraph(checked, "quiet")] if check.checked or check.skipped else []), _models(view)],
+    )
 
 
 def provenance(view: View, manifest: Manifest) -> Section:
     say, git = view.say, manifest.git
     text = say.sentences(
-        say("provenance.made", time=manifest.created, seed=manifest.seed),
+        say("provenance.made", time=say.date(datetime.fromisoformat(manifest.created), "moment"), seed=manifest.seed),
         say("provenance.dirty" if git.dirty else "provenance.commit", commit=git.commit[:12]) if git else None,
         manifest.rendered_with and say("provenance.rendered", version=manifest.rendered_with),
     )
@@ -117,12 +175,23 @@ def provenance(view: View, manifest: Manifest) -> Section:
     )
 
 
-def glossary(view: View) -> Section:
+def glossary(view: View) -> Section | None:
     say = view.say
-    parts = list(map(split_average, view.metrics))
-    entries = {f"metric.{base}": say.heading(base) for base, _ in parts}
-    entries |= {f"average.{average}": say(f"average.{average}.name") for _, average in parts if average}
+    entries: dict[str, str] = {}
+    for key, info in view.metrics.items():
+        if f"metric.{info.family}.name" in say.messages:
+            name = say(f"metric.{info.family}.name", parameter="x" if info.parameter else "")
+            is_alone = sum(other.family == info.family for other in view.metrics.values()) == 1 and not info.average
+            entries[f"metric.{info.family}"] = say.heading(key) if is_alone else name[0].upper() + name[1:]
+    averages = (info.average for info in view.metrics.values() if f"average.{info.average}.name" in say.messages)
+    entries |= {f"average.{average}": say(f"average.{average}.name") for average in averages}
+    if not entries:
+        return None
     rows = [[Cell(name), Cell(say(f"{key}.formula")), Cell(say(f"{key}.reading"))] for key, name in entries.items()]
-    symbols = say("glossary.symbols_classes" if view.findings.data.classes else "glossary.symbols_regression")
+    symbols = (
+        say("glossary.symbols_classes")
+        if view.findings.data.classes
+        else say("glossary.symbols_regression") * bool(view.findings.residuals)
+    )
     headers = list(map(say, ("column.metric", "glossary.formula", "glossary.reading")))
     return Section("glossary", say("glossary.title"), [Table(headers, rows, note=symbols, text_columns=3)])

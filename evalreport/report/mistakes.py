@@ -5,7 +5,7 @@ from functools import partial
 from evalreport.figures import regression as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Cell, Gallery, Section, Table, gallery
-from evalreport.results import Mistake
+from evalreport.results import Disagreement, Mistake
 from evalreport.wording.notation import Notation
 from evalreport.wording.view import View
 
@@ -27,34 +27,78 @@ def residuals(view: View) -> Section | None:
     return Section("residuals", say("residuals.title"), blocks)
 
 
-def _mistake_table(view: View, found: list[Mistake]) -> Table:
-    say, first, row_names = view.say, found[0], view.findings.data.row_names
-    title, size = "confident", "confidence" if view.estimate(first.model, "brier") else "score"
-    if isinstance(first.truth, float):
-        title, size = "largest", "residual"
-    elif isinstance(first.truth, list):
-        title, size = "most_labels", "wrong_labels"
-    spans = [(item.size, None, None) for item in found]
-    write = Notation(0) if size == "wrong_labels" else Notation.fitting(spans, in_target_units=size != "confidence")
+_TITLES = {
+    "confidence": "confident",
+    "score": "confident",
+    "residual": "largest",
+    "wrong_labels": "most_labels",
+    "loss": "costliest",
+}
 
-    def cell(value: float | str | list[str] | None) -> Cell:
+
+def _size_kind(view: View, first: Mistake) -> str:
+    """Folders of the first release do not say."""
+    by_truth = (
+        "residual" if isinstance(first.truth, float) else "wrong_labels" if isinstance(first.truth, list) else None
+    )
+    return first.kind or by_truth or ("confidence" if view.estimate(first.model, "brier") else "score")
+
+
+def _row_table(
+    view: View,
+    found: list[Mistake] | list[Disagreement],
+    columns: list[tuple[str, list[Cell]]],
+    title: str,
+    text_columns: int,
+) -> Table:
+    """Each row's name and what it shares with others, then `columns`."""
+    say, named = view.say, view.findings.data.row_names
+    leads = [(say(f"mistakes.{named}"), [Cell(item.row or "") for item in found])] if named else []
+    leads += [(column, [Cell(view.value_name(item.context[column])) for item in found]) for column in found[0].context]
+    headers, cells_by_column = zip(*leads, *columns, strict=True)
+    tied = say("mistakes.more_tied", count=found[-1].more_tied) if found[-1].more_tied else ""
+    rows = [list(row) for row in zip(*cells_by_column, strict=True)]
+    return Table(list(headers), rows, title, say.sentences(tied, cells.run_note(view)), len(leads) + text_columns)
+
+
+def _mistake_table(view: View, found: list[Mistake]) -> Table:
+    say, first, kind = view.say, found[0], _size_kind(view, found[0])
+    spans = [(item.size, None, None) for item in found]
+    write = Notation(0) if kind == "wrong_labels" else Notation.fitting(spans, in_target_units=kind != "confidence")
+    values = Notation.fitting(
+        [(item.truth, None, None) for item in found if isinstance(item.truth, float)], in_target_units=True
+    )
+
+    def cell(value: float | str | list[str]) -> Cell:
         if isinstance(value, list):
             return Cell(say.list(value)) if value else Cell(say("mistakes.no_labels"), quiet=True)
-        return Cell(write(value) if isinstance(value, float) else value or "")
+        return Cell((values if kind == "loss" else write)(value) if isinstance(value, float) else value)
 
-    columns: dict[str, list[float | str | list[str] | None]] = {
-        f"mistakes.{row_names}": [item.row for item in found],
-        "column.truth": [item.truth for item in found],
-        "column.prediction": [item.prediction for item in found],
-        f"mistakes.{size}": [item.size for item in found],
-    }
-    shown = {say(key): list(map(cell, values)) for key, values in columns.items() if values[0] is not None}
-    return Table(
-        list(shown),
-        [list(row) for row in zip(*shown.values(), strict=True)],
-        say("mistakes.some" if first.size is None else f"mistakes.{title}", model=first.model),
-        text_columns=bool(row_names) + (0 if size == "residual" else 2),
-    )
+    columns = [
+        (say("column.truth"), [cell(item.truth) for item in found]),
+        (say("column.prediction"), [cell(item.prediction) for item in found]),
+    ]
+    if has_sizes := any(item.size is not None for item in found):
+        columns.append(
+            (say(f"mistakes.{kind}"), [cells.ABSENT if item.size is None else Cell(write(item.size)) for item in found])
+        )
+    title = say(f"mistakes.{_TITLES[kind]}" if has_sizes else "mistakes.some", model=first.model, metric=view.primary)
+    return _row_table(view, found, columns, title, 0 if isinstance(first.truth, float) else 2)
+
+
+def disagreements(view: View) -> Section | None:
+    say, tables = view.say, []
+    for model in view.featured:
+        if found := [item for item in view.findings.disagreements if item.model == model]:
+            sides = {model: [item.value for item in found], found[0].against: [item.other for item in found]}
+            columns = [
+                (say.name(name), [Cell(f"{value:.6g}".replace("-", "−")) for value in values])
+                for name, values in sides.items()
+            ]
+            tables.append(
+                _row_table(view, found, columns, say("mistakes.furthest", model=model, baseline=found[0].against), 0)
+            )
+    return Section("mistakes", say("mistakes.title_scores"), cells.first_open(tables)) if tables else None
 
 
 def mistakes(view: View) -> Section | None:

@@ -17,12 +17,18 @@ def _column(view: View, metric: str) -> dict[str | None, Cell]:
     values = {model: item.value for model, item in found.items() if item and item.value is not None}
     write, cells = view.overall_notation(metric), dict[str | None, Cell]()
     for model, estimate in found.items():
-        leads = len(values) > 1 and standing.best is not None and values.get(model) == values[standing.best]
+        leads = (
+            len(set(values.values())) > 1 and standing.best is not None and values.get(model) == values[standing.best]
+        )
         mark = "★" if standing.tied_with == [] else "☆"
-        mark = mark if leads else "≈" if model in (standing.tied_with or []) else ""
+        mark = mark if leads else "≈" if model in (standing.tied_with or []) and len(set(values.values())) > 1 else ""
         cells[model] = measure_cell(view.say, estimate, write, mark, leads)
     trivial = view.findings.trivial.get(metric)
     return cells | {None: ABSENT if trivial is None else Cell(write(trivial), quiet=True)}
+
+
+def _has_trivial(view: View) -> bool:
+    return any(value is not None for value in view.findings.trivial.values())
 
 
 def _reasons(view: View, metrics: Sequence[str]) -> str:
@@ -34,7 +40,8 @@ def headline_tables(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> lis
     for metrics in in_parts(view.findings.settings.headline, most_columns):
         columns = [_column(view, metric) for metric in metrics]
         rows = [[model_cell(view, model), *(column[model] for column in columns)] for model in view.ranked]
-        rows.append([Cell(view.say("column.trivial"), quiet=True), *(column[None] for column in columns)])
+        if _has_trivial(view):
+            rows.append([Cell(view.say("column.trivial"), quiet=True), *(column[None] for column in columns)])
         tables.append(Table([view.say("column.model"), *(metric_heading(view, metric) for metric in metrics)], rows))
     return tables
 
@@ -60,10 +67,11 @@ def key_to_marks(view: View) -> str:
     say, findings = view.say, view.findings
     return say.sentences(
         say("table.intervals", level=view.level) if findings.settings.resamples else None,
-        say("table.marks") if view.ranked[1:] else None,
+        say("table.marks" if findings.settings.resamples else "table.marks_untested") if view.ranked[1:] else None,
+        say("runs.means") if any(model.runs for model in findings.models) else None,
         say("table.arrows"),
         view.omitted_start and say("table.omitted_start", start=view.omitted_start),
-        say("table.trivial_class" if findings.data.classes else "table.trivial_mean"),
+        say("table.trivial_class" if findings.data.classes else "table.trivial_mean") if _has_trivial(view) else None,
         _reasons(view, findings.settings.headline),
     )
 
@@ -72,6 +80,7 @@ def overview(view: View) -> Section:
     blocks: list[Block] = [
         *headline_tables(view),
         Paragraph(key_to_marks(view), "quiet"),
-        Details(view.say("overview.all"), _all_metrics(view)),
     ]
+    if {standing.metric for standing in view.findings.standings} - set(view.findings.settings.headline):
+        blocks.append(Details(view.say("overview.all"), _all_metrics(view)))
     return Section("overview", view.say("overview.title" if view.ranked[1:] else "overview.title_one"), blocks)

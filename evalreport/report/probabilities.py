@@ -4,8 +4,8 @@ from functools import partial
 
 from evalreport.figures import probabilities as figures
 from evalreport.report import cells
-from evalreport.report.page import Block, Cell, Section, Table, gallery
-from evalreport.results import Thresholds
+from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
+from evalreport.results import ThresholdChoice, Thresholds
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
@@ -25,16 +25,22 @@ def calibration(view: View) -> Section | None:
         lambda row, metric: view.estimate(models[row], metric),
     )
     diagrams = cells.panels(
-        view, "calibration", "calibration.alt", found, figures.reliability, say("calibration.caption")
+        view,
+        "calibration",
+        "calibration.alt",
+        found,
+        figures.reliability,
+        say.sentences(say("calibration.caption"), view.if_intervals("calibration.bars")),
     )
     return Section("calibration", say("calibration.title"), [diagrams, table])
 
 
 def _operating_points(view: View, found: Thresholds) -> Table:
     say, points = view.say, found.points
+    is_ruled = any(choice.model == found.model for choice in view.findings.threshold_choices)
     leads = [
         [
-            Cell(say(f"thresholds.{point.rule}")),
+            Cell(say("thresholds.by_rule" if is_ruled and point.rule == "configured" else f"thresholds.{point.rule}")),
             cells.ABSENT if point.threshold is None else Cell(exact(point.threshold)),
         ]
         for point in points
@@ -50,6 +56,38 @@ def _operating_points(view: View, found: Thresholds) -> Table:
     )
 
 
+def _choice(view: View, choice: ThresholdChoice) -> str:
+    say, test = view.say, choice.on_test
+    fields = {
+        "model": choice.model,
+        "metric": choice.rule,
+        "threshold": f"{choice.threshold:.6g}",
+        "count": view.findings.data.n_validation,
+    }
+    chosen = say(
+        "thresholds.chosen_best" if choice.bar is None else "thresholds.chosen_bar",
+        bar=choice.bar,
+        value=choice.on_validation,
+        **fields,
+    )
+    if test is None or test.value is None:
+        return chosen
+    write = view.notation(choice.rule, [test])
+    value = (
+        write(test.value)
+        if test.low is None or test.high is None
+        else say(
+            "verdict.with_interval",
+            value=write(test.value),
+            level=view.level,
+            low=write(test.low),
+            high=write(test.high),
+        )
+    )
+    outcome = {None: "thresholds.on_test", True: "thresholds.held", False: "thresholds.not_held"}[choice.held]
+    return say.sentences(chosen, say(outcome, value=value))
+
+
 def thresholds(view: View) -> Section | None:
     say, found = view.say, view.of_featured(view.findings.thresholds)
     if not found:
@@ -57,6 +95,22 @@ def thresholds(view: View) -> Section | None:
     blocks: list[Block] = [
         cells.panels(view, "thresholds", "thresholds.alt", found, figures.rates, say("thresholds.caption")),
         *cells.first_open([_operating_points(view, item) for item in found]),
+    ]
+    if with_costs := [item for item in found if item.cost is not None]:
+        # Scores on different scales share no axis.
+        groups = (
+            [with_costs]
+            if all(item.net_benefit is not None for item in with_costs)
+            else [[item] for item in with_costs]
+        )
+        images = [
+            Image(f"cost-{at}", say("thresholds.cost_alt"), partial(figures.costs, view, group))
+            for at, group in enumerate(groups, 1)
+        ]
+        blocks.insert(0, Gallery([Figure(images, say("thresholds.cost_caption"))]))
+    blocks[:0] = [
+        Paragraph(_choice(view, choice), names=(say.name(choice.model),))
+        for choice in view.of_featured(view.findings.threshold_choices)
     ]
     if with_risks := [item for item in found if item.net_benefit is not None]:
         draw = partial(figures.decision_curves, view, with_risks)

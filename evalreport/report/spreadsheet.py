@@ -21,10 +21,14 @@ def _cell(value: Any) -> Any:
     return "'" + printable(value) if is_formula(value) else printable(value)
 
 
+def fields_of(estimates: list[Estimate]) -> list[str]:
+    return [*FIELDS, "runs", "run_sd"] if any(estimate.runs for estimate in estimates) else list(FIELDS)
+
+
 def metrics_csv(estimates: list[Estimate]) -> bytes:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(FIELDS)
-    writer.writerows([_cell(fields[name]) for name in FIELDS] for fields in map(Estimate.model_dump, estimates))
+    writer.writerow(names := fields_of(estimates))
+    writer.writerows([_cell(fields[name]) for name in names] for fields in map(Estimate.model_dump, estimates))
     # Without the mark, Excel reads Japanese in the wrong encoding.
     return stream.getvalue().encode("utf-8" if stream.getvalue().isascii() else "utf-8-sig")

@@ -1,14 +1,30 @@
 """The verdict in plain words."""
 
-from evalreport.report.page import Paragraph, Section
+from evalreport.report.page import Block, Paragraph, Section
 from evalreport.wording.view import View
 
 _MOST_DETAILED = 2
 
 
 def verdict(view: View) -> Section:
-    scope = [Paragraph(view.say("verdict.scope"), "quiet")] if view.findings.settings.resamples else []
-    return Section("verdict", view.say("verdict.title"), [Paragraph(verdict_text(view), "lead"), *scope])
+    say, findings = view.say, view.findings
+    scope = "verdict.scope_runs" if any(model.runs for model in findings.models) else "verdict.scope"
+    blocks: list[Block] = [Paragraph(verdict_text(view), "lead", (*view.ranked, *map(say.name, view.ranked)))]
+    if text := say.sentences(*_what_a_tie_leaves_open(view), view.if_intervals(scope)):
+        blocks.append(Paragraph(text, "quiet"))
+    return Section("verdict", say("verdict.title"), blocks)
+
+
+def _what_a_tie_leaves_open(view: View) -> list[str]:
+    """For the nearest rival."""
+    if not view.findings.resolutions:
+        return []
+    found = min(view.findings.resolutions, key=lambda item: view.ranked.index(item.against))
+    say, write = view.say, view.overall_notation(view.primary)
+    detectable = say("verdict.detectable", difference=write(found.detectable), model=found.against)
+    if found.rows_needed is None:
+        return [detectable, say("verdict.runs_needed" if view.findings.run_spreads else "verdict.never_settled")]
+    return [detectable, say("verdict.rows_needed", count=int(float(f"{found.rows_needed:.2g}")))]
 
 
 def verdict_text(view: View) -> str:
@@ -62,5 +78,6 @@ def _undecided(view: View, best: str, close: list[str], *, named: bool) -> list[
         ends = {"difference": write(found.difference), "low": write(found.low), "high": write(found.high)}
         others.append(say("verdict.difference", model=model, **ends))
         by_adjustment |= (found.p_value or 1) < 1 - view.findings.settings.level
-    text = say("verdict.tied_named" if named else "verdict.tied", count=view.findings.data.n, model=best, others=others)
+    has_runs = "_runs" if any(model.runs for model in view.findings.models) else ""
+    text = say(f"verdict.tied{'_named' * named}{has_runs}", count=view.findings.data.n, model=best, others=others)
     return [text, say("verdict.adjusted")] if by_adjustment else [text]

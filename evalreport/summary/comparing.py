@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inference.paired import holm
+from evalreport.inference.paired import adjust
 from evalreport.results import MetricInfo, Standing
 from evalreport.summary import statistics
 from evalreport.summary.results import Contest, DataSet, Friedman, Summary
@@ -60,7 +60,7 @@ def compare(data_sets: list[DataSet], metric: MetricInfo) -> Summary:
     merits = np.column_stack([merit(metric, values[model]) for model in models])
     mean_ranks = dict(zip(models, statistics.ranks(merits).mean(axis=0).tolist(), strict=True))
     ranked = sorted(models, key=mean_ranks.__getitem__)
-    contests = list(holm([_contest(metric, *pair, values) for pair in combinations(ranked, 2)]))
+    contests = list(adjust([_contest(metric, *pair, values) for pair in combinations(ranked, 2)]))
     rivals = [item for item in contests if item.model == ranked[0]]
     tied_with = [item.against for item in rivals if not (is_decided(item) and item.signed_rank_sum > 0)]
     statistic, p_value = statistics.friedman(merits) or (None, None)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalreport.archive import staging
-from evalreport.archive.index import is_summary
+from evalreport.archive.checksums import is_summary
 from evalreport.errors import EvalReportError
 from evalreport.report.rendering import draw_images, render
 from evalreport.summary import gathering, layout

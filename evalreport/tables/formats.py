@@ -41,9 +41,6 @@ def from_memory(name: str, data: Any) -> Table:
     return _within_limits(read_memory(name, data))
 
 
-from_frame = from_memory
-
-
 def _open_part(part: Part, options: FileConfig, wanted: grid.Wanted) -> Table:
     match part.format:
         case "Parquet" | "Arrow":

@@ -11,11 +11,19 @@ from evalreport.diagnostics.calibration import CALIBRATION
 from evalreport.diagnostics.thresholds import THRESHOLDS
 from evalreport.errors import ConfigError, Key, examples, quoted, suggestion
 from evalreport.inference.subset import Subset
-from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.job import Job, Run
-from evalreport.inputs.labels import Classes, ClassSet, LabelSet, classes_in_truth, listed_classes, missing_words, usual_pair
+from evalreport.inputs.labels import (
+    Classes,
+    ClassSet,
+    LabelSet,
+    classes_in_truth,
+    listed_classes,
+    missing_words,
+    usual_pair,
+)
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.sources import Sources
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, ranking, recalibration
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
@@ -145,7 +153,9 @@ class Binary(OneClassARow):
                 _refuse_the_other_kind(kind, prediction, values, key)
         return self.complete(run, classes, prediction, values, kind)
 
-    def complete(self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None) -> Output:
+    def complete(
+        self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None
+    ) -> Output:
         if scores is None:
             return Output(prediction, n_features=run.gives.n_features)
         score = scores[:, 1] if scores.ndim == 2 else scores
@@ -154,7 +164,10 @@ class Binary(OneClassARow):
             complement = np.where(score.round(12) == score, (1 - score).round(12), 1 - score)
             score = np.where(prediction == 1, score, complement)
         chance = None if kind == "score" else sigmoid(score) if kind == "logit" else score
-        output, threshold = Output(prediction, score, chance, kind, n_features=run.gives.n_features), run.gives.threshold
+        output, threshold = (
+            Output(prediction, score, chance, kind, n_features=run.gives.n_features),
+            run.gives.threshold,
+        )
         if prediction is not None or isinstance(threshold, dict) or (threshold is None and chance is None):
             return output
         return output.cut_at(0.5 if threshold is None else threshold)
@@ -181,7 +194,9 @@ def _positive(classes: Classes, given: str | None) -> int:
         example = f"`positive: {quoted(classes.names[0])}`"
         raise ConfigError(("positive",), f"say which of {examples(classes.names)} is the positive class: {example}.")
     if (positive := classes.find(pair[1] if pair and given is None else str(given))) is None:
-        raise ConfigError(("positive",), f"{quoted(given)} is not a label here. {suggestion(str(given), classes.names)}")
+        raise ConfigError(
+            ("positive",), f"{quoted(given)} is not a label here. {suggestion(str(given), classes.names)}"
+        )
     return positive
 
 

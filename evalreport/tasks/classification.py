@@ -1,5 +1,7 @@
 """What the tasks with classes share."""
 
+import numpy as np
+
 from evalreport.inputs.class_columns import unseen_classes
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes, LabelSet
@@ -18,7 +20,12 @@ BY_CLASS: list[MetricSpec] = [
     *labels.RATES,
     *_RANKING,
     *(
-        average(metric, kind, ranking.support if metric in _RANKING else labels.support, undefined_as_zero=metric is labels.PRECISION)
+        average(
+            metric,
+            kind,
+            ranking.support if metric in _RANKING else labels.support,
+            undefined_as_zero=metric is labels.PRECISION,
+        )
         for kind in ("macro", "weighted")
         for metric in (*labels.RATES, *_RANKING)
     ),
@@ -35,7 +42,9 @@ class OneClassARow(Task):
         found: FoundLabels = {None: self.labels_of_truth(job, sources.main, reader)}
         for run in job.given_runs:
             if isinstance(column := run.gives.prediction, str):
-                found[run.key] = LabelSet.of(sources.by_run[run.key], column, reader.coded(sources.by_run[run.key], column))
+                found[run.key] = LabelSet.of(
+                    sources.by_run[run.key], column, reader.coded(sources.by_run[run.key], column)
+                )
         return found
 
     def labels_of_truth(self, job: Job, table: Table, reader: Reader) -> LabelSet:
@@ -44,7 +53,7 @@ class OneClassARow(Task):
     def trivial(self, mean_truth: Array) -> Output:
         """The commonest class, with the classes' rates for probabilities."""
         score = mean_truth[1:] if self.has_positive else mean_truth[None]
-        return Output(mean_truth.argmax(keepdims=True), score, score)
+        return Output(np.array([mean_truth.argmax()]), score, score)
 
 
 def scored_classes(job: Job, sources: Sources, known: Classes) -> list[str]:
@@ -52,7 +61,9 @@ def scored_classes(job: Job, sources: Sources, known: Classes) -> list[str]:
     unseen = []
     for run in job.given_runs:
         kind = run.gives.score_key
-        if kind and (source := ByClass.find(sources.by_run[run.key], run.gives.columns[kind], None, (*run.place, kind))):
+        if kind and (
+            source := ByClass.find(sources.by_run[run.key], run.gives.columns[kind], None, (*run.place, kind))
+        ):
             if source.is_unlabelled:
                 source.names(known, [])  # refuses labels that are no positions
             claimed = job.claimed(source.table, source.columns if isinstance(source.columns, str) else None)

@@ -57,7 +57,15 @@ class Multiclass(OneClassARow):
     )
     on_request = (labels.F_BETA_MACRO, ranking.TOP_ACCURACY, labels.WITHIN_GRADES)
     primary = ("f1_macro",)
-    headline = ("f1_macro", "accuracy", "precision_macro", "recall_macro", "kappa_quadratic", "roc_auc_macro", "log_loss")
+    headline = (
+        "f1_macro",
+        "accuracy",
+        "precision_macro",
+        "recall_macro",
+        "kappa_quadratic",
+        "roc_auc_macro",
+        "log_loss",
+    )
     row_metrics = ("accuracy",)
     diagnostics = (
         CALIBRATION,
@@ -78,9 +86,17 @@ class Multiclass(OneClassARow):
     def check_truth(self, config: Config) -> None:
         super().check_truth(config)
         truth = config.data.truth
-        refuse(isinstance(truth, list) and not truth[1:], ("data", "truth"), "name one column, or a list of one-hot columns.")
+        refuse(
+            isinstance(truth, list) and not truth[1:],
+            ("data", "truth"),
+            "name one column, or a list of one-hot columns.",
+        )
         for label, row in (config.costs or {}).items():
-            refuse(not isinstance(row, dict), ("costs", label), "give the true class, then the predicted one, as in {cat: {dog: 3}}.")
+            refuse(
+                not isinstance(row, dict),
+                ("costs", label),
+                "give the true class, then the predicted one, as in {cat: {dog: 3}}.",
+            )
 
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         one_column(key, run, "prediction", "confidence")
@@ -122,7 +138,10 @@ class Multiclass(OneClassARow):
             classes.include(predicted.values)
         fractional = [name for name in classes.names if is_number(name) and not float(name).is_integer()]
         if len(fractional) > max(20, sum(truth.counts.values()) / 2):
-            raise ConfigError(("task",), f"most rows have a number of their own, such as {examples(fractional, 3)}. Use `task: regression`.")
+            raise ConfigError(
+                ("task",),
+                f"most rows have a number of their own, such as {examples(fractional, 3)}. Use `task: regression`.",
+            )
         classes.include(scored_classes(job, sources, classes))
         if job.config.ordered and not all(map(is_number, classes.names)):
             raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
@@ -156,10 +175,15 @@ class Multiclass(OneClassARow):
                 check_sums(values, table, classes.classes)
         return self.complete(run, classes, prediction, values, kind)
 
-    def complete(self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None) -> Output:
+    def complete(
+        self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None
+    ) -> Output:
         if scores is None:
             return Output(prediction, n_features=run.gives.n_features)
-        prediction, score = top_class(scores) if prediction is None else prediction, softmax(scores) if kind == "logit" else scores
+        prediction, score = (
+            top_class(scores) if prediction is None else prediction,
+            softmax(scores) if kind == "logit" else scores,
+        )
         return Output(prediction, score, None if kind == "score" else score, kind, n_features=run.gives.n_features)
 
 
@@ -170,5 +194,7 @@ def _one_hot(job: Job, table: Table) -> ByClass | None:
         return ByClass.find(table, columns[0], listed, key) if table.holds_lists(columns[0]) else None
     named = listed and all(Classes(listed).find(column) is not None for column in columns)
     if listed and not named and len(listed) != len(columns):
-        raise ConfigError(("classes",), f"list one class for each of the {len(columns)} columns of the truth, in their order.")
+        raise ConfigError(
+            ("classes",), f"list one class for each of the {len(columns)} columns of the truth, in their order."
+        )
     return ByClass(table, dict(zip(columns if named else listed or columns, columns, strict=True)), key)

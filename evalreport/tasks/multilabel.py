@@ -8,7 +8,15 @@ from evalreport.diagnostics import confusion, curves, mistakes, notes
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
 from evalreport.inputs.class_columns import is_by_class
 from evalreport.inputs.job import Job, Run
-from evalreport.inputs.labels import Classes, ClassSet, LabelSet, classes_in_truth, flags, in_natural_order, listed_classes
+from evalreport.inputs.labels import (
+    Classes,
+    ClassSet,
+    LabelSet,
+    classes_in_truth,
+    flags,
+    in_natural_order,
+    listed_classes,
+)
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.reading import FoundLabels
 from evalreport.inputs.scores import ByClass, read_matrix, require_by_class, sigmoid
@@ -55,7 +63,11 @@ class Multilabel(Task):
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         given = list(run.threshold.values()) if isinstance(run.threshold, dict) else [run.threshold or 0.0]
         cuts = [value for value in given if isinstance(value, float)]
-        refuse(len(cuts) < len(given), (*key, "threshold"), "rules are for binary tasks. Give a number, or one for each label.")
+        refuse(
+            len(cuts) < len(given),
+            (*key, "threshold"),
+            "rules are for binary tasks. Give a number, or one for each label.",
+        )
         check_cut((*key, "threshold"), run, cuts)
 
     def trivial(self, mean_truth: Array) -> Output:
@@ -78,7 +90,9 @@ class Multilabel(Task):
         if isinstance(columns := job.config.data.truth, list):
             classes, listed = Classes(listed or columns), listed or columns
             if len(classes.names) < len(columns):
-                raise EvalReportError(f"{sources.main.name}: two columns of the truth, {quoted(columns)}, name the same label.")
+                raise EvalReportError(
+                    f"{sources.main.name}: two columns of the truth, {quoted(columns)}, name the same label."
+                )
         elif listed:
             classes = listed_classes(listed)
         else:
@@ -96,7 +110,11 @@ class Multilabel(Task):
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
         gives, kind, key, prediction, values = run.gives, run.gives.score_key, (*run.place, "prediction"), None, None
-        if isinstance(gives.prediction, str) and not is_by_class(gives.prediction) and table.holds_lists(gives.prediction):
+        if (
+            isinstance(gives.prediction, str)
+            and not is_by_class(gives.prediction)
+            and table.holds_lists(gives.prediction)
+        ):
             prediction = _read_lists(table, gives.prediction, classes, reader, key)
         elif gives.prediction:
             source = require_by_class(table, gives.prediction, classes, key)
@@ -106,7 +124,9 @@ class Multilabel(Task):
             values = read_matrix(source, kind, classes.classes, classes.display_order, reader)
         return self.complete(run, classes, prediction, values, kind)
 
-    def complete(self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None) -> Output:
+    def complete(
+        self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None
+    ) -> Output:
         if scores is None:
             return Output(prediction, n_features=run.gives.n_features)
         probability, threshold = None if kind == "score" else sigmoid(scores) if kind == "logit" else scores, None
@@ -146,7 +166,9 @@ def _read_lists(table: Table, column: str, classes: ClassSet, reader: Reader, ke
     if None in indices:
         at = indices.index(None)
         problem = f"the label {quoted(labels.values[at])} is not one of {examples(classes.classes.names)}."
-        raise table.error(int(rows[np.argmax(labels.codes == at)]), column, f"{problem} Mend it, or list it in `classes`.")
+        raise table.error(
+            int(rows[np.argmax(labels.codes == at)]), column, f"{problem} Mend it, or list it in `classes`."
+        )
     found = np.zeros((len(table), len(classes.classes.names)), bool, order="F")
     found[rows[labels.codes >= 0], labels.mapped(indices)[labels.codes >= 0]] = True
     return found

@@ -97,7 +97,14 @@ class Regression(Task):
         # Of several intervals, the one that most models give, and then the nearest to 80%.
         counts = [round(level, 12) for output in layout.outputs.values() for level in output.intervals]
         usual = sorted(intervals, key=lambda level: (-counts.count(float(level)), abs(float(level) - 0.8)))[:1]
-        return ("rmse", "mae", "mase", "rmsse", "wql", *(f"{stem}@{level}" for level in usual for stem in ("coverage", "winkler")))
+        return (
+            "rmse",
+            "mae",
+            "mase",
+            "rmsse",
+            "wql",
+            *(f"{stem}@{level}" for level in usual for stem in ("coverage", "winkler")),
+        )
 
     def costs(self, config: Config, layout: Layout) -> Costs | None:
         return None if config.costs is None else by_direction(check_prices(config, REGRESSION_KINDS))
@@ -110,7 +117,9 @@ class Regression(Task):
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
         gives = run.gives
-        quantiles = {round(level, 12): reader.numbers(table, column) for level, column in (gives.quantiles or {}).items()}
+        quantiles = {
+            round(level, 12): reader.numbers(table, column) for level, column in (gives.quantiles or {}).items()
+        }
         intervals = {
             round(1 - 2 * level, 12): np.column_stack([lower, quantiles[round(1 - level, 12)]])
             for level, lower in quantiles.items()
@@ -119,13 +128,21 @@ class Regression(Task):
         for level, ends in (gives.intervals or {}).items():
             intervals[round(level, 12)] = bounds = np.column_stack([reader.numbers(table, column) for column in ends])
             if reader.is_telling and (bounds[:, 0] > bounds[:, 1]).all():
-                raise ConfigError((*run.place, "intervals"), f"{quoted(ends[0])} is always above {quoted(ends[1])}. Name the lower column first.")
-        prediction = reader.numbers(table, gives.prediction) if isinstance(gives.prediction, str) else quantiles.get(0.5)
+                raise ConfigError(
+                    (*run.place, "intervals"),
+                    f"{quoted(ends[0])} is always above {quoted(ends[1])}. Name the lower column first.",
+                )
+        prediction = (
+            reader.numbers(table, gives.prediction) if isinstance(gives.prediction, str) else quantiles.get(0.5)
+        )
         return Output(prediction, n_features=gives.n_features, quantiles=quantiles, intervals=intervals)
 
 
 def _levels(layout: Layout) -> tuple[list[str], list[str]]:
     """Those of any model's quantiles, and of its intervals, as a key spells them."""
     outputs = layout.outputs.values()
-    found = ({level for one in outputs for level in one.quantiles}, {level for one in outputs for level in one.intervals})
+    found = (
+        {level for one in outputs for level in one.quantiles},
+        {level for one in outputs for level in one.intervals},
+    )
     return [repr(level) for level in sorted(found[0])], [repr(level) for level in sorted(found[1])]

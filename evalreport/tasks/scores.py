@@ -34,7 +34,11 @@ class Scores(Task):
     sections = (Topic.DISAGREEMENTS,)
 
     def check_truth(self, config: Config) -> None:
-        refuse(config.data.truth, ("data", "truth"), "each row already holds its score, so there is no truth. Remove this key.")
+        refuse(
+            config.data.truth,
+            ("data", "truth"),
+            "each row already holds its score, so there is no truth. Remove this key.",
+        )
 
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         one_column(key, run, "score")

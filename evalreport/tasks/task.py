@@ -7,8 +7,8 @@ from evalreport.config.rules import ThresholdRule, given_runs, refuse
 from evalreport.config.schema import Config, RunConfig
 from evalreport.diagnostics.scene import Diagnostic
 from evalreport.errors import ConfigError, Key, quoted, suggestion
-from evalreport.inputs.class_columns import is_by_class
 from evalreport.inference.subset import Subset
+from evalreport.inputs.class_columns import is_by_class
 from evalreport.inputs.job import Run
 from evalreport.inputs.reading import Reading
 from evalreport.metrics.costs import Costs
@@ -18,8 +18,24 @@ from evalreport.predictions import Array, Layout, Output
 from evalreport.results import Note, Topic
 
 # Keys that only some tasks take, with what the others lack.
-_OPTIONS = {"positive": "positive class", "classes": "classes", "ordered": "grades", "costs": "costs", "score": "`score` key"}
-_OUTPUTS = ("prediction", "probability", "logit", "score", "confidence", "threshold", "quantiles", "intervals", "estimator")
+_OPTIONS = {
+    "positive": "positive class",
+    "classes": "classes",
+    "ordered": "grades",
+    "costs": "costs",
+    "score": "`score` key",
+}
+_OUTPUTS = (
+    "prediction",
+    "probability",
+    "logit",
+    "score",
+    "confidence",
+    "threshold",
+    "quantiles",
+    "intervals",
+    "estimator",
+)
 
 
 class Task(Reading):
@@ -36,12 +52,24 @@ class Task(Reading):
 
     def check(self, config: Config) -> None:
         """The rules that need no data."""
-        for key, lacked in _OPTIONS.items():
-            is_given = getattr(config, key) not in (None, False)
-            refuse(is_given and key not in self.options, (key,), f"a {self.name} task has no {lacked}. Remove this key.")
+        for option, lacked in _OPTIONS.items():
+            is_given = getattr(config, option) not in (None, False)
+            refuse(
+                is_given and option not in self.options,
+                (option,),
+                f"a {self.name} task has no {lacked}. Remove this key.",
+            )
         data = config.data
-        refuse(data.history and "history" not in self.options, ("data", "history"), "this scales a regression's errors. Remove it.")
-        refuse(data.dataset and data.dataset not in self.data_sets, ("task",), f"the {data.dataset} data set does not suit a {self.name} task.")
+        refuse(
+            data.history and "history" not in self.options,
+            ("data", "history"),
+            "this scales a regression's errors. Remove it.",
+        )
+        refuse(
+            data.dataset and data.dataset not in self.data_sets,
+            ("task",),
+            f"the {data.dataset} data set does not suit a {self.name} task.",
+        )
         self.check_truth(config)
         for key, run in given_runs(config):
             for kind in (kind for kind in _OUTPUTS if getattr(run, kind) is not None and kind not in self.outputs):
@@ -51,7 +79,11 @@ class Task(Reading):
 
     def check_truth(self, config: Config) -> None:
         data, key = config.data, ("data", "truth")
-        refuse(not (data.truth or data.dataset), key, "name the column of true values, as in `data: {path: predictions.csv, truth: y}`.")
+        refuse(
+            not (data.truth or data.dataset),
+            key,
+            "name the column of true values, as in `data: {path: predictions.csv, truth: y}`.",
+        )
 
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         return
@@ -91,7 +123,11 @@ def one_column(key: Key, run: RunConfig, *kinds: str) -> None:
 
 
 def one_truth(config: Config) -> None:
-    refuse(isinstance(config.data.truth, list), ("data", "truth"), "only `task: multilabel` and a one-hot `task: multiclass` take a list. Name one column.")
+    refuse(
+        isinstance(config.data.truth, list),
+        ("data", "truth"),
+        "only `task: multilabel` and a one-hot `task: multiclass` take a list. Name one column.",
+    )
 
 
 def check_prices(config: Config, kinds: Sequence[str]) -> dict[str, float | str]:

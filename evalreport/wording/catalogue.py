@@ -3,6 +3,7 @@
 import string
 import tomllib
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,9 @@ class Wording(string.Formatter):
     A name that has a short form is written so, unless its field asks for `full`.
     """
 
-    def __init__(self, language: str, short_names: dict[str, str] | None = None, metrics: Iterable[MetricInfo] = ()) -> None:
+    def __init__(
+        self, language: str, short_names: dict[str, str] | None = None, metrics: Iterable[MetricInfo] = ()
+    ) -> None:
         if language not in languages():
             raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
         self.language, self._short_names = language, short_names or {}
@@ -93,7 +96,16 @@ class Wording(string.Formatter):
         if average is None:
             return name
         assert info is not None
-        return self(f"average.{average}.of", metric=name) if f"average.{average}.of" in self.messages else info.name or key
+        return (
+            self(f"average.{average}.of", metric=name) if f"average.{average}.of" in self.messages else info.name or key
+        )
+
+    def date(self, moment: datetime, form: str) -> str:
+        fields = {name: getattr(moment, name) for name in ("year", "month", "day", "hour", "minute", "second")}
+        return self(f"date.{form}", **fields)
+
+    def task(self, name: str) -> str:
+        return self.messages.get(f"task.{name}", name)
 
     def heading(self, key: str) -> str:
         """A metric's name at the head of a column or an axis. A name that the user gave keeps its case."""

@@ -8,11 +8,12 @@ from typing import Protocol, TypeVar
 from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
 from evalreport.text import shared_start
 from evalreport.wording.catalogue import Wording
-from evalreport.wording.first_format import completed
+from evalreport.wording.first_format import completed, topics
 from evalreport.wording.notation import Notation
 
 MOST_FEATURED = 6
 _LONG_NAME = 32
+_BIN = re.compile(r"\[(\S+), inf\)|\(-inf, (\S+)\)|\[(-?[\d.e+-]+), (-?[\d.e+-]+)\)")
 
 
 class _OfModel(Protocol):
@@ -26,10 +27,6 @@ def _slice_key(slice_: Slice | None) -> frozenset[tuple[str, str | None]]:
     return frozenset((slice_ or {}).items())
 
 
-def _readable_bin(value: str) -> str:
-    return re.sub(r"^\[(\S+), inf\)$", r"≥ \1", re.sub(r"^\(-inf, (\S+)\)$", r"< \1", value))
-
-
 class View:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
@@ -40,6 +37,7 @@ class View:
         self.metrics = {metric.key: completed(metric) for metric in findings.metrics}
         short = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
         self.say = Wording(findings.language, short, self.metrics.values())
+        self.topics = topics(findings)
         self.primary = findings.verdict.metric
         self.level = f"{100 * findings.settings.level:g}%"
         self._estimates = {
@@ -90,9 +88,23 @@ class View:
     def overall_notation(self, metric: str) -> Notation:
         return self.notation(metric, (self.estimate(model, metric) for model in self.ranked))
 
+    def if_intervals(self, key: str, **fields: str) -> str | None:
+        """A sentence that is true only when there are intervals."""
+        return self.say(key, **fields) if self.findings.settings.resamples else None
+
+    def range_name(self, low: str | None, high: str | None) -> str:
+        key = "slices.below" if low is None else "slices.from" if high is None else "slices.between"
+        return self.say(key, low=(low or "").replace("-", "−"), high=(high or "").replace("-", "−"))
+
+    def value_name(self, value: str | None) -> str:
+        if found := _BIN.fullmatch(value or ""):
+            return (
+                self.range_name(found[1] or found[3], found[2] or found[4])
+                if found[2] != "inf"
+                else self.say("slices.any")
+            )
+        return self.say("slices.empty") if value is None else value
+
     def slice_name(self, slice_: Slice, *, with_columns: bool = False) -> str:
-        values = {
-            column: self.say("slices.empty") if value is None else _readable_bin(value)
-            for column, value in slice_.items()
-        }
+        values = {column: self.value_name(value) for column, value in slice_.items()}
         return " · ".join(f"{column}: {value}" if with_columns else value for column, value in values.items())

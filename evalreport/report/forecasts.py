@@ -1,0 +1,55 @@
+"""The primary metric over time, the worst series, and the coverage of quantiles and intervals."""
+
+from functools import partial
+
+from evalreport.figures import forecasts as figures
+from evalreport.report import cells
+from evalreport.report.page import Block, Figure, Gallery, Image, Section, gallery
+from evalreport.wording.view import View
+
+_FAMILIES = ("coverage", "width", "winkler", "pinball", "wql")
+_MOST_METRIC_COLUMNS = 7
+
+
+def over_time(view: View) -> Section | None:
+    say, findings, blocks = view.say, view.findings, list[Block]()
+    if trends := view.of_featured(findings.trends):
+        caption = say.sentences(
+            say("time.caption", metric=view.primary, count=len(trends[0].times)), cells.leading_note(view)
+        )
+        blocks.append(
+            gallery("time", say("time.alt", metric=view.primary), partial(figures.trends, view, trends), caption)
+        )
+    if images := [
+        Image(f"series-{at}", say("time.series_alt"), partial(figures.trace, view, trace))
+        for at, trace in enumerate(findings.traces, 1)
+    ]:
+        worst = (
+            say("time.worst_series", model=findings.settings.baseline)
+            if findings.data.time and findings.data.time.series
+            else None
+        )
+        blocks.append(Gallery([Figure(images, say.sentences(say("time.series_caption"), worst, cells.run_note(view)))]))
+    return Section("time", say("time.title"), blocks) if blocks else None
+
+
+def coverage(view: View) -> Section | None:
+    say, found = view.say, view.of_featured(view.findings.coverages)
+    if not found:
+        return None
+    figures_ = [
+        Figure(
+            [Image(f"coverage-{kind}", say("coverage.alt"), partial(figures.coverage, view, own))],
+            say.sentences(say(f"coverage.{kind}"), cells.run_note(view)),
+        )
+        for kind in ("interval", "quantile")
+        if (own := [item for item in found if item.kind == kind])
+    ]
+    models = [model for model in view.ranked if any(item.model == model for item in view.findings.coverages)]
+    metrics = [key for key, info in view.metrics.items() if info.family in _FAMILIES]
+    leads = [[cells.model_cell(view, model)] for model in models]
+    tables: list[Block] = [
+        cells.metric_table(view, [say("column.model")], leads, part, lambda row, key: view.estimate(models[row], key))
+        for part in cells.in_parts(metrics, _MOST_METRIC_COLUMNS)
+    ]
+    return Section("coverage", say("coverage.title"), [Gallery(figures_), *tables])
