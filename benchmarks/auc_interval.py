@@ -8,22 +8,19 @@ from statistics import median
 
 import numpy as np
 import rapidstats
+from simulated import Simulated
 from workloads import binary_columns
 
-from evalreport.inference.measuring import measure
-from evalreport.inference.resampling import Draws, Subset
-from evalreport.metrics.ranking import ROC_AUC
-from evalreport.metrics.tally import Tally
-from evalreport.predictions import Output, Sample
+from evalreport.pipeline.measuring import read_models
+from evalreport.predictions import Output
 
 RESAMPLES, PEER_RESAMPLES = 2000, 100
 
 
 def ours(truth, score):
     """Sorts, draws and evaluates all resamples, and computes DeLong's variance, as a run does."""
-    sample = Sample("binary", ["0", "1"], truth.astype(np.int16), {"m": Output(score=score)})
-    subset = Subset(sample, Draws.make(sample, RESAMPLES, 0.95, 0))
-    found = measure(subset, Tally(subset.rows(sample.outputs["m"])), [ROC_AUC])["roc_auc", None].measure
+    rows = Simulated("binary", 2, truth.astype(np.int16), {"m": Output(score=score)})
+    found = read_models(*rows.prepare(["roc_auc"], RESAMPLES), "all rows")["m"]["roc_auc", None].measure
     return found.low, found.high
 
 

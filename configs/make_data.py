@@ -1,4 +1,4 @@
-"""Makes the examples' prediction files: out-of-fold predictions on data sets that ship with scikit-learn.
+"""Makes the examples' prediction files, from data sets that ship with scikit-learn and from simulations.
 
 Run it from anywhere: python configs/make_data.py
 """
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import signal
 from sklearn import datasets
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
@@ -91,7 +92,69 @@ def diabetes():
     save("diabetes.csv", {"patient": np.arange(1, len(progression) + 1), "progression": progression, **predictions})
 
 
+def payments():
+    """Simulated: new accounts on the web have more fraud than any feature of the models shows."""
+    random, n = np.random.default_rng(0), 9000
+    amount, hour = random.lognormal(4, 0.9, n).round(), random.integers(24, size=n)
+    channel, age = random.choice(["app", "shop", "web"], n), random.integers(1, 120, n)
+    signals = random.normal(size=(n, 3))
+    hidden = (channel == "web") & (age < 24)
+    risk = -4.3 + signals @ [1.5, 1.0, 0.0] + 1.2 * (signals[:, 2] > 1) + 0.8 * (hour < 6) + 2.4 * hidden
+    fraud, features = (
+        random.random(n) < 1 / (1 + np.exp(-risk)),
+        np.column_stack([signals, signals[:, 2] > 1, hour < 6]),
+    )
+    fitted, kept = slice(0, 4000), slice(4000, None)
+    columns = {
+        "payment": np.arange(1, n + 1),
+        "part": np.where(np.arange(n) < 6000, "val", "test"),
+        "fraud": fraud.astype(int),
+    }
+    columns |= {"amount": amount, "channel": channel, "account_months": age}
+    for name, used in (("current", features[:, :1]), ("candidate", features)):
+        columns[name] = LogisticRegression().fit(used[fitted], fraud[fitted]).predict_proba(used)[:, 1].round(4)
+    save("payments.csv", {name: values[kept] for name, values in columns.items()})
+
+
+def seeds():
+    """Five seeds of each of three methods, fitted on 300 digits and tested on the rest."""
+    features, digit = datasets.load_digits(return_X_y=True)
+    train, test = np.split(np.random.default_rng(0).permutation(len(digit)), [300])
+    methods = {
+        "forest": lambda seed: RandomForestClassifier(12, random_state=seed),
+        "extra": lambda seed: ExtraTreesClassifier(10, random_state=seed),
+        "tree": lambda seed: DecisionTreeClassifier(max_features=16, random_state=seed),
+    }
+    columns = {"image": np.sort(test), "digit": digit[np.sort(test)]}
+    for name, make in methods.items():
+        columns |= {
+            f"{name}_{seed}": make(seed).fit(features[train], digit[train]).predict(features[columns["image"]])
+            for seed in range(5)
+        }
+    save("seeds.csv", columns)
+
+
+def sales():
+    """Simulated: six shops' daily sales with a weekly rhythm and shared shocks, forecast a day ahead."""
+    random, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=540)
+    shared, tables = signal.lfilter([1], [1, -0.6], random.normal(0, 0.04, len(days))), []
+    for shop, size in enumerate((60, 90, 120, 150, 220, 300), 1):
+        rhythm = size * (1 + 0.25 * np.isin(days.day_of_week, [5, 6])) * (1 + np.linspace(0, 0.03 * shop, len(days)))
+        sold = pd.Series((rhythm * (1 + shared + random.normal(0, 0.06, len(days)))).round())
+        level = (sold / (weekly := 1 + 0.25 * np.isin(days.day_of_week, [5, 6]))).shift()
+        forecasts = {
+            "smoothing": (level.ewm(alpha=0.3).mean() * weekly, 0.1),
+            "frozen": (level[:240].mean() * weekly, 0.075),
+        }
+        table = pd.DataFrame({"shop": f"shop {shop}", "day": days.strftime("%Y-%m-%d"), "sold": sold})
+        for name, (middle, reach) in forecasts.items():
+            table[[f"{name}_low", name, f"{name}_high"]] = np.outer(middle, [1 - reach, 1, 1 + reach]).round(1)
+        tables.append(table)
+    save("sales_history.csv", pd.concat(table.iloc[:240, :3] for table in tables))
+    save("sales.csv", pd.concat(table.iloc[240:] for table in tables))
+
+
 if __name__ == "__main__":
     DATA.mkdir(exist_ok=True)
-    for make in (breast_cancer, wine, digit_properties, diabetes):
+    for make in (breast_cancer, wine, digit_properties, diabetes, payments, seeds, sales):
         make()

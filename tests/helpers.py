@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import evalreport
+from evalreport.metrics.requests import Family
 
 NO_INTERVALS = {"intervals": {"resamples": 0}}
 CONFIG = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability: p}}\n"
@@ -96,6 +97,12 @@ def random_problem(task, seed, n=60):
     shares /= shares.sum(axis=1, keepdims=True)
     columns = {"y": np.array(labels)[truth]} | {f"p_{label}": shares[:, at] for at, label in enumerate(labels)}
     return columns, {"probability": "p_{class}"}, {"classes": labels, "ordered": True}
+
+
+def declared_metrics(task):
+    """All of them, each family by its example."""
+    asked = [offer.member(offer.allowed.example) if isinstance(offer, Family) else offer for offer in task.on_request]
+    return [*task.metrics, *asked]
 
 
 def contents(folder):

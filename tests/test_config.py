@@ -3,7 +3,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from helpers import evaluate_files, refusal, write_files
+from helpers import ROWS, evaluate_files, refusal, write_files
 from ruamel.yaml import YAML
 
 from evalreport.config.loading import load_config
@@ -78,7 +78,7 @@ def test_fixed_choices_and_metrics_take_any_case(tmp_path):
         "primary: F1\nmetrics: [ＭＣＣ]\nlanguage: JA\ngates: [{model: m, metric: Recall, at_least: 0, judge: Value}]\n"
     )
     typed, plain = (
-        load_config(write_files(tmp_path, text, {}))[0]
+        evaluate_files(tmp_path, text, {"p.csv": ROWS}).model_dump()
         for text in (GOOD.replace("binary", "Binary") + rest, GOOD + rest.replace("ＭＣＣ", "mcc").lower())
     )
     assert typed == plain

@@ -30,7 +30,8 @@ RISK, NUMBER = {"a": {"probability": "a"}}, {"a": {"prediction": "a"}}
         ("regression", {"y": TARGET, "a": np.full(500, TARGET.mean())}, NUMBER, {"no_better_than_trivial"}),
         ("regression", {"y": TARGET, "a": TARGET + 9 + NOISE}, NUMBER, {"negative_r2", "no_better_than_trivial"}),
         ("regression", {"y": 9 * TARGET, "a": 9 * TARGET + NOISE + 30 * (np.arange(500) < 2)}, NUMBER, {"outliers"}),
-        ("multiclass", {"y": list("abc") * 50, "a": list("abc") * 50}, NUMBER, set()),
+        ("multiclass", {"y": list("abc") * 50, "a": list("abc") * 50}, NUMBER, {"identical_to_truth"}),
+        ("multiclass", {"y": list("abc") * 50, "a": list("abc") * 49 + list("cab")}, NUMBER, set()),
         (
             "multiclass",
             {"y": list("abc") * 50, "a": list("abd") * 50},

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 import typer
+from helpers import declared_metrics
 
 from evalreport.cli.app import app
 from evalreport.config import limits
 from evalreport.config.schema import Config
-from evalreport.metrics.tasks import TASKS
-from evalreport.wording.catalogue import Wording, split_average
+from evalreport.tasks import TASKS
+from evalreport.wording.catalogue import Wording
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -59,7 +60,12 @@ def test_links_lead_somewhere(name):
 def test_every_public_name_is_documented():
     schema = Config.model_json_schema()
     keys = {key for section in (schema, *schema["$defs"].values()) for key in section["properties"]}
-    metrics = {split_average(metric.key)[0] for task in TASKS.values() for metric in task.metrics}
+    metrics = {
+        metric.key.partition("@")[0]
+        for task in TASKS.values()
+        for metric in declared_metrics(task)
+        if not metric.named.average
+    }
     notes = {key.split(".")[1] for key in Wording("en").messages if key.startswith("note.")}
     commands = typer.main.get_command(app).commands
     options = {name for command in commands.values() for param in command.params for name in param.opts if "--" in name}

@@ -204,7 +204,7 @@ def test_a_tidy_file_is_not_read_row_by_row(tmp_path, monkeypatch, text):
         (REGRESSION, "y,p\n" + "1,1\n" * 5 + "5,5\n"),
         (REGRESSION, "name,y,p,rating\nAnn,1,2,good\nBo,2,3,poor\nMax,2,3,average\n"),
         (LABELS, "y,p\n(-),(-)\n(+),(+)\n(+),(+)\n"),
-        (LABELS, "y,p\nNA,NA\n" + "1,2\n2,2\n" * 6),
+        (LABELS + "classes: [NA, 1, 2]", "y,p\nNA,NA\n" + "1,2\n2,2\n" * 6),
         (LABELS + "classes: [partial, total]", "y,p\npartial,partial\ntotal,partial\n"),
     ],
 )

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 from helpers import NO_INTERVALS, codes, evaluate, random_problem, values
 
-from evalreport.inference.measuring import value_of
-from evalreport.metrics.tally import Rows, Tally
-from evalreport.metrics.tasks import TASKS, metrics_for
-from evalreport.predictions import Output, Sample
+from evalreport.tasks import TASKS as ALL_TASKS
 
+TASKS = {name: task for name, task in ALL_TASKS.items() if task.metrics}
+NEEDS_MORE = {"mase", "rmsse", "wql"}  # a history or quantiles; test_forecasts.py has those
 pytestmark = pytest.mark.parametrize(("task", "seed"), [(task, seed) for task in TASKS for seed in range(3)])
 
 
@@ -27,7 +26,9 @@ def with_weights(task, seed):
 def test_agrees_with_scikit_learn(task, seed, data):
     results = run(task, *with_weights(task, seed), data, **NO_INTERVALS)
     overall = {key for _, key, label in values(results) if label is None}
-    assert {estimate.metric for estimate in results.estimates} == {metric.key for metric in TASKS[task].metrics}
+    assert {estimate.metric for estimate in results.estimates} == {
+        metric.key for metric in TASKS[task].metrics
+    } - NEEDS_MORE
     with_reference = [metric for metric in TASKS[task].metrics if metric.reference and metric.key in overall]
     assert results.cross_check.agreed == results.cross_check.checked == len(with_reference)
     assert "cross_check_failed" not in codes(results)
@@ -91,20 +92,3 @@ def test_a_slice_equals_a_run_on_its_rows(task, seed):
     for site, rows in frame.groupby("site"):
         alone = run(task, rows, model, rest, {"weight": "w"}, **NO_INTERVALS)
         assert values(sliced, {"site": site}) == pytest.approx(values(alone))
-
-
-def test_tallies_add_up_across_chunks(task, seed):
-    random, k = np.random.default_rng(seed), {"regression": 0, "binary": 2}.get(task, 7)
-    score = random.dirichlet(np.ones(k), 90) if k else None
-    score = score[:, 1] if task == "binary" else score
-    draws = {"regression": lambda: random.normal(size=90), "multilabel": lambda: random.random((90, k)) < 0.4}
-    truth, prediction = (draws.get(task, lambda: random.integers(k, size=90))() for _ in range(2))
-    output = Output(prediction, score, score, n_features=2)
-    sample = Sample(task, list("abcdefg"[:k]), truth, {"m": output}, random.random(90) + 0.5, ordered=True)
-    whole, chunked = (Tally(Rows.of(sample, output, np.arange(90) % 11, 11), size) for size in (90, 7))
-    with np.errstate(all="ignore"):
-        for metric in metrics_for(sample, output):
-            np.testing.assert_allclose(value_of(metric, chunked)[0], value_of(metric, whole)[0], atol=1e-12)
-    assert whole.total.cells
-    for cell in whole.total.cells:
-        np.testing.assert_allclose(chunked.by_unit[cell], whole.by_unit[cell], atol=1e-9)

@@ -7,7 +7,8 @@ from pytest import approx
 from scipy import optimize, special
 from sklearn import metrics
 
-from evalreport.metrics import crosscheck, regression
+from evalreport.metrics import regression
+from evalreport.pipeline import checking
 
 PROBABILITY, LABEL = {"m": {"probability": "p"}}, {"m": {"prediction": "p"}}
 
@@ -149,7 +150,7 @@ def test_a_wrong_formula_fails_the_cross_check(monkeypatch):
 
 
 def test_a_large_run_says_that_it_was_not_checked():
-    rows = np.arange(crosscheck.ROW_LIMIT + 1.0)
+    rows = np.arange(checking.ROW_LIMIT + 1.0)
     assert evaluate("regression", {"y": rows, "p": rows + 1}, LABEL, **NO_INTERVALS).cross_check.skipped
 
 

@@ -193,5 +193,5 @@ def test_only_a_summary_may_lack_metrics_and_config(tmp_path):
     files = dict.fromkeys(["report.html", "report.md", "manifest.json", "results.json"], b"{}")
     staging.publish(tmp_path, files, force=False)
     assert checksums.faults(tmp_path) == [("missing", "config.yaml"), ("missing", "metrics.csv")]
-    staging.publish(tmp_path, files | {"results.json": b'{"mean_ranks": {}}'}, force=True)
+    staging.publish(tmp_path, files | {"results.json": b'{"kind": "summary"}'}, force=True)
     assert checksums.faults(tmp_path) == []

@@ -59,7 +59,8 @@ def test_only_a_clearly_worse_slice_is_listed():
         {"bad": (60, 40), "tiny": (0, 2), "better": (100, 0)} | {f"s{at}": (90 - at, 10 + at) for at in range(6)}
     )
     results = evaluate("binary", frame, LABEL, primary="accuracy", slices=["part"])
-    [gap] = [gap for gap in results.slice_gaps if gap.flagged]
+    [gap] = [gap for gap in results.slice_gaps if gap.flagged and gap.metric == "accuracy"]
+    assert {gap.slice["part"] for gap in results.slice_gaps if gap.flagged} == {"bad"}
     assert (gap.slice, gap.other) == ({"part": "bad"}, approx(625 / 702))
 
 

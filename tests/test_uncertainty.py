@@ -1,18 +1,17 @@
 """Intervals, paired tests and the verdict."""
 
+import designs
 import interval_coverage
 import numpy as np
 import pytest
 from helpers import NO_INTERVALS, binary_columns, codes, comparison, estimate, evaluate
 from pytest import approx
 from scipy import special, stats
+from simulated import Simulated
 
-from evalreport.inference.measuring import measure
-from evalreport.inference.paired import tango
-from evalreport.inference.resampling import Draws, Subset
-from evalreport.metrics import labels, probability, ranking
-from evalreport.metrics.tally import Tally
-from evalreport.predictions import Output, Sample
+from evalreport.pipeline.measuring import read_models
+from evalreport.predictions import Output
+from evalreport.stats.intervals import tango
 
 LABELS = {"a": {"prediction": "a"}, "b": {"prediction": "b"}}
 PROBABILITIES = {"a": {"probability": "a"}, "b": {"probability": "b"}}
@@ -105,7 +104,7 @@ def test_copies_within_a_group_add_no_evidence():
     for key in ("accuracy", "recall", "f1", "mcc", "roc_auc", "average_precision", "brier"):
         first, second = estimate(once, key), estimate(grouped, key)
         assert second.high - second.low == approx(first.high - first.low, rel=0.12)
-    assert {found.test for found in grouped.comparisons} == {"bootstrap", None}
+    assert {found.test for found in grouped.comparisons} == {"jackknife", None}
 
 
 def test_few_groups_are_called_rough():
@@ -161,22 +160,22 @@ def test_standard_errors_match_a_plain_row_bootstrap(share):
                 drawn @ (p - y) ** 2 / len(y),
             ]
         )
-    sample = Sample("binary", ["0", "1"], y, {"m": Output(called.astype(np.int8), p, p)})
-    subset = Subset(sample, Draws.make(sample, 2000, 0.95, 0))
-    metrics = [ranking.ROC_AUC, ranking.AVERAGE_PRECISION, labels.F1, probability.BRIER]
+    keys = ["roc_auc", "average_precision", "f1", "brier"]
     with np.errstate(all="ignore"):
-        readings = measure(subset, Tally(subset.rows(sample.outputs["m"])), metrics)
+        subset, plan = Simulated("binary", 2, y, {"m": Output(called.astype(np.int8), p, p)}).prepare(keys)
+        readings = read_models(subset, plan, "all rows")["m"]
     assert subset.draws.blocked
-    assert [reading.resamples.std() for reading in readings.values()] == approx(np.std(plain, axis=0), rel=0.1)
+    assert [readings[key, None].resamples.std() for key in keys] == approx(np.std(plain, axis=0), rel=0.1)
 
 
-@pytest.mark.parametrize("design", [name for name, design in interval_coverage.DESIGNS.items() if not design.hard])
+@pytest.mark.parametrize("design", designs.GROUPS["ordinary"])
 def test_intervals_cover_and_equal_models_tie(design):
     """A quick form of the benchmark. The limits are the benchmark's, widened by two standard errors at 300 sets."""
     truths = interval_coverage.true_values(design, 300_000)
-    given, covered, wins = interval_coverage.simulate(design, 100, 300, truths, resamples=200)
-    assert all(given[key] > 290 and 0.895 <= count / given[key] <= 0.995 for key, count in covered.items()), covered
-    assert all(count / 300 <= 0.09 for count in wins.values()), wins
+    counts = interval_coverage.simulate(design, 100, 300, truths, resamples=200)
+    for key in truths:
+        assert counts["given", key] > 290 and 0.895 <= counts["covered", key] / counts["given", key] <= 0.995, key
+    assert all(count / 300 <= 0.09 for key, count in counts.items() if key[0] == "wins"), counts
 
 
 def test_one_row_of_a_rare_class_decides_nothing():
@@ -209,4 +208,4 @@ def test_blocks_do_not_turn_weight_or_rows_into_evidence(negatives):
 
 def test_an_average_stays_within_its_range():
     results = evaluate("multiclass", {"y": list("aabc"), "a": list("abba")}, {"a": {"prediction": "a"}})
-    assert (estimate(results, "recall_weighted").low, estimate(results, "recall_weighted").high) == (0, 1)
+    assert (estimate(results, "precision_weighted").low, estimate(results, "precision_weighted").high) == (0, 1)

@@ -5,11 +5,12 @@ import string
 from pathlib import Path
 
 import pytest
+from helpers import declared_metrics
 
 import evalreport
-from evalreport.metrics.tasks import TASKS
+from evalreport.tasks import TASKS
 from evalreport.text import shared_start
-from evalreport.wording.catalogue import Wording, languages, split_average
+from evalreport.wording.catalogue import Wording, languages
 from evalreport.wording.notation import Notation, p_value, percent
 
 ENGLISH = Wording("en").messages
@@ -27,11 +28,11 @@ def test_no_catalogue_lacks_a_message_or_a_field(language):
 
 
 def test_every_metric_has_its_wording():
-    metrics = [metric for task in TASKS.values() for metric in task.metrics]
+    metrics = [metric for task in TASKS.values() for metric in declared_metrics(task)]
     needed = {f"undefined.{metric.undefined}" for metric in metrics}
-    for base, average in (split_average(metric.key) for metric in metrics):
-        stem = f"average.{average}" if average else f"metric.{base}"
-        needed |= {f"{stem}.{part}" for part in ("name", "formula", "reading")}
+    for naming in (metric.named for metric in metrics):
+        stems = [f"metric.{naming.family}", *([f"average.{naming.average}"] if naming.average else [])]
+        needed |= {f"{stem}.{part}" for stem in stems for part in ("name", "formula", "reading")}
     assert needed - set(ENGLISH) == set()
 
 

@@ -84,7 +84,7 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     if subset.independent and not dependent:
         return Bounds.of(*wilson(share, size, subset.critical()), "wilson", size)
     units = (trials > 0).sum(axis=0)
-    if subset.independent:
+    if not subset.grouped:
         variance = ratio(((successes - share * trials) ** 2).sum(axis=0) * units, total**2 * (units - 1))
     else:
         left_out = ratio(sum_of_others(successes, axis=0), sum_of_others(trials, axis=0))
@@ -181,14 +181,15 @@ class Evidence:
 
     def _picked(self, found: Replicates, kind: declaration.Picked) -> Bounds:
         subset, value, sides = self.subset, found.value, self._sides(kind.sides)
-        trials = kind.trials(self.tally.total) * subset.size / subset.census.carrying
-        centre = np.clip(2 * value - np.nanmean(found.resamples), 0, 1) if kind.is_maximum else value
-        by_resamples = ratio(centre * (1 - centre), found.error**2)
+        rows = kind.trials(self.tally.total) * subset.census.row_size / subset.census.carrying
+        by_resamples = ratio(value * (1 - value), found.error**2)
         # Near 0 and 1 few rows decide the rate, and resamples that all agree are luck.
-        is_unsure = ~(by_resamples > 0) | (trials * np.minimum(value, 1 - value) < RARE_CLASS)
-        size = np.where(is_unsure, np.fmin(np.where(by_resamples > 0, by_resamples, np.inf), trials), by_resamples)
-        low, high = wilson(centre, size, subset.critical(sides.degrees))
-        return Bounds.of(low, high, "wilson_resampled", size).without(sides.too_few, "too_few_in_class")
+        size = np.where(rows * np.minimum(value, 1 - value) < RARE_CLASS, np.minimum(by_resamples, rows), by_resamples)
+        size = np.where(size > 0, size, rows * subset.size / subset.census.row_size)
+        low, high = wilson(value, size, subset.critical(sides.degrees))
+        if kind.is_maximum:
+            low = np.maximum(low - np.maximum(np.nanmean(found.resamples) - value, 0), 0)
+        return Bounds.of(low, high, "wilson_resampled", size).without(sides.units < 2, "too_few_in_class")
 
     def _on_scale(self, found: Replicates, size: Array | float, degrees: Array | float | None) -> Bounds:
         metric, reach = found.metric, self.subset.critical(degrees) * found.error
@@ -200,16 +201,18 @@ class Evidence:
         sides = [columns(side) for side in parts(self.tally.by_unit)]
         sizes = np.array(list(map(self.subset.effective_size, sides)))
         # Welch's degrees of freedom: with a rare class, its few rows are all that the error is known from.
-        degrees = satterthwaite(1 / sizes, sizes - 1)
-        if not self.subset.independent:
+        units = np.array([(side > 0).sum(axis=0) for side in sides])
+        degrees = satterthwaite(1 / sizes, (units if self.subset.has_heavy_rows else sizes) - 1)
+        if self.subset.grouped:
             degrees = np.minimum(degrees, self.subset.degrees)
-        return _Sides(sizes.min(axis=0), degrees, np.minimum(*((side > 0).sum(axis=0) for side in sides)) < 2)
+        return _Sides(sizes.min(axis=0), degrees, units.min(axis=0))
 
     def _from_standard_error(self, found: Replicates, kind: declaration.StandardError) -> Bounds:
         subset, value, test = self.subset, found.value, found.metric.row_test
         if kind.sides is None:
             return self._on_scale(found, subset.size, subset.degrees)
-        size, degrees, too_few = self._sides(kind.sides)
+        size, degrees, units = self._sides(kind.sides)
+        too_few = units < 2
         if test and test.error and subset.independent and not too_few.any():
             bounds = self._on_scale(replace(found, error=np.array([test.error(self.tally)])), size, degrees)
             bounds = replace(bounds, method=np.array([test.name]))
@@ -220,7 +223,9 @@ class Evidence:
             # No resample differs from a perfect score, and a handful of rows can agree by luck. There the interval
             # is at least that of a rate observed on `size` rows.
             perfect = (value == floor) | (value == ceiling)
-            doubted = perfect | ((size < _FEWEST_FOR_STANDARD_ERROR) & np.isfinite(bounds.low))
+            doubted = perfect | (
+                ((size if subset.independent else units) < _FEWEST_FOR_STANDARD_ERROR) & np.isfinite(bounds.low)
+            )
             ends = wilson((value - floor) / (ceiling - floor), size, subset.critical())
             low, high = (floor + end * (ceiling - floor) for end in ends)
             widens = doubted & ~((bounds.low <= low) & (bounds.high >= high))
@@ -271,7 +276,7 @@ class Evidence:
         if kind.if_rare and subset.census.class_carrying.min() < RARE_CLASS:
             return self._with_a_rare_class(found, kind.if_rare)
         plain = self._on_scale(found, subset.size, subset.degrees)
-        if subset.n_units < _FEWEST_TO_STUDENTISE or np.isnan(plain.low).all():
+        if subset.n_units < _FEWEST_TO_STUDENTISE or subset.has_heavy_rows or np.isnan(plain.low).all():
             return plain
         # The delta method gives each resample its own standard error, from the cells' products.
         sizes = [np.abs(self.tally[cell]).sum() or 1.0 for cell in kind.cells]
@@ -302,7 +307,7 @@ class Evidence:
         )
         if ends is None:
             return plain
-        if not subset.independent:  # resamples know nothing of the heavy units that the sample lacks
+        if subset.grouped:  # resamples know nothing of the large groups that the sample lacks
             ends = np.minimum(ends[0], plain.low), np.maximum(ends[1], plain.high)
         return Bounds.of(*ends, "bootstrap_t", subset.size)
 
@@ -310,7 +315,7 @@ class Evidence:
 class _Sides(NamedTuple):
     size: Array
     degrees: Array
-    too_few: Array
+    units: Array  # of the side that has fewer
 
 
 def _gradient(metric: MetricSpec, sums: Sums, sizes: dict[Cell, float]) -> Array:

@@ -9,7 +9,17 @@ import numpy as np
 from evalreport.inference.intervals import RARE_CLASS, Terms, is_noise
 from evalreport.inference.readings import Reading, number
 from evalreport.inference.subset import Subset
-from evalreport.metrics.declaration import POSITIVE, Average, MetricSpec, Proportion, RowTest, Studentised
+from evalreport.metrics.declaration import (
+    POSITIVE,
+    Average,
+    MetricSpec,
+    OfRates,
+    Picked,
+    Proportion,
+    RowTest,
+    StandardError,
+    Studentised,
+)
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.predictions import Array
 from evalreport.results import Difference
@@ -19,6 +29,7 @@ from evalreport.stats.intervals import critical_value, tango
 
 D = TypeVar("D", bound=Difference)
 _BEYOND_DOUBT = 1e-3
+_LONG_TAILS = 4  # differences of losses have a kurtosis near 9, so their variance is as unsure as on a quarter the rows
 
 
 def adjust(family: Sequence[D]) -> Sequence[D]:
@@ -45,15 +56,16 @@ def _by_row(first: Reading, second: Reading, test: RowTest, subset: Subset) -> A
     return subset.tally(second.run)[row_differences(first.metric, test, first.run)][[1, 0, 2]]
 
 
-def compare(first: Reading, second: Reading, subset: Subset) -> Difference:
-    """The first minus the second."""
+def compare(first: Reading, second: Reading, subset: Subset, *, one_of_many: bool = False) -> Difference:
+    """The first minus the second. The p of `one_of_many` slices will be read far out in its tail."""
     if first.measure.value is None or second.measure.value is None:
         return Difference(difference=None, no_interval="undefined")
     scale = max(abs(first.measure.value), abs(second.measure.value), 0 if first.metric.unit == "target" else 1)
     difference = number(first.measure.value - second.measure.value)
     if difference is None:
         return Difference(difference=None, no_interval="overflow")
-    found = _test(first, second, 0.0 if abs(difference) < 1e-14 * scale else difference, scale, subset)
+    subset = subset.for_differences
+    found = _test(first, second, 0.0 if abs(difference) < 1e-14 * scale else difference, scale, subset, one_of_many)
     return _if_diverged(first, second, found, subset) or found
 
 
@@ -65,7 +77,9 @@ def paired_error(first: Reading, second: Reading, subset: Subset) -> float:
     return float(subset.standard_error(first.resamples - second.resamples, left_out))
 
 
-def _test(first: Reading, second: Reading, difference: float, scale: float, subset: Subset) -> Difference:
+def _test(
+    first: Reading, second: Reading, difference: float, scale: float, subset: Subset, one_of_many: bool
+) -> Difference:
     metric, size = first.metric, min(first.size, second.size)
     if lacking := {first.measure.no_interval, second.measure.no_interval} - {None, "no_variation", "overflow"}:
         return Difference(difference=difference, no_interval=min(map(str, lacking)))
@@ -98,7 +112,14 @@ def _test(first: Reading, second: Reading, difference: float, scale: float, subs
         p_value = significance.sign_test(float(signs))
         return Difference(difference=difference, p_value=p_value, test="sign", no_interval="no_variation")
     is_score = np.isfinite(metric.bounds).all() and not isinstance(metric.recipe.interval, Studentised)
-    if is_score and name in ("bootstrap", "jackknife") and metric.named.family:
+    kind = metric.recipe.interval
+    if isinstance(kind, OfRates) and (unpaired := _near_a_zero_cell(first, second, difference)):
+        error = max(error, unpaired / float(subset.critical()))
+    elif subset.grouped and isinstance(kind, StandardError | Picked):
+        degrees = min(degrees, size - 1)  # the lighter class's groups are all that the error is known from
+    elif one_of_many and isinstance(kind, Studentised):
+        degrees /= _LONG_TAILS
+    elif is_score and name in ("bootstrap", "jackknife") and metric.named.family:
         error = _allowing_for_rare_classes(error, terms, metric, float(critical_value(subset.level)))
     return _t_test(difference, error, degrees, name, metric, subset)
 
@@ -114,6 +135,14 @@ def _t_test(
     return Difference(
         difference=difference, low=low, high=high, p_value=subset.p_value(difference / error, finite), test=name
     )
+
+
+def _near_a_zero_cell(first: Reading, second: Reading, difference: float) -> float:
+    """How far the two intervals reach toward each other, if some resamples have no ratio and so hide its spread."""
+    if all(side.resamples is not None and np.isfinite(side.resamples).all() for side in (first, second)):
+        return 0.0
+    upper, lower = (first.measure, second.measure)[:: 1 if difference > 0 else -1]
+    return math.hypot((upper.value or 0) - (upper.low or 0), (lower.high or 0) - (lower.value or 0))
 
 
 def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Subset) -> Difference | None:

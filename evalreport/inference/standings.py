@@ -45,7 +45,7 @@ def _best(readings: dict[str, Reading]) -> str | None:
 
 def comparison(key: str, model: str, against: str, readings: dict[str, Reading], subset: Subset) -> Comparison:
     first, second = readings[model], readings[against]
-    difference = compare(first, second, subset)
+    difference = compare(first, second, subset, one_of_many=subset.selection.slicing is not None)
     undefined = 0
     if difference.test == "bootstrap" and first.resamples is not None and second.resamples is not None:
         undefined = int((~np.isfinite(first.resamples - second.resamples)).sum())

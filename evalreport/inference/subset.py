@@ -1,6 +1,7 @@
 """Rows to measure, and how much they can tell: their effective size, standard errors and critical values."""
 
 import math
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -16,8 +17,9 @@ from evalreport.stats.intervals import critical_value
 from evalreport.stats.significance import two_sided
 
 # Out-of-fold rows are each other's training rows. That leaves the variance as it is for a stable learner, and up to
-# doubles it for one that fits noise (Nadeau and Bengio 2003). One run cannot tell which, so this is the middle.
-FOLD_VARIANCE = 1.5
+# doubles it for one that fits noise (Nadeau and Bengio 2003). One run cannot tell which.
+FOLD_VARIANCE = 1.75
+FOLD_VARIANCE_OF_DIFFERENCES = 2.0  # what two models share cancels, and their fits to noise are most of what is left
 _MOST_STRATA = 50
 _SETTLED_SIZE = 1000  # past this effective size, the heavy rows are many enough to show their own variance
 
@@ -47,6 +49,14 @@ class Subset:
         pools_folds = not is_fold and any(slicing.kind == "folds" and slicing.slices[1:] for slicing in slicings)
         self.widening = math.sqrt(FOLD_VARIANCE) if pools_folds else 1.0
 
+    @cached_property
+    def for_differences(self) -> "Subset":
+        if self.widening == 1:
+            return self
+        widened = copy(self)
+        widened.widening = math.sqrt(FOLD_VARIANCE_OF_DIFFERENCES)
+        return widened
+
     def tally(self, run: str) -> Tally:
         return self.engine.tally(self.selection, run)
 
@@ -62,8 +72,8 @@ class Subset:
 
     @property
     def degrees(self) -> float:
-        """A few heavy units decide an uneven sample's variance, and it is known only from those."""
-        return min(self.n_units, self.size) - 1
+        """A few large groups decide the variance, and it is known only from those. Heavy rows get Kish's error."""
+        return (min(self.n_units, self.size) if self.grouped else self.n_units) - 1
 
     def effective_size(self, by_unit: Array, *, dependent: bool = False) -> Array:
         """How many independent rows of equal weight are worth as much as this weight, given for each unit."""
@@ -96,8 +106,9 @@ class Subset:
         """The bootstrap's on independent rows. Groups and weights bring `left_out`, the value without each unit."""
         if left_out is None:
             return errors.bootstrap_error(resamples, self.degrees + 1)
-        error = errors.jackknife_error(left_out)
-        return np.fmax(error, errors.kish_error(left_out, *self._strata)) if self.has_heavy_rows else error
+        if self.has_heavy_rows:
+            return np.fmax(self.standard_error(resamples), errors.kish_error(left_out, *self._strata))
+        return errors.jackknife_error(left_out)
 
     @cached_property
     def _strata(self) -> tuple[Array, Array]:

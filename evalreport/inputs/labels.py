@@ -74,9 +74,12 @@ class ClassSet:
 def odd_ones_out(values: Collection[str]) -> list[str]:
     """The words for a missing value that look like none of the other labels. NA beside EU and AS is a region."""
     others = [value for value in values if value not in MISSING_WORDS]
-    words = MISSING_WORDS if others and all(map(is_number, others)) else _R_MISSING
+    if others and all(map(is_number, others)):
+        return [word for word in MISSING_WORDS if word in values]
+    if any(word in values for word in MISSING_WORDS if word not in _R_MISSING):
+        return []  # beside None as a label, NA is not the odd one
     are_codes = all(len(value) in (2, 3) and value.isalpha() and value.isupper() for value in others)
-    return [] if are_codes and not (others and usual_pair(others)) else [word for word in words if word in values]
+    return [] if are_codes and not (others and usual_pair(others)) else [word for word in _R_MISSING if word in values]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ _MATH = {
     "✗": "times",
     "▼": "bigtriangledown",
     "▲": "bigtriangleup",
+    "◆": "diamondsuit",
     "λ": "lambda",
     "µ": "mu",
     **{letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"},
