@@ -1,139 +1,134 @@
-"""Writes the config that `init` prints."""
+"""Puts the guesses together as the config that `init` prints."""
 
-import json
-import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from evalreport.config.paths import text_name
-from evalreport.config.schema import FileConfig
-from evalreport.drafting import guessing
-from evalreport.drafting.guessing import Guess, named
-from evalreport.errors import EvalReportError, examples, quoted, suggestion
-from evalreport.inputs.labels import usual_pair
-from evalreport.tables.formats import open_table
-from evalreport.tables.spelling import likeness
-from evalreport.tables.table import Table
-from evalreport.text import folded, printable
+from evalreport.drafting import harness, roles, rows, vocabulary
+from evalreport.drafting.entries import Entry, Guess, flow, one_or_list
+from evalreport.drafting.files import check_same_rows, open_sources
+from evalreport.drafting.labels import is_predicted_label
+from evalreport.drafting.source import Source
+from evalreport.drafting.tasks import GuessedTask, guess_task
+from evalreport.drafting.truth import Truth, find_truth
+from evalreport.errors import EvalReportError, examples
+from evalreport.inputs.spare_columns import MOST_COLUMNS, spare_names, telling_columns
+
+Models = list[tuple[Source, Guess]]
+_HEADING = "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder."
 
 
-def _scalar(text: str) -> str:
-    is_plain = re.fullmatch(r"[\w.][\w./-]*", text) and text.lower() != "null"
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
-
-
-def _line(depth: int, key: str, value: str | dict[str, str], reason: str | None = None, *, active: bool = True) -> str:
-    if isinstance(value, dict):
-        text = "{" + ", ".join(f"{_scalar(label)}: {_scalar(column)}" for label, column in value.items()) + "}"
-    else:
-        text = _scalar(value)
-    line = f"{'  ' * depth}{'' if active else '# '}{key}: {text}"
-    return f"{line:<40}  # guess: {printable(reason)}" if reason else line
-
-
-@dataclass(frozen=True)
-class _Files:
-    tables: list[Table]
-    main: Table
-    truth: str
-    id: str | None
-    roles: dict[str, str]
-
-
-def _open(files: list[Path], truth: str | None, encoding: str | None, sheet: str | None) -> _Files:
-    names: tuple[str, ...] = (truth,) if truth else guessing.TRUTH_NAMES
-    usual = set(map(folded, (*names, *guessing.ID_NAMES)))
-    tables = []
-    for file in files:
-        options = FileConfig(path=text_name(file), encoding=encoding, sheet=sheet)
-        try:
-            tables.append(open_table(file, options, usual.__contains__))
-        except EvalReportError as error:
-            hint = " For `init`, pass it as --encoding." if "`encoding" in str(error) else ""
-            raise EvalReportError(f"{error}{hint}") from None
-    if not truth and any({"Label", "Score"} <= set(table.names) for table in tables):  # PyCaret 2's predictions
-        names = tuple(name for name in names if name != "label")
-    if not truth and tables[0].names == ["0"]:  # an array of true values, given first
-        names = (*names, "0")
-    found = next(((table, column) for name in names for table in tables if (column := named(table, (name,)))), None)
-    if found is None:
-        problem = (
-            f"no file has the column {quoted(truth)}." if truth else "name the column of true values with --truth."
+def _free_columns(source: Source, truth: Truth, key: list[str]) -> list[str]:
+    """Those that may be a model's output."""
+    usual = (*vocabulary.ID, *vocabulary.SEED, *vocabulary.MODEL, *(n for ns in vocabulary.ROLES.values() for n in ns))
+    taken = {*source.all_named([*key, *usual]), *rows.resampling_columns(source)}
+    copies = source.all_named(truth.columns)
+    if source is truth.source:
+        taken.update(copies)
+        # A second spelling of the truth is no model either.
+        twins = (column for column in source.all_named(vocabulary.TRUTH) if column not in taken)
+        taken.update(
+            column
+            for column in list(twins)
+            if source.distinct(column, *copies) == source.distinct(column) == source.distinct(*copies)
+            and not is_predicted_label(source, column)
         )
-        raise EvalReportError(f"{tables[0].name}: {problem} {suggestion(truth or '', tables[0].names)}")
-    main, truth = found
-    roles = {role: column for role, usual_names in guessing.ROLE_NAMES.items() if (column := named(main, usual_names))}
-    candidates = [*filter(None, [named(main, guessing.ID_NAMES)])]
-    candidates += [column for column in main.names if re.search(r"[_ ]id$|ID$", column) and column != truth]
-    joinable = [table for table in tables if not table.is_array]
-    if joinable[1:]:  # a key that the files share may have any name
-        candidates += [
-            column for column in main.names if column and column != truth and guessing.could_be_key(main, column)
+    elif source.of_kind():  # without outputs of its own, a submission names its column as the truth does
+        taken.update(column for column in copies if column.lower() != "label" or not is_predicted_label(source, column))
+    return [column for column in source.columns if column not in taken]
+
+
+def _guess_outputs(source: Source, truth: Truth, task: GuessedTask, free: list[str], *, alone: bool) -> list[Guess]:
+    copies = source.all_named(truth.columns)
+    must_predict = alone or source is not truth.source
+    has_no_names = not source.of_kind() and not source.is_array
+    guesses = task.find_models(source, [c for c in free if c not in copies] if has_no_names else free, must_predict)
+    if must_predict and not guesses:
+        guesses = task.find_models(source, free if has_no_names or source is truth.source else [*free, *copies], True)
+    if must_predict and not guesses:
+        raise EvalReportError(
+            f"{source.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
+            f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
+            f"{examples(source.table.names)}. Write the config by hand, or pass another --truth."
+        )
+    return [replace(guess, name=None) if guess.name in (*copies, "label", "Label") else guess for guess in guesses]
+
+
+def _segments(main: Source, used: set[str]) -> Iterator[Entry]:
+    spare = spare_names(main.table, used.__contains__)
+    if len(spare) <= MOST_COLUMNS and (found := [column.name for column in telling_columns(main.table, spare)]):
+        yield Entry("segments", "auto", f"searches {examples(found, 3)} for where a model does worse", False)
+
+
+def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], list[Entry], Models]:
+    """The top-level lines, those under `data`, and the models."""
+    main = truth.source
+    forecast_key = roles.forecast_key(main, sources)
+    key = forecast_key or rows.find_key(truth, sources)
+    free = {source: _free_columns(source, truth, key) for source in sources}
+    task = guess_task(truth, free)
+    models: Models = []
+    used, layouts = set(truth.columns), {}
+    for source in sources:
+        guesses = _guess_outputs(source, truth, task, free[source], alone=not sources[1:])
+        outputs = {column for guess in guesses for column in guess.columns}
+        layouts[source] = layout = rows.find_layout(source, key, truth.columns, outputs)
+        # Where nothing is named as an output, a column that divides the rows may have passed for one.
+        guesses = [guess for guess in guesses if guess.columns.isdisjoint(layout.columns)]
+        if source is main:
+            used |= outputs
+        else:
+            copy = source.named(truth.columns[0])
+            check_same_rows(main, source, key, None if copy in outputs else copy)
+        for variant, entries in rows.variants(source, layout):
+            for guess in guesses:
+                name = " ".join(filter(None, [variant, guess.name if guesses[1:] or not variant else None]))
+                lines = {entry.key: entry for entry in entries} | guess.entries
+                models.append((source, replace(guess, name=name or None, entries=lines)))
+    layout = layouts[main]
+    data = [Entry("truth", one_or_list(truth.columns), truth.reason), *task.data, *roles.id_role(main, key, layout)]
+    data += roles.forecast_roles(main, sources, key) if forecast_key else []
+    data += roles.other_roles(main, key, layout, used | set(layout.models), has_time=bool(forecast_key))
+    settings = [Entry("task", task.name, task.reason), *task.settings]
+    if any(guess.needs_class_order for _, guess in models):
+        settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
+    used |= {*key, *layout.columns, *rows.resampling_columns(main), *(str(entry.value) for entry in data)}
+    return [*settings, *_segments(main, used)], data, models
+
+
+def _model_names(models: Models) -> list[str]:
+    """The shortest that tell the models apart."""
+    counts, names = Counter(guess.name or source.stem for source, guess in models), list[str]()
+    for source, guess in models:
+        stem = source.stem
+        choices = [
+            guess.name or stem,
+            f"{stem} {guess.name}" if guess.name else source.name,
+            f"{stem} {len(names) + 1}",
         ]
-    ids = (column for column in candidates if all(table.positions(column) for table in joinable))
-    unique = next((column for column in ids if len(main.coded(column).values) == len(main)), None)
-    roles = {role: column for role, column in roles.items() if column not in (unique, truth)}
-    return _Files(tables, main, truth, unique, roles)
-
-
-def _data(files: _Files, *, truth_given: bool, encoding: str | None, sheet: str | None) -> Iterator[str]:
-    yield "data:"
-    yield _line(1, "path", files.main.name)
-    yield from (_line(1, key, value) for key, value in (("encoding", encoding), ("sheet", sheet)) if value)
-    yield _line(1, "truth", files.truth, None if truth_given else "by its name")
-    if files.id:
-        yield _line(1, "id", files.id, "its values are unique, and every file has it")
-    for role, column in files.roles.items():
-        # Training rows must not pass for test rows; the other roles are the user's to switch on.
-        is_split = role == "split" and {"train", "test"} <= set(map(likeness, files.main.coded(column).values))
-        yield _line(1, role, column, "it holds train and test" if is_split else "remove the # if so", active=is_split)
-
-
-def _models(files: _Files, task: str, classes: list[str], sheet: str | None) -> Iterator[str]:
-    taken = {files.truth, *files.roles.values(), *filter(None, [files.id, named(files.main, guessing.ID_NAMES)])}
-    found: list[tuple[Table, Guess]] = []
-    for table in files.tables:
-        own = {table.names[position] for column in taken for position in table.positions(column)}
-        must_predict = table is not files.main or len(files.tables) == 1
-        guesses = guessing.guess_models(table, task, classes, own, any_name=must_predict)
-        if table is not files.main and (not guesses or table.is_array):
-            # A submission names its column as the truth does.
-            guesses = guessing.guess_models(table, task, classes, own - {named(table, (files.truth,))})
-            guesses = [replace(guess, name=None) if guess.name == files.truth else guess for guess in guesses]
-        if must_predict and not guesses:
-            raise EvalReportError(
-                f"{table.name}: no column looks like a {task} prediction of {quoted(files.truth)}"
-                f"{f', which holds {examples(classes)}' if classes else ''}. Its columns are "
-                f"{examples(table.names)}. Write the config by hand, or pass another --truth."
-            )
-        found += [(table, guess) for guess in guesses]
-    yield "models:"
-    names: set[str] = set()
-    for table, guess in found:
-        stem = Path(table.name.removesuffix(".gz")).stem
-        choices = [guess.name or stem, f"{stem} {guess.name}" if guess.name else table.name, f"{stem} {len(names) + 1}"]
-        is_shared = sum((other.name or Path(at.name).stem) == choices[0] for at, other in found) > 1
-        names.add(name := next(choice for choice in choices[is_shared:] if choice not in names))
-        yield f"  {_scalar(name)}:"
-        if table is not files.main:
-            yield _line(2, "path", table.name)
-            yield from [_line(2, "sheet", sheet)] if sheet else []
-        yield from (_line(2, key, value, reason) for key, (value, reason) in guess.keys.items())
+        names.append(next(choice for choice in choices[counts[choices[0]] > 1 :] if choice not in names))
+    return names
 
 
 def draft_config(
     paths: list[Path], truth: str | None, positive: str | None, encoding: str | None, sheet: str | None
 ) -> str:
-    files = _open(paths, truth, encoding, sheet)
-    task, classes, reason = guessing.guess_task(files.main, files.truth)
-    lines = [
-        "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder.",
-        _line(0, "task", task, reason),
-    ]
+    sources = open_sources(paths, truth, encoding, sheet)
+    if not truth and harness.are_samples(sources):
+        main, (settings, data, models) = None, harness.guess_scores(sources)
+    else:
+        found = find_truth(sources, truth)
+        main, (settings, data, models) = found.source, _guess_config(sources, found)
     if positive is not None:
-        lines.append(_line(0, "positive", positive))
-    elif task == "binary" and not usual_pair(classes):
-        lines.append(f"{'positive:':<40}  # FILL THIS IN: which of {examples(classes)} do the models look for?")
-    lines += ["", *_data(files, truth_given=truth is not None, encoding=encoding, sheet=sheet)]
-    return "\n".join([*lines, "", *_models(files, task, classes, sheet), ""])
+        task, *others = (entry for entry in settings if entry.key != "positive")
+        settings = [task, Entry("positive", positive), *others]
+    in_sheet = [Entry("sheet", sheet)] if sheet else []
+    file = [Entry("path", main.name), *in_sheet] if main else []
+    data = [*file, *([Entry("encoding", encoding)] if encoding else []), *data]
+    lines = [_HEADING, *(entry.line(0) for entry in settings), "", "data:", *(entry.line(1) for entry in data)]
+    lines += ["", "models:"]
+    for name, (source, guess) in zip(_model_names(models), models, strict=True):
+        file = [] if source is main else [Entry("path", source.name), *in_sheet]
+        lines += [f"  {flow(name)}:", *(entry.line(2) for entry in (*file, *guess.entries.values()))]
+    return "\n".join([*lines, ""])
