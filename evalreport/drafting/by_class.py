@@ -21,6 +21,8 @@ def class_patterns(source: Source, classes: list[str], free: list[str]) -> dict[
     for header in free if classes[1:] else []:
         for match in re.finditer(re.escape(classes[0]), header, re.IGNORECASE):
             pattern = header[: match.start()] + PLACEHOLDER + header[match.end() :]
+            if not source.named(pattern.replace(PLACEHOLDER, classes[-1])):
+                continue
             columns = source.all_named(pattern.replace(PLACEHOLDER, label) for label in classes)
             if len(columns) == len(classes) and allowed.issuperset(columns) and source.matrix(columns) is not None:
                 found[pattern] = columns
@@ -44,14 +46,17 @@ def score_lists(source: Source, free: list[str]) -> Iterator[tuple[str, Source, 
     for column in free:
         inner = source.expanded(column)
         values = inner.matrix() if inner else None
-        if inner and values is not None and (source.kind(column)[0] or not inner.is_array or sums_to_one(values)):
+        if inner is None or values is None or not np.isfinite(values).all(axis=1).any():
+            continue  # such as lists of only the likeliest labels
+        if source.kind(column)[0] or not inner.is_array or sums_to_one(values):
             yield column, inner, values
 
 
 def _key(values: Array, kind: str | None, *, are_logits: bool = False) -> str:
-    if sums_to_one(values) or (kind != "score" and is_probability(values) and np.nanmax(values.sum(axis=1)) < 1.05):
+    are_shares = is_probability(values)
+    if sums_to_one(values) or (kind != "score" and are_shares and np.nansum(values, axis=1).max() < 1.05):
         return "probability"
-    return "logit" if kind == "logit" or are_logits else "score"
+    return "logit" if kind == "logit" or (are_logits and not are_shares) else "score"
 
 
 def _mapping(classes: list[str], columns: list[str]) -> Entry:

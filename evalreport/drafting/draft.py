@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from evalreport.drafting import harness, roles, rows, vocabulary
 from evalreport.drafting.entries import Entry, Guess, flow, one_or_list
 from evalreport.drafting.files import check_same_rows, open_sources
@@ -19,21 +21,25 @@ Models = list[tuple[Source, Guess]]
 _HEADING = "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder."
 
 
+def _restates(truth: Truth, column: str) -> bool:
+    """Whether a column is the truth again, perhaps with names for its numbers."""
+    source = truth.source
+    ours, theirs = source.numbers(truth.columns[0]), source.numbers(column)
+    if ours is not None and theirs is not None:
+        is_same = np.array_equal(ours, theirs, equal_nan=True)
+    else:
+        is_same = source.distinct(column, *truth.columns) == source.distinct(column) == source.distinct(*truth.columns)
+    return is_same and not (column.lower() == "label" and is_predicted_label(source, column))
+
+
 def _free_columns(source: Source, truth: Truth, key: list[str]) -> list[str]:
     """Those that may be a model's output."""
-    usual = (*vocabulary.ID, *vocabulary.SEED, *vocabulary.MODEL, *(n for ns in vocabulary.ROLES.values() for n in ns))
+    usual = (*vocabulary.ID, *vocabulary.SEED, *(n for ns in vocabulary.ROLES.values() for n in ns))
     taken = {*source.all_named([*key, *usual]), *rows.resampling_columns(source)}
     copies = source.all_named(truth.columns)
     if source is truth.source:
         taken.update(copies)
-        # A second spelling of the truth is no model either.
-        twins = (column for column in source.all_named(vocabulary.TRUTH) if column not in taken)
-        taken.update(
-            column
-            for column in list(twins)
-            if source.distinct(column, *copies) == source.distinct(column) == source.distinct(*copies)
-            and not is_predicted_label(source, column)
-        )
+        taken.update(column for column in source.all_named(vocabulary.TRUTH) if _restates(truth, column))
     elif source.of_kind():  # without outputs of its own, a submission names its column as the truth does
         taken.update(column for column in copies if column.lower() != "label" or not is_predicted_label(source, column))
     return [column for column in source.columns if column not in taken]
@@ -94,6 +100,9 @@ def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], lis
     if any(guess.needs_class_order for _, guess in models):
         settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
     used |= {*key, *layout.columns, *rows.resampling_columns(main), *(str(entry.value) for entry in data)}
+    if layout.models:  # a candidate's parameters say nothing about a case
+        count = main.distinct(*layout.models)
+        used.update(column for column in main.columns if main.distinct(*layout.models, column) == count)
     return [*settings, *_segments(main, used)], data, models
 
 

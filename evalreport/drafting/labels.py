@@ -6,6 +6,7 @@ from evalreport.drafting import vocabulary
 from evalreport.drafting.by_class import class_patterns, guess_by_class, score_lists, summing_to_one
 from evalreport.drafting.entries import Entry, Guess
 from evalreport.drafting.source import Source, has_fractions, is_probability
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness, spelling
 from evalreport.text import folded
@@ -35,8 +36,8 @@ def is_predicted_label(source: Source, column: str) -> bool:
         return True
     for values in map(source.numbers, scores if len(cells.values) == 2 else []):
         if values is not None:
-            first, second = (values[cells.codes == code] for code in (0, 1))
-            if first.max() <= second.min() or second.max() <= first.min():
+            first, second = (values[(cells.codes == code) & ~np.isnan(values)] for code in (0, 1))
+            if first.size and second.size and (first.max() <= second.min() or second.max() <= first.min()):
                 return True
     groups = [scores, summing_to_one(source, len(classes), others), *class_patterns(source, classes, others).values()]
     matrices = [*map(source.matrix, groups), *(values for _, _, values in score_lists(source, others))]
@@ -84,6 +85,19 @@ def _confidences(source: Source, classes: list[str], free: list[str], labels: li
     return found
 
 
+def _refuse_stray_confidence(source: Source, classes: list[str], unused: list[str]) -> None:
+    """Without its labels, a confidence would pass for the probability of the positive class."""
+    predicted = [*source.all_named(["label"]), *source.of_kind("prediction")]
+    foreign = [column for column in predicted if column in unused and not has_fractions(source.numbers(column))]
+    for score in source.of_kind(*_SCORES) if foreign else source.of_kind("confidence"):
+        if score in unused and not classes[2:] and _could_be_confidence(source, score, 2):
+            found = f" {quoted(foreign[0])} has {examples(source.labels(foreign[0]))}." if foreign else ""
+            raise EvalReportError(
+                f"{source.name}: {quoted(score)} seems to be the confidence in a predicted label, but no column "
+                f"predicts {examples(classes)}.{found} Save the predicted labels as the truth spells them."
+            )
+
+
 def guess_classifiers(source: Source, free: list[str], any_name: bool, *, classes: list[str]) -> list[Guess]:
     """`free` holds the columns with no other role. Without `any_name`, only telling names count."""
     guesses: dict[str | None, Guess] = {}
@@ -97,7 +111,10 @@ def guess_classifiers(source: Source, free: list[str], any_name: bool, *, classe
         for column in free
         if source.kind(column)[0] in ("prediction", None) and source.holds_labels(column, classes)
     ]
-    confidences = {} if guesses else _confidences(source, classes, free, labels)
+    confidences = _confidences(source, classes, free, labels)
+    _refuse_stray_confidence(
+        source, classes, [column for column in free if column not in (*labels, *confidences.values())]
+    )
     named = [column for column in free if source.kind(column)[0] or column in confidences]
     if (label := source.named("label")) in labels and label:
         named += [label] * (label not in named and is_predicted_label(source, label))
@@ -107,7 +124,7 @@ def guess_classifiers(source: Source, free: list[str], any_name: bool, *, classe
             name = source.kind(column)[1] if column in named or source.is_array else column
             if column in labels:
                 guess = _file_under(guesses, name, Entry("prediction", column, "it holds the truth's labels"), column)
-                if score := confidences.get(column):
+                if (score := confidences.get(column)) and len(guess.entries) == 1:
                     guess.add(
                         Entry("confidence", score, "it seems to be the probability of the predicted label"), score
                     )

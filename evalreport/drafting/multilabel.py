@@ -72,7 +72,8 @@ def guess_flaggers(source: Source, free: list[str], any_name: bool, *, classes: 
     for column, inner, values in score_lists(source, free):
         if has_fractions(values) and (not inner.is_array or len(inner.columns) >= len(classes)):
             kind, name = source.kind(column)
-            guess = add(name if kind else column, _key(values, kind), column, column)
+            key = _key(values, "logit" if source.named("label_ids") and not is_probability(values) else kind)
+            guess = add(name if kind else column, key, column, column)
             guess.needs_class_order = inner.is_array and not known <= set(inner.columns)
             free = [other for other in free if other != column]
     lists = [column for column in free if known.intersection(map(likeness, source.label_lists(column) or []))]

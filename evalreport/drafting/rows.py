@@ -17,6 +17,7 @@ from evalreport.tables.times import read_times
 from evalreport.text import folded
 
 _MOST_KEY_COLUMNS = 10  # among which a key of up to three is looked for
+_FEWEST_TO_RULE_OUT_CHANCE = 20
 _RESAMPLE = re.compile(r"(fold|repeat|resample|bootstrap|slice) ?\d+", re.IGNORECASE)
 
 
@@ -89,6 +90,9 @@ def find_key(truth: Truth, sources: list[Source]) -> list[str]:
         return is_crossed and main.is_unique(*key, *dividers, *resampling) and names_a_case(key)
 
     def repeats_evenly(column: str) -> bool:
+        is_resampled = any(_coverage(main, [column], other) for other in resampling)
+        if folded(column) in vocabulary.ROLES["group"] and not is_resampled:  # a patient's several scans
+            return False
         return column in usual or np.ptp(np.bincount(main.combinations([column]))) == 0
 
     choices = (
@@ -109,13 +113,24 @@ def _narrowing(source: Source, start: list[str], columns: list[str]) -> list[str
     return kept
 
 
-def _refuse_unjoinable(source: Source, truth: list[str]) -> None:
+def _repeats_the_truth(source: Source, column: str, truth: list[str], *, is_named: bool) -> bool:
+    """Whether each value of the column has the same truth. Without a telling name, chance must be ruled out."""
+    if not 1 < len(source.values(column)) <= limits.MODELS:
+        return False
+    truths, blocks = source.combinations(truth), source.combinations([column])
+    first, *rest = (truths[blocks == block] for block in range(blocks.max() + 1))
+    if is_named or (has_fractions(source.numbers(truth[0])) and len(np.unique(first)) > 2):
+        return len(first) > 1 and all(np.array_equal(np.sort(first), np.sort(block)) for block in rest)
+    is_irregular = len(first) >= _FEWEST_TO_RULE_OUT_CHANCE and len(set(np.diff(np.flatnonzero(np.diff(first))))) > 2
+    return is_irregular and all(np.array_equal(first, block) for block in rest)
+
+
+def _refuse_unjoinable(source: Source, truth: list[str], outputs: set[str]) -> None:
     """Without an id, a long table shows in a truth that each model repeats."""
-    for column in _named_dividers(source) if all(map(source.named, truth)) else []:
-        truths, blocks = source.combinations(truth), source.combinations([column])
-        first, *rest = (truths[blocks == block] for block in range(min(blocks.max() + 1, limits.MODELS)))
-        is_alike = all(np.array_equal(np.sort(first), np.sort(block)) for block in rest)
-        if column == ".config" or (len(first) > 1 and is_alike):
+    named, barred = _named_dividers(source), {*truth, *outputs, *resampling_columns(source)}
+    for column in source.columns if all(map(source.named, truth)) else []:
+        is_config = column == ".config" and column in named
+        if is_config or (column not in barred and _repeats_the_truth(source, column, truth, is_named=column in named)):
             raise EvalReportError(
                 f"{source.name}: {quoted(column)} seems to hold several models or runs, which must not be pooled, but "
                 "no column says which of their rows are the same case. Add an id column, or save a file for each."
@@ -124,7 +139,7 @@ def _refuse_unjoinable(source: Source, truth: list[str]) -> None:
 
 def find_layout(source: Source, key: list[str], truth: list[str], outputs: set[str]) -> Layout:
     if not key or not all(map(source.named, key)):
-        _refuse_unjoinable(source, truth)
+        _refuse_unjoinable(source, truth, outputs)
         return Layout()
     if source.is_unique(*key):
         return Layout()

@@ -87,24 +87,22 @@ def _is_measured(truth: Truth, classes: list[str], free: Free) -> bool:
     return are_unbounded or (bool(decimals) and (are_named or not usual_pair(classes)))
 
 
+def _is_minus_one_predicted(rest: list[str], free: Free) -> bool:
+    signed = ["-1", *rest]
+    return any(
+        "-1" in map(spelling, source.values(column)) and source.holds_labels(column, signed)
+        for source, column in _predictions(free)
+    ) or any(guess_by_class(source, signed, own) and not _has_scores_for(source, rest, own) for source, own in free.items())
+
+
 def _padding(classes: list[str], free: Free) -> list[str]:
     """-100, and a -1 beside classes from 0 that no model predicts."""
     rest = [label for label in classes if label not in (PADDING, "-1")]
-    if not (rest and all(label.isdigit() for label in rest)):
-        return [PADDING] * (PADDING in classes and not any(label.startswith("-") for label in rest) and bool(rest))
-    signed = ["-1", *rest]
-    is_class = (
-        not rest[1:]
-        or any(
-            "-1" in map(spelling, source.values(column)) and source.holds_labels(column, signed)
-            for source, column in _predictions(free)
-        )
-        or any(
-            guess_by_class(source, signed, own) and not _has_scores_for(source, rest, own)
-            for source, own in free.items()
-        )
-    )
-    return [label for label in classes if label == PADDING or (label == "-1" and not is_class)]
+    if not rest or any(label.startswith("-") for label in rest):
+        return []
+    is_odd_one = "-1" in classes and rest[1:] and all(label.isdigit() for label in rest)
+    padding = [PADDING, "-1"] if is_odd_one and not _is_minus_one_predicted(rest, free) else [PADDING]
+    return [label for label in padding if label in classes]
 
 
 def _has_scores_for(source: Source, classes: list[str], free: list[str]) -> bool:

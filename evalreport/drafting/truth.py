@@ -28,10 +28,10 @@ def _claim(source: Source) -> tuple[int, bool, bool]:
     """How much a file looks like the truth's: by its name, by having no outputs, and by having features."""
     words = re.findall("[a-z]+", source.stem.lower())
     by_name = next((rank for rank, usual in _FILE_WORDS if any(re.fullmatch(usual, word) for word in words)), 0)
-    values = source.matrix() if source.is_array else None
+    own = [column for column in source.columns if not vocabulary.is_id(column)]
+    values = source.matrix(own) if source.is_array or not own[1:] else None
     has_outputs = bool(source.of_kind()) or (is_probability(values) and has_fractions(values))
-    features = [column for column in source.columns if not vocabulary.is_id(column)][1:]
-    return by_name, not has_outputs, bool(features) and not source.is_array
+    return by_name, not has_outputs, bool(own[1:]) and not source.is_array
 
 
 def _ask(source: Source, why: str = "") -> EvalReportError:
@@ -82,7 +82,7 @@ def find_truth(sources: list[Source], given: str | None) -> Truth:
                 raise _ask(holders[0][0], why)
         if holders:
             (source, column), claim = holders[0], _claim(holders[0][0])
-            if claim[1:] == (True, False) and any(_claim(other) == claim for other, _ in holders[1:]):
+            if not (claim[2] or source.of_kind()) and any(_claim(other) == claim for other, _ in holders[1:]):
                 raise _ask(source, f"several files have only {quoted(column)}. Put the truth's file first, and ")
             return Truth(source, _leaves(source, column), "by its name")
     for source in ranked:
