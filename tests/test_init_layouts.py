@@ -102,7 +102,11 @@ ONE_MODEL = {
         0.5,
     ),
     "a prediction named model": ({"p.csv": csv(y=PRICES, model=np.add(PRICES, 1))}, "mae", 1),
-    "multilabel logits": ({"p.npz": {"label_ids": [[1, 1], [0, 0]], "predictions": [[2.5, -1], [-2, -1]]}}, "hamming_loss", 0.25),
+    "multilabel logits": (
+        {"p.npz": {"label_ids": [[1, 1], [0, 0]], "predictions": [[2.5, -1], [-2, -1]]}},
+        "hamming_loss",
+        0.25,
+    ),
     "constant truth": ({"p.csv": csv(actual=[0, 0], predicted=[12.5, 1.5])}, "mae", 7),
     "whole truth, decimals elsewhere": ({"test.csv": csv(y=[1, 2, 3]), "m.csv": csv(y=[1.5, 2.5, 3.5])}, "mae", 0.5),
     "a class that only the model has": ({"p.csv": csv(y=[0, 1, 1, 0], pred=[0, 1, 2, 0])}, "accuracy", 0.75),

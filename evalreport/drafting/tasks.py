@@ -92,7 +92,9 @@ def _is_minus_one_predicted(rest: list[str], free: Free) -> bool:
     return any(
         "-1" in map(spelling, source.values(column)) and source.holds_labels(column, signed)
         for source, column in _predictions(free)
-    ) or any(guess_by_class(source, signed, own) and not _has_scores_for(source, rest, own) for source, own in free.items())
+    ) or any(
+        guess_by_class(source, signed, own) and not _has_scores_for(source, rest, own) for source, own in free.items()
+    )
 
 
 def _padding(classes: list[str], free: Free) -> list[str]:
