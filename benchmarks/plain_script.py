@@ -1,6 +1,6 @@
 """The baseline: pandas, scikit-learn's values for the same metrics, and its displays. No intervals, no report.
 
-Usage: python benchmarks/plain_script.py binary|multiclass|many_classes FOLDER OUT
+Usage: python benchmarks/plain_script.py binary|parquet|multiclass|many_classes FOLDER OUT
 """
 
 import sys
@@ -44,6 +44,14 @@ def binary(folder, out):
         axes.append(metrics.ConfusionMatrixDisplay.from_predictions(truth, predicted).ax_)
     for number, drawn in enumerate(axes):
         drawn.figure.savefig(out / f"{number}.png")
+
+
+def bare_areas(folder, out):
+    table = pd.read_parquet(folder / "parts")
+    for model in "abc":
+        print(
+            metrics.roc_auc_score(table["y"], table[model]), metrics.average_precision_score(table["y"], table[model])
+        )
 
 
 def class_values(truth, probability):
@@ -91,4 +99,5 @@ def many_classes(folder, out):
 if __name__ == "__main__":
     work, folder, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     out.mkdir(exist_ok=True)
-    {"binary": binary, "multiclass": multiclass, "many_classes": many_classes}[work](folder, out)
+    scripts = {"binary": binary, "parquet": bare_areas, "multiclass": multiclass, "many_classes": many_classes}
+    scripts[work](folder, out)

@@ -1,6 +1,8 @@
 """Times whole processes side by side and in turn, and prints median ratios and peak memory as a Markdown table.
 
 Usage: python benchmarks/speed.py [--repeats 3] [--only TEXT] [--data FOLDER]
+
+The streamed runs take many minutes, and are made only with `--only Streamed`.
 """
 
 import argparse
@@ -17,22 +19,26 @@ HERE = Path(__file__).parent
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"} | {
     "MPLBACKEND": "agg"
 }
-MILLION = ("binary", 1_000_000)
-# Each job is a workload, its rows, and a config or None for the plain script. The first is timed against the second.
+MILLION, LARGE = ("binary", 1_000_000), ("parquet", 100_000_000)
+SCRIPT, USUAL = "the plain script", "1 million rows, binary"
+# A job is a workload, its rows, and a config with its options, or None for the plain script.
 WORK = {
-    "Binary, 3 models, 1,000 rows": (("binary", 1000, "config"), ("binary", 1000, None)),
-    "Binary, 3 models, 1 million rows, CSV": ((*MILLION, "config"), (*MILLION, None)),
-    "The same with 20 slices": ((*MILLION, "sliced"), (*MILLION, "config")),
-    "Binary, 3 models, 10 million rows, Parquet": (("parquet", 10_000_000, "config"), (*MILLION, "config")),
-    "Regression, 3 models, 1 million rows": (("regression", 1_000_000, "config"), (*MILLION, "config")),
-    "Multiclass, 10 classes, 3 models, 100,000 rows": (
-        ("multiclass", 100_000, "config"),
-        ("multiclass", 100_000, None),
-    ),
-    "Multiclass, 1,000 classes, 2 models, 50,000 rows": (
+    "Binary, 1,000 rows": (("binary", 1000, "config"), SCRIPT, ("binary", 1000, None)),
+    "Binary, 1 million rows, CSV": ((*MILLION, "config"), SCRIPT, (*MILLION, None)),
+    "The same with 20 slices": ((*MILLION, "sliced"), USUAL, (*MILLION, "config")),
+    "The same with a search of 10 columns": ((*MILLION, "segments"), USUAL, (*MILLION, "config")),
+    "Binary, 10,000 rows, 2,000 unused columns": (("wide", 10_000, "config"), USUAL, (*MILLION, "config")),
+    "Regression, 1 million rows": (("regression", 1_000_000, "config"), USUAL, (*MILLION, "config")),
+    "10 classes, 100,000 rows": (("multiclass", 100_000, "config"), SCRIPT, ("multiclass", 100_000, None)),
+    "1,000 classes, 2 models, 50,000 rows": (
         ("many_classes", 50_000, "config"),
+        SCRIPT,
         ("many_classes", 50_000, None),
     ),
+}
+ON_REQUEST = {
+    "Streamed, 100 million rows, Parquet": ((*LARGE, "config --stream"), "bare AUC and AP", (*LARGE, None)),
+    "Streamed, 1 billion rows": ((*LARGE, "tenfold --stream"), "100 million rows", (*LARGE, "config --stream")),
 }
 
 
@@ -45,7 +51,8 @@ def timed(data, kind, rows, config):
     shutil.rmtree(out, ignore_errors=True)
     command = [HERE / "plain_script.py", kind, folder, out]
     if config:
-        command = ["-m", "evalreport", "run", folder / f"{config}.yaml", "--out", out]
+        name, *options = config.split()
+        command = ["-m", "evalreport", "run", folder / f"{name}.yaml", "--out", out, *options]
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-W", "ignore", *command], env=ENVIRONMENT, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -65,12 +72,12 @@ def main():
     for config in ("config", None):  # caches bytecode and matplotlib's list of fonts
         timed(args.data, "binary", 1000, config)
     print("| Work | Time | Against | Its time | Ratio | Peak memory | HTML |\n|---|---|---|---|---|---|---|")
-    for name, jobs in WORK.items():
+    for name, (own_job, against, other_job) in (WORK | ON_REQUEST if args.only else WORK).items():
         if args.only in name:
+            jobs = own_job, other_job
             ours, theirs = zip(*([timed(args.data, *job) for job in jobs] for _ in range(args.repeats)), strict=True)
             ratio = median(first[0] / second[0] for first, second in zip(ours, theirs, strict=True))
             own, other = (median(run[0] for run in runs) for runs in (ours, theirs))
-            against = "1 million rows, binary" if jobs[1][2] else "the plain script"
             peak = max(run[1] for run in ours)
             print(
                 f"| {name} | {own:.1f} s | {against} | {other:.1f} s | {ratio:.2f}× "

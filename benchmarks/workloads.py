@@ -1,6 +1,6 @@
 """Seeded prediction files and configs for the speed benchmark.
 
-Usage: python benchmarks/workloads.py binary|parquet|regression|multiclass|many_classes ROWS FOLDER
+Usage: python benchmarks/workloads.py binary|parquet|wide|regression|multiclass|many_classes ROWS FOLDER
 """
 
 import json
@@ -13,6 +13,7 @@ from pyarrow import csv, parquet
 from scipy import special
 
 STRENGTHS = {"a": 1.6, "b": 1.5, "c": 1.1}
+PART = 1_000_000
 
 
 def write_config(folder, name, task, path, models, **rest):
@@ -33,13 +34,30 @@ def binary(random, rows, folder):
     columns, models = binary_columns(random, rows), {model: {"probability": model} for model in STRENGTHS}
     csv.write_csv(pa.table(columns), folder / "binary.csv")
     csv.write_csv(pa.table(columns | {"site": random.integers(20, size=rows)}), folder / "sliced.csv")
+    spare = {f"x{number}": random.normal(size=rows).round(3) for number in range(10)}
+    csv.write_csv(pa.table(columns | spare), folder / "spare.csv")
+    write_config(folder, "segments", "binary", "spare.csv", models, segments="auto")
     write_config(folder, "config", "binary", "binary.csv", models)
     write_config(folder, "sliced", "binary", "sliced.csv", models, slices=["site"])
 
 
 def binary_parquet(random, rows, folder):
-    parquet.write_table(pa.table(binary_columns(random, rows)), folder / "binary.parquet")
-    write_config(folder, "config", "binary", "binary.parquet", {model: {"probability": model} for model in STRENGTHS})
+    """Parts of a million rows. `tenfold` names each ten times over."""
+    (folder / "parts").mkdir(exist_ok=True)
+    (folder / "tenfold").mkdir(exist_ok=True)
+    for number in range(rows // PART):
+        part = folder / "parts" / f"{number}.parquet"
+        parquet.write_table(pa.table(binary_columns(random, PART)), part, use_dictionary=False)
+        for copy in range(10):
+            (folder / "tenfold" / f"{copy}-{number}.parquet").hardlink_to(part)
+    for name, path in (("tenfold", "tenfold"), ("config", "parts")):
+        write_config(folder, name, "binary", path, {model: {"probability": model} for model in STRENGTHS})
+
+
+def wide(random, rows, folder):
+    unused = {f"x{number}": random.normal(size=rows) for number in range(2000)}
+    csv.write_csv(pa.table(binary_columns(random, rows) | unused), folder / "binary.csv")
+    write_config(folder, "config", "binary", "binary.csv", {model: {"probability": model} for model in STRENGTHS})
 
 
 def regression(random, rows, folder):
@@ -79,6 +97,7 @@ def many_classes(random, rows, folder):
 MAKERS = {
     "binary": binary,
     "parquet": binary_parquet,
+    "wide": wide,
     "regression": regression,
     "multiclass": multiclass,
     "many_classes": many_classes,

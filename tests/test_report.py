@@ -147,7 +147,7 @@ def test_results_in_python(tmp_path):
     assert set(frame.columns) == set(results.estimates[0].model_dump()) - {"runs", "run_sd"}
     assert frame["value"].tolist() == [estimate.value for estimate in results.estimates]
     assert results.verdict.best == "a"
-    assert str(results) in html.unescape(html.unescape(results._repr_html_()))
+    assert str(results) in re.sub("</?(?:b|strong|span)[^>]*>", "", html.unescape(html.unescape(results._repr_html_())))
     loaded = evalreport.load(results.write(tmp_path / "out"))
     assert loaded == results
     assert evalreport.load(loaded.write(tmp_path / "copy")) == results

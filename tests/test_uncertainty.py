@@ -208,4 +208,6 @@ def test_blocks_do_not_turn_weight_or_rows_into_evidence(negatives):
 
 def test_an_average_stays_within_its_range():
     results = evaluate("multiclass", {"y": list("aabc"), "a": list("abba")}, {"a": {"prediction": "a"}})
-    assert (estimate(results, "precision_weighted").low, estimate(results, "precision_weighted").high) == (0, 1)
+    for name in ("precision_weighted", "f1_weighted", "recall_macro"):
+        found = estimate(results, name)
+        assert 0 <= found.low < found.value < found.high <= 1

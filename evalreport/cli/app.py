@@ -91,7 +91,9 @@ def demo(
 @app.command()
 def init(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Prediction files.")],
-    truth: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of true values.")] = None,
+    truth: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of true values, or 0/1 columns: a,b,c.")
+    ] = None,
     positive: Annotated[str | None, typer.Option(metavar="LABEL", help="The positive class.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp932. Default: UTF-8.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,

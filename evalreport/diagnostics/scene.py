@@ -83,5 +83,5 @@ def has_scores(setting: Setting) -> bool:
 
 
 def rounded(values: Array, decimals: int = 4) -> list[float]:
-    kept = np.round(values, decimals)
+    kept = np.round(np.round(values, decimals + 6), decimals)  # so that the order of a sum cannot tip an exact half
     return [float(value) + 0.0 for value in np.where(np.isfinite(kept), kept, values)]

@@ -102,7 +102,7 @@ def _thresholds(scene: Scene) -> Iterator[Thresholds]:
     yield Thresholds(
         model=scene.model,
         thresholds=grid.tolist(),
-        series={key: [number(value) for value in values.round(4)] for key, values in series.items()},
+        series={key: [number(value) for value in values.round(10).round(4)] for key, values in series.items()},
         net_benefit=net_benefit(tp, fp),
         net_benefit_of_all=net_benefit(positives, negatives),
         points=list(_operating_points(scene)),

@@ -80,7 +80,7 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
     for index, member in enumerate(family.members):
         if not member.is_testable:
             continue
-        shares = np.where(np.arange(len(values)) == index, 0, weights)
+        shares = np.where(np.arange(len(values)) == index, 0.0, weights)
         shares /= shares.sum()
         other = math.fsum(shares * values)
         shares[index] = 1

@@ -126,8 +126,9 @@ def refuse_strays(job: Job, main: Table, by_run: dict[str, Table], *, has_labels
         predictions = [run.gives.prediction for run in own if isinstance(run.gives.prediction, str)]
         read = [*(column for run in own for column in run.columns.values()), *job.truth_columns]
         read = [column for column in read if table.edges and table.positions(column)]
+        read = [column for column in read if not table.holds_lists(column)]
         labels = [column for column in read if has_labels and column in (*predictions, *job.truth_columns)]
-        numbers = [column for column in read if column not in labels and not table.holds_lists(column)]
+        numbers = [column for column in read if column not in labels]
         filtered = job.config.data.filters or any(run.gives.filters for run in own)
         refuse_stray_rows(
             table, labels, [] if filtered else numbers, job.config.classes or [], whole=whole and not filtered

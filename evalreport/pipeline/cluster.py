@@ -1,12 +1,13 @@
 """Runs a stream's spans on Dask. Workers read the parts themselves, and only tallies travel."""
 
+import asyncio
 import logging
 import os
 import pickle
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -88,7 +89,7 @@ def _wait_for_a_worker(client: Any) -> None:
         ) from None
 
 
-def _local_cluster() -> Any:
+def local_cluster() -> Any:
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -99,6 +100,18 @@ def _local_cluster() -> Any:
         scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
         silence_logs=logging.CRITICAL,
     )
+
+
+def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts it and says nothing."""
+    from distributed import Security, comm
+
+    async def greeting() -> None:
+        opening = comm.connect(address, _ANSWER_SECONDS, **Security().get_connection_args("client"))
+        (await asyncio.wait_for(opening, _ANSWER_SECONDS)).abort()
+
+    with ThreadPoolExecutor(1) as apart:  # a notebook's thread already has an event loop
+        apart.submit(asyncio.run, greeting()).result()
 
 
 @contextmanager
@@ -116,8 +129,10 @@ def connect(address: str) -> Iterator[Workers]:
             stack.enter_context(
                 dask.config.set({"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []})
             )
-            target = stack.enter_context(_local_cluster())
+            target = stack.enter_context(local_cluster())
         try:
+            if address != LOCAL:
+                _greet(address)
             client = stack.enter_context(Client(target, timeout=_ANSWER_SECONDS, set_as_default=False))
         except (OSError, ValueError, TimeoutError):
             raise EvalReportError(
