@@ -12,6 +12,7 @@ from pytest import approx
 from sklearn import metrics
 
 import evalreport
+from evalreport.engine import draws
 from evalreport.engine.accumulating import Pass
 from evalreport.inputs import stream
 from evalreport.pipeline import cluster, loading, streaming
@@ -128,9 +129,10 @@ def test_rows_cut_anywhere_and_pickled_give_every_value_and_interval_back(tmp_pa
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_the_size_of_a_chunk_changes_nothing_when_values_are_binned(tmp_path, cut, monkeypatch, task):
     monkeypatch.setattr(streaming, "FINEST", 32)
-    config = job(tmp_path, task, "both")
+    monkeypatch.setattr(draws, "_MOST_SHUFFLED", 1000)
+    config = job(tmp_path, task, "weights", n=2500)
     in_one = evalreport.evaluate(config, stream=True)
-    cut(130, 1)
+    cut(900, 1)
     assert differences(evalreport.evaluate(config, stream=True), in_one) == {}
 
 
