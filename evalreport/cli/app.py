@@ -1,5 +1,7 @@
 """The command line. Heavy libraries are imported only once a command runs."""
 
+import atexit
+import gc
 import io
 import sys
 from enum import StrEnum
@@ -138,6 +140,9 @@ for _command in stored.COMMANDS:
 
 
 def main() -> None:
+    # Imports make a million objects that live to the end, and searching them for cycles slows a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -26,7 +26,9 @@ class Dealing:
         """In time, a batch of steps becomes the row's group."""
         codes = given({"position": sample.position, "group": sample.group, "step": sample.step}[self.by])
         if self.table is None:
-            return sample, (scrambled(codes.astype(np.int64) + self.salt) >> np.uint64(32)).astype(np.intp) % self.n_units
+            return sample, (scrambled(codes.astype(np.int64) + self.salt) >> np.uint64(32)).astype(
+                np.intp
+            ) % self.n_units
         unit = self.table[codes].astype(np.intp)
         return replace(sample, group=unit) if self.by == "step" else sample, unit
 

@@ -32,6 +32,8 @@ _OTHER_NAMES = {
     "auprc": "average_precision",
 }
 
+_MOST_CLASSES_ON_TWO_THREADS = 500
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -42,7 +44,7 @@ class Plan:
     headline: list[str]
     gates: list[GatePlan]
     costs: Costs | None
-    threads: int  # a user's function may not be safe on two
+    threads: int  # a user's function may not be safe on two, and each holds a model's ranking of every class
 
     @property
     def paired_classes(self) -> set[int]:
@@ -127,9 +129,8 @@ def make_plan(
     ]
     headline = headline if listed and primary.key in headline else [primary.key, *headline]
     headline = list(dict.fromkeys([*headline, *(metric.key for metric in added)]))
-    return Plan(
-        by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, 1 if own else 2
-    )
+    threads = 1 if own or len(layout.classes) > _MOST_CLASSES_ON_TWO_THREADS else 2
+    return Plan(by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, threads)
 
 
 def _refuse_clashes(task: Task, usual: Sequence[MetricSpec], added: Sequence[MetricSpec]) -> None:

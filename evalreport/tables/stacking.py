@@ -35,15 +35,15 @@ def stack(name: str, names: list[str], parts: Sequence[Part], tables: Sequence[T
     """A column that a part lacks is empty there."""
     separators = [table.separator for table in tables if table.separator]
 
-    def read(positions: list[int], numeric: bool) -> list[Arrow]:
-        columns = [names[position] for position in positions]
+    def pieces_of(columns: list[str], numeric: bool) -> list[Sequence[Arrow]]:
         by_part = [_cells(part, table, columns, numeric) for part, table in zip(parts, tables, strict=True)]
-        stacked = []
-        for position, column, pieces in zip(positions, columns, zip(*by_part, strict=True), strict=True):
-            if numeric and separators and len(_types(pieces)) > 1:  # all the text, so that one decimal mark holds
-                stacked += read([position], False)
-            else:
-                stacked.append(_joined(name, column, pieces))
+        return list(zip(*by_part, strict=True))
+
+    def read(positions: list[int], numeric: bool) -> list[Arrow]:
+        columns, stacked = [names[position] for position in positions], []
+        for column, pieces in zip(columns, pieces_of(columns, numeric), strict=True):
+            is_mixed = numeric and separators and len(_types(pieces)) > 1  # as text, one decimal mark holds for all
+            stacked.append(_joined(name, column, pieces_of([column], False)[0] if is_mixed else pieces))
         return stacked
 
     *starts, length = accumulate(map(len, tables), initial=0)
