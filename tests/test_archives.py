@@ -14,6 +14,7 @@ from helpers import CONFIG, ROWS, command, contents, refusal, write_files
 
 import evalreport
 from evalreport.archive import checksums
+from evalreport.archive.differences import differences
 
 STORED = sorted((Path(__file__).parent / "stored").iterdir())
 FILES = [*checksums.REQUIRED, "figures/roc.svg", "inputs/p.csv"]
@@ -226,3 +227,11 @@ def test_a_folder_of_each_released_format_opens_whole(folder, language, tmp_path
     assert redrawn == stored | {"language": language}
     assert set(contents(folder)) <= set(contents(tmp_path / "again"))
     assert evalreport.load(folder).verdict.best == stored["verdict"]["best"]
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+def test_a_released_folder_recomputes_and_a_changed_value_in_it_does_not(folder, run_cli):
+    assert run_cli("verify", folder, "--recompute")[0] == 0
+    stored, fresh = evalreport.load(folder), evalreport.load(folder)
+    fresh.estimates[0].value += 1e-4
+    assert len(differences(stored, fresh)[0]) == 1

@@ -24,7 +24,10 @@ def text(name):
     return PAGES[name].read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["README.md", "first-report.md", "config.md", "archives.md", "python.md"])
+HOW_TO = ["costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
+
+
+@pytest.mark.parametrize("name", ["README.md", "first-report.md", "config.md", "archives.md", "python.md", *HOW_TO])
 def test_what_a_page_shows_runs(name, tmp_path, run_cli):
     """A block that starts with a file's name in a comment is that file."""
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
@@ -78,3 +81,9 @@ def test_every_public_name_is_documented():
     }
     for page, names in pages.items():
         assert [name for name in names if not re.search(rf"(?<!\w){name}(?!\w)", text(page))] == []
+
+
+def test_only_tasks_ask_for_a_tasks_name():
+    asking = re.compile(rf"""(==|!=| in \(|case) ?"({"|".join(TASKS)})\"""")
+    sources = [path for path in (ROOT / "evalreport").rglob("*.py") if path.parent.name != "tasks"]
+    assert sum(len(asking.findall(path.read_text("utf-8"))) for path in sources) <= 5
