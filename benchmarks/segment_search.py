@@ -1,6 +1,6 @@
 """How often `segments: auto` finds a planted segment, and how often it finds one in noise.
 
-Usage: python benchmarks/segment_search.py [--sets 300]
+Usage: python benchmarks/segment_search.py [--sets 200]
 
 A set has 5,000 rows and ten spare columns. The segment holds 5% of the rows, with 35% errors against 10%. It counts as
 found if a reported rule shares at least half of their joint rows with it.
@@ -17,6 +17,7 @@ ROWS = 5000
 SEGMENTS = {
     "Noise": None,
     "Noise, in groups of 10 that err together": None,
+    "Noise, in a regression with t(3) errors": None,
     "A number and a text, on a bin edge": lambda rows: (rows.x0 >= 0.8) & (rows.c0 == "A"),
     "Two numbers, off the bin edges": lambda rows: (rows.x0 >= 0.783) & (rows.x1 < 0.231),
     "A band of one number": lambda rows: rows.x0.between(0.437, 0.487),
@@ -48,6 +49,8 @@ def is_reported(name, seed):
     if size > 1:
         frame["g"], data["group"] = np.arange(ROWS) // size, "g"
     config = {"task": "binary", "data": data, "models": {"m": {"prediction": "p"}}, "segments": "auto", "seed": seed}
+    if "regression" in name:
+        frame["p"], config["task"] = truth + random.standard_t(3, ROWS), "regression"
     found = [
         rows_of(one, frame) for one in evalreport.evaluate(config | {"intervals": {"resamples": 20}}, frame).segments
     ]
@@ -56,7 +59,7 @@ def is_reported(name, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sets", type=int, default=300)
+    parser.add_argument("--sets", type=int, default=200)
     sets = parser.parse_args().sets
     print("| Design | Reported, % of sets |\n|---|---|")
     for name in SEGMENTS:

@@ -98,8 +98,8 @@ def payments():
     amount, hour = random.lognormal(4, 0.9, n).round(), random.integers(24, size=n)
     channel, age = random.choice(["app", "shop", "web"], n), random.integers(1, 120, n)
     signals = random.normal(size=(n, 3))
-    hidden = (channel == "web") & (age < 24)
-    risk = -4.3 + signals @ [1.5, 1.0, 0.0] + 1.2 * (signals[:, 2] > 1) + 0.8 * (hour < 6) + 2.4 * hidden
+    hidden = (channel == "web") & (age < 48)
+    risk = -4.8 + signals @ [1.5, 1.0, 0.0] + 1.2 * (signals[:, 2] > 1) + 0.8 * (hour < 6) + 3.2 * hidden
     fraud, features = (
         random.random(n) < 1 / (1 + np.exp(-risk)),
         np.column_stack([signals, signals[:, 2] > 1, hour < 6]),

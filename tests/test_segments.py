@@ -101,3 +101,12 @@ def test_a_number_of_bins_gives_about_equal_counts():
     results = evaluate("binary", planted(0), LABEL, slices=[{"column": "noise", "bins": 4}])
     assert [found.n for found in results.slices] == approx([1250] * 4, rel=0.1)
     assert all(len(found.slice["noise"]) < 16 for found in results.slices)
+
+
+def test_a_segment_whose_mistakes_are_no_commoner_but_dearer_is_found():
+    frame = planted(0, rate=0.1)
+    frame["amount"] = np.where(frame.site == "C", 200, 5)
+    results = evaluate(
+        "binary", frame, LABEL, costs={"false_negative": "amount"}, primary="cost", segments=["site", "age"]
+    )
+    assert [(condition.column, condition.values) for condition in results.segments[0].conditions] == [("site", ["C"])]

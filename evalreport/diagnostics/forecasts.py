@@ -1,5 +1,6 @@
 """Whether quantiles and intervals keep their promise, and the worst series over time."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Literal
@@ -100,11 +101,12 @@ def _trace_sums(setting: Setting) -> Summary[Array]:
     worst, timeline = _worst_series(setting), setting.layout.timeline
     models = list(filter(setting.has_labels_of, setting.layout.runs))
     assert timeline is not None
-    steps, points = timeline.steps, min(len(timeline.steps), _MOST_POINTS)
+    steps, in_a_point = timeline.steps, math.ceil(len(timeline.steps) / _MOST_POINTS)
+    points = math.ceil(len(steps) / in_a_point)
 
     def of_chunk(rows: Rows) -> Array:
         step = given(rows.sample.step)
-        point = step.astype(np.intp) * points // len(steps)
+        point = step.astype(np.intp) // in_a_point
         sides = [
             np.ones(len(rows)),
             steps[step] - steps[0],

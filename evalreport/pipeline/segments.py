@@ -62,10 +62,13 @@ def _halves(engine: MemoryEngine, seed: int) -> tuple[Array, Array, Array]:
     return rows[:: max(1, len(rows) // _MOST_SEARCHED)], ~searched & carries, unit
 
 
-def _ranks(loss: Array) -> Array:
-    """A few huge losses would otherwise decide both the search and the test."""
-    _, index, counts = np.unique(loss, return_inverse=True, return_counts=True)
-    return np.asarray(((np.cumsum(counts) - counts / 2) / len(loss))[index])
+def _capped(loss: Array) -> Array:
+    """A few huge losses would otherwise decide both the search and the test. Rare ones still stand above the rest."""
+    loss = np.nan_to_num(loss, nan=np.finfo(float).max)
+    low, high = np.quantile(loss, [0.01, 0.99], method="lower")
+    if len(above := loss[loss > np.quantile(loss, 0.5, method="lower")]):
+        high = max(high, np.quantile(above, 0.5, method="lower"))
+    return np.asarray(np.clip(loss, low, high) / (max(abs(low), abs(high)) or 1))
 
 
 def _values(engine: MemoryEngine, model: str, metric: MetricSpec, codes: Array) -> list[float]:
@@ -96,7 +99,7 @@ def find_segments(
                 f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`.",
             )
         loss, left = (
-            _ranks(sum(found[1](engine.rows(Selection(), run, as_given=True)) for run in runs) + np.zeros(1)),
+            _capped(sum(found[1](engine.rows(Selection(), run, as_given=True)) for run in runs) + np.zeros(1)),
             tested,
         )
         for terms in candidates(features, loss, weight, searched):
