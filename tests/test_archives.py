@@ -233,5 +233,5 @@ def test_a_folder_of_each_released_format_opens_whole(folder, language, tmp_path
 def test_a_released_folder_recomputes_and_a_changed_value_in_it_does_not(folder, run_cli):
     assert run_cli("verify", folder, "--recompute")[0] == 0
     stored, fresh = evalreport.load(folder), evalreport.load(folder)
-    fresh.estimates[0].value += 1e-4
+    fresh.estimates[0].value *= 1.0001
     assert len(differences(stored, fresh)[0]) == 1

@@ -25,6 +25,7 @@ _NAMING = (
     "series",
 )
 _INFERRED = ("low", "high", "method", "no_interval", "undefined_resamples", "p_value", "test", "band")
+_DRAWN = ("curves", "thresholds")
 _OF_A_FAMILY = ("p_adjusted", "flagged")
 _JUDGED = ("tied_with", "judged", "passed")
 _REVISED_NOTES = ("no_better_than_trivial", "overfitting", "small_sample", "cross_check_failed")
@@ -54,6 +55,13 @@ def _paired(stored: list[Any], fresh: list[Any]) -> Iterator[tuple[Any, Any]]:
         yield item, partners.pop() if partners else None
 
 
+def _is_rounded_the_other_way(stored: Any, fresh: Any) -> bool:
+    """The points of a figure are kept to four decimals or six, and an exact half may have gone either way."""
+    if not (isinstance(stored, float) and isinstance(fresh, float)):
+        return False
+    return any(math.isclose(abs(stored - fresh), step, rel_tol=1e-6) for step in (1e-4, 1e-6))
+
+
 def _changes(stored: Any, fresh: Any, path: tuple[str, ...], where: str, records: tuple[Any, Any]) -> Iterator[Change]:
     if isinstance(stored, dict):
         subject = " ".join(str(stored[key]) for key in ("model", "metric", "code", "class", "slice") if stored.get(key))
@@ -71,7 +79,8 @@ def _changes(stored: Any, fresh: Any, path: tuple[str, ...], where: str, records
             yield Change(path, *records, f"{where}: {len(stored)} stored, {len(fresh)} recomputed")
         else:
             for first, second in zip(stored, fresh, strict=True):
-                yield from _changes(first, second, path, where, records)
+                if not (path[0] in _DRAWN and _is_rounded_the_other_way(first, second)):
+                    yield from _changes(first, second, path, where, records)
     elif isinstance(stored, float) and isinstance(fresh, float):
         # The trivial predictor's bias and R² are zero but for rounding.
         noise = 1e-9 * max(abs(value or 0) for value in records[0].values()) if path[0] == "trivial" else 1e-15

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, has_scores, rounded
+from evalreport.diagnostics.scene import Diagnostic, Scene, has_scores, rounded_sums
 from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, ranking
 from evalreport.metrics.ranking import EDGES, RANKINGS, Ranking, places
@@ -94,7 +94,7 @@ def _bands(by_unit: Array, subset: Subset) -> dict[Kind, Band]:
         points = np.array([x, np.minimum(low, least_low), np.maximum(high, least_high)])[:, shown]
         first = [0, 0, 0] if kind == "roc" else [0, *points[1:, 0]]
         x, low, high = np.column_stack([first, points])
-        bands[kind] = Band(x=rounded(x), low=rounded(low), high=rounded(high))
+        bands[kind] = Band(x=rounded_sums(x), low=rounded_sums(low), high=rounded_sums(high))
     return bands
 
 
@@ -113,8 +113,8 @@ def _curves(scene: Scene, index: int, label: str | None, bands: dict[Kind, Band]
             model=scene.model,
             class_=label,
             kind=kind,
-            x=rounded(x),
-            y=rounded(y),
+            x=rounded_sums(x),
+            y=rounded_sums(y),
             prevalence=float(positives / (positives + negatives)),
             operating_point=(point[0], point[1]) if np.isfinite(point).all() else None,
             band=bands.get(kind),

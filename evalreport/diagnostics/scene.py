@@ -83,5 +83,10 @@ def has_scores(setting: Setting) -> bool:
 
 
 def rounded(values: Array, decimals: int = 4) -> list[float]:
-    kept = np.round(np.round(values, decimals + 6), decimals)  # so that the order of a sum cannot tip an exact half
+    kept = np.round(values, decimals)
     return [float(value) + 0.0 for value in np.where(np.isfinite(kept), kept, values)]
+
+
+def rounded_sums(values: Array, decimals: int = 4) -> list[float]:
+    """Rounded twice, so that the order in which chunks were added cannot tip an exact half."""
+    return rounded(np.array(rounded(values, decimals + 6)), decimals)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalreport.diagnostics.cuts import EXTREMES, OPERATING_THRESHOLDS, POINT_RULES
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_scores, rounded
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_scores, rounded_sums
 from evalreport.inference.readings import Readings, number, read_metrics
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
@@ -96,7 +96,7 @@ def _thresholds(scene: Scene) -> Iterator[Thresholds]:
     }
 
     def net_benefit(tp: Array, fp: Array) -> list[float] | None:
-        return rounded((tp - fp * grid / (1 - grid)) / total, 6) if is_probability else None
+        return rounded_sums((tp - fp * grid / (1 - grid)) / total, 6) if is_probability else None
 
     has_costs = costs is not None and np.isfinite(sums).all()
     yield Thresholds(
