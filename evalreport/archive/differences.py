@@ -28,14 +28,14 @@ _INFERRED = ("low", "high", "method", "no_interval", "undefined_resamples", "p_v
 _DRAWN = ("curves", "thresholds")
 _OF_A_FAMILY = ("p_adjusted", "flagged")
 _JUDGED = ("tied_with", "judged", "passed")
-_REVISED_NOTES = ("no_better_than_trivial", "overfitting", "small_sample", "cross_check_failed")
+_REVISED_NOTES = ("no_better_than_trivial", "overfitting", "small_sample", "cross_check_failed", "pooled_folds")
 _ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
 
 
 @dataclass(frozen=True)
 class Change:
     path: tuple[str, ...]
-    record: dict[str, Any]  # the innermost stored one
+    record: dict[str, Any]  # the innermost stored one, other than a note's parameters
     fresh: dict[str, Any]
     text: str
 
@@ -70,7 +70,9 @@ def _changes(stored: Any, fresh: Any, path: tuple[str, ...], where: str, records
             return
         for key, value in stored.items():
             within = " ".join(filter(None, (where, subject, key)))
-            yield from _changes(value, fresh.get(key), (*path, key), within, (stored, fresh))
+            yield from _changes(
+                value, fresh.get(key), (*path, key), within, records if path[-1:] == ("params",) else (stored, fresh)
+            )
     elif isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
         if (stored and isinstance(stored[0], dict)) or (fresh and isinstance(fresh[0], dict)):
             for pair in _paired(list(stored), list(fresh)) if stored else ():
@@ -101,6 +103,8 @@ def _was_corrected(change: Change, stored: Findings, fresh: Findings) -> bool:
         return any(mistake.kind == "loss" for mistake in fresh.mistakes)
     if section == "residuals":
         return len({item.fit.x_range for item in fresh.residuals}) > 1  # a diverged model now has axes of its own
+    if field == "small":  # uneven groups now count by their effective number
+        return data.groups is not None
     if field in _OF_A_FAMILY:
         return True
     if field not in (*_INFERRED, *_JUDGED) and "band" not in change.path:

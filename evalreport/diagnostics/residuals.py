@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels, rounded
+from evalreport.metrics.census import CENSUS
 from evalreport.metrics.regression import ERROR_SIZE, PREDICTION, TRUTH, error
-from evalreport.metrics.summary import Known, Rows, Summary, each
+from evalreport.metrics.summary import Known, Rows, Summary, derived, each
 from evalreport.predictions import Array
 from evalreport.results import Cloud, Residuals
 
@@ -48,14 +49,17 @@ def _error_bins(rows: int) -> int:
     return min(round(2.5 * math.cbrt(rows)) | 1, _MOST_ERROR_BINS)  # odd, so that one is centred on zero
 
 
+_CARRYING = derived("rows that carry weight", lambda known: known[CENSUS].carrying)
+
+
 def _summary(setting: Setting) -> Summary[list[Any]]:
-    peers, count = _peers(setting), setting.layout.rows["test"]
+    peers = _peers(setting)
 
     def of_chunk(rows: Rows) -> list[Any]:
         values, errors = _ranges(rows, list(map(rows.peer, peers)))
-        residuals, bins = error(rows), _error_bins(count)
+        residuals, bins = error(rows), _error_bins(rows[_CARRYING])
         shares = rows.binned(_bin(residuals, errors, bins), bins)
-        if count <= MOST_POINTS:
+        if rows[_CARRYING] <= MOST_POINTS:
             return [shares, *(side.tolist() for side in (rows.sample.position, rows.truth, rows.prediction))]
         predicted = _bin(rows.prediction, values, _GRID)
         cells = (
@@ -64,7 +68,7 @@ def _summary(setting: Setting) -> Summary[list[Any]]:
         )
         return [shares, *(np.bincount(codes, minlength=_GRID**2).reshape(_GRID, _GRID) for codes in cells)]
 
-    return Summary("clouds", of_chunk, each(add), after=(TRUTH, PREDICTION, ERROR_SIZE), peers=tuple(peers))
+    return Summary("clouds", of_chunk, each(add), after=(TRUTH, PREDICTION, ERROR_SIZE, _CARRYING), peers=tuple(peers))
 
 
 def _points(x: Array, y: Array, x_range: Range, y_range: Range) -> Cloud:
@@ -78,7 +82,7 @@ def _points(x: Array, y: Array, x_range: Range, y_range: Range) -> Cloud:
 def _residuals(scene: Scene) -> list[Residuals]:
     values, errors = _ranges(scene.tally, [scene.subset.tally(model) for model in _peers(scene.setting)])
     shares, *clouds = scene.tally[_summary(scene.setting)]
-    if scene.subset.n <= MOST_POINTS:
+    if scene.tally[_CARRYING] <= MOST_POINTS:
         truth, prediction = np.array(clouds[1:])[:, np.argsort(clouds[0])]
         fit, residual = (
             _points(truth, prediction, values, values),

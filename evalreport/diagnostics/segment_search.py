@@ -72,17 +72,19 @@ class _Search:
     def _given(self, term: Term, others: list[int]) -> tuple[float, list[Term]]:
         within = np.flatnonzero(term.holds(self.features))
         merit, second = max((self.best(index, within) for index in others), key=lambda found: found[0])
-        return merit - term.price - _PRICE_OF_A_CONDITION, [second, term]
+        return merit - term.price, [second, term]
 
     def rule(self) -> tuple[float, list[Term]]:
         every = range(len(self.features))
         singles = sorted((self.best(index, slice(None)) for index in every), key=lambda found: -found[0])
         rules = [(singles[0][0], [singles[0][1]])]
+        # Where losses are high they vary more, so a needless second condition gains more by chance.
+        noise = max(1.0, float(self.excess[singles[0][1].holds(self.features)].var()))
         for _, first in singles[:_FIRST_CONDITIONS] if len(every) > 1 else []:
             merit, terms = self._given(first, [index for index in every if index != first.feature])
             for _ in range(2):  # each condition is placed better once the other is known
                 merit, terms = self._given(terms[0], [terms[1].feature])
-            rules.append((merit, sorted(terms, key=lambda term: term.feature)))
+            rules.append((merit - noise * _PRICE_OF_A_CONDITION, sorted(terms, key=lambda term: term.feature)))
         return max(rules, key=lambda found: found[0])
 
 

@@ -84,7 +84,8 @@ def to_measure(value: Array, undefined: str, bounds: Bounds, index: int) -> Meas
     if point is None:
         return Measure(value=None, undefined=undefined, no_interval="undefined")
     if low is None or high is None:
-        overflows = math.isinf(bounds.low[index]) or math.isinf(bounds.high[index])
+        # On two or three rows an end can be infinite too, with no large number behind it.
+        overflows = abs(point) > 1e30 and (math.isinf(bounds.low[index]) or math.isinf(bounds.high[index]))
         return Measure(value=point, no_interval="overflow" if overflows else str(bounds.reason[index]))
     return Measure(value=point, low=min(low, point), high=max(high, point), method=str(bounds.method[index]))
 
