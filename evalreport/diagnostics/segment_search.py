@@ -10,6 +10,7 @@ from evalreport.predictions import Array
 FEWEST_ROWS = 10
 _WORTH_A_TEST = 9.0  # a z², as are the prices of a longer rule
 _PRICE_OF_AN_END, _PRICE_OF_A_VALUE, _PRICE_OF_A_CONDITION = 4.0, 3.0, 8.0
+_WORTH_A_CONDITION = 15.0
 _FIRST_CONDITIONS = 8
 _MOST_RULES = 3
 
@@ -74,17 +75,25 @@ class _Search:
         merit, second = max((self.best(index, within) for index in others), key=lambda found: found[0])
         return merit - term.price, [second, term]
 
+    def _narrows(self, term: Term, within: Term) -> bool:
+        """Whether one condition clearly parts the other's rows, by their own variance, which high losses raise."""
+        rows = within.holds(self.features)
+        excess, own = self.excess[rows], term.holds(self.features)[rows]
+        if own.all() or not own.any():
+            return False
+        variance = excess.var() * (1 / own.sum() + 1 / (~own).sum())
+        return bool(excess[own].mean() - excess[~own].mean() > np.sqrt(_WORTH_A_CONDITION * variance))
+
     def rule(self) -> tuple[float, list[Term]]:
         every = range(len(self.features))
         singles = sorted((self.best(index, slice(None)) for index in every), key=lambda found: -found[0])
         rules = [(singles[0][0], [singles[0][1]])]
-        # Where losses are high they vary more, so a needless second condition gains more by chance.
-        noise = max(1.0, float(self.excess[singles[0][1].holds(self.features)].var()))
         for _, first in singles[:_FIRST_CONDITIONS] if len(every) > 1 else []:
             merit, terms = self._given(first, [index for index in every if index != first.feature])
             for _ in range(2):  # each condition is placed better once the other is known
                 merit, terms = self._given(terms[0], [terms[1].feature])
-            rules.append((merit - noise * _PRICE_OF_A_CONDITION, sorted(terms, key=lambda term: term.feature)))
+            if self._narrows(*terms) and self._narrows(*terms[::-1]):
+                rules.append((merit - _PRICE_OF_A_CONDITION, sorted(terms, key=lambda term: term.feature)))
         return max(rules, key=lambda found: found[0])
 
 
