@@ -1,4 +1,4 @@
-"""Populations whose true values are known. Each draws a test set with equally good models."""
+"""Populations whose true values are known. Each draws a test set with equally good models, but for `power`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def in_slices(random, n):
     return {"slices": np.arange(n) % 20}, lambda: random.normal(size=n)
 
 
-def binary(auc, share, structure=independent, *, same_in_group=False, amounts=None, runs=None):
+def binary(auc, share, structure=independent, *, same_in_group=False, amounts=None, runs=None, lead=0.0):
     """Normal scores, shifted for positives, given as calibrated probabilities. Models share half of their noise."""
     shift = np.sqrt(2) * special.ndtri(auc)
 
@@ -89,14 +89,14 @@ def binary(auc, share, structure=independent, *, same_in_group=False, amounts=No
                 (probability > (0.5 if share > 0.1 else 0.1)).astype(np.int8), probability, probability, "probability"
             )
 
-        def model():
+        def model(skill):
             if runs is None or n >= 100_000:
-                return output(1 + (runs or 0) * random.normal(size=len(truth)))
+                return output(skill + (runs or 0) * random.normal(size=len(truth)))
             return [output(1 + runs * random.normal()) for _ in range(5)]
 
         if amounts:
             fields |= {"amounts": {"amount": amounts(random, n)}, "config": {"costs": COSTS}}
-        return Simulated("binary", 2, truth, {f"m{at}": model() for at in range(models)}, **fields)
+        return Simulated("binary", 2, truth, {f"m{at}": model(1 + lead * (at == 0)) for at in range(models)}, **fields)
 
     return draw
 
@@ -249,6 +249,14 @@ GROUPS = {
     "runs": {
         f"5 runs, skill varies by {spread:.0%}": Design(binary(0.8, 0.4, runs=spread), FIRST, (200, 2000), FIRST[:2])
         for spread in (0, 0.15)
+    },
+    "power": {
+        f"one model ahead, {name}": Design(binary(0.8, 0.4, lead=0.4, **options), FIRST, (200,), FIRST)
+        for name, options in (
+            ("independent rows", {}),
+            ("weights", {"structure": weighted(lambda random, n: random.lognormal(0, 0.6, n))}),
+            ("groups of 5 rows", {"structure": in_groups(equal_groups, 0.5), "same_in_group": True}),
+        )
     },
     "slices": {
         "20 slices, 30% positive": Design(binary(0.8, 0.3, in_slices), (*BINARY, "log_loss"), (400, 2000)),

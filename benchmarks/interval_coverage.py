@@ -113,7 +113,7 @@ def main():
     args = parser.parse_args()
     names = [name for group in args.groups for name in GROUPS[group] if args.only in name]
     cells = [(name, rows) for name in names for rows in DESIGNS[name].rows if not args.rows or rows in args.rows]
-    print("| Design | Rows | Coverage, % | False findings, % |\n|---|---|---|---|")
+    print("| Design | Rows | Coverage, % | Findings, %: false, or under `power` true |\n|---|---|---|---|")
     with ProcessPoolExecutor(args.jobs) as pool:
         truths = {name: pool.submit(true_values, name) for name in dict(cells) if name not in GROUPS["slices"]}
         truths = {name: job.result() for name, job in truths.items()}

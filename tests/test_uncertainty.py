@@ -211,3 +211,20 @@ def test_an_average_stays_within_its_range():
     for name in ("precision_weighted", "f1_weighted", "recall_macro"):
         found = estimate(results, name)
         assert 0 <= found.low < found.value < found.high <= 1
+
+
+def test_an_auc_on_two_positives_is_unsure_but_not_vacuous():
+    columns = {"y": [0] * 198 + [1, 1], "a": [*np.linspace(0, 0.9, 198), 0.85, 0.95]}
+    found = estimate(evaluate("binary", columns, {"a": {"probability": "a"}}), "roc_auc")
+    by_rows = stats.norm.ppf(0.975) ** 2
+    assert 2 / (2 + by_rows) < found.low < 6 / (6 + by_rows)  # Wilson's bounds for 2 of 2, and for 6 of 6
+    assert found.value < found.high <= 1
+
+
+def test_folds_widen_a_score_near_chance_more_than_a_high_one():
+    columns = binary_columns(0, 4000, shifts=(0.05, 2)) | {"fold": np.arange(4000) % 5}
+    models = {name: {"probability": name} for name in "ab"}
+    plain, folded = (evaluate("binary", columns, models, data) for data in ({}, {"fold": "fold"}))
+    for model, variance in (("a", 1.75), ("b", 1.3)):
+        narrow, wide = (estimate(results, "roc_auc", model) for results in (plain, folded))
+        assert ((wide.high - wide.low) / (narrow.high - narrow.low)) ** 2 == approx(variance, rel=0.01)

@@ -95,9 +95,10 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     by_design = np.where(is_noise(np.sqrt(variance), 1), size, np.minimum(ratio(share * (1 - share), variance), most))
     # With few units on either side, the variance is too unsure to claim more than Kish's size.
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
-    n = np.where(
-        rarer < (RARE_CLASS if subset.weighted else _FEWEST_GROUPS_FOR_VARIANCE), np.minimum(by_design, size), by_design
-    )
+    n = np.where(rarer < _FEWEST_GROUPS_FOR_VARIANCE, np.minimum(by_design, size), by_design)
+    if subset.weighted:
+        of_rows = np.fmax(size, subset.census.row_size * total / subset.census.carrying) if subset.grouped else size
+        n = np.where(rarer < RARE_CLASS, np.minimum(n, of_rows), n)
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
     estimated = subset.grouped & (n > size * (1 + 1e-9))
     critical = np.where(estimated, subset.critical(np.minimum(size, units) - 1), subset.critical())
@@ -132,6 +133,11 @@ class Evidence:
         return Replicates(metric, value, resamples, left_out, subset.standard_error(resamples, left_out))
 
     def bounds(self, found: Replicates) -> Bounds:
+        is_score = found.metric.sign > 0 and found.metric.bounds[1] == 1
+        subset = self.subset.for_score(float(np.nanmin(found.value))) if is_score else self.subset
+        return replace(self, subset=subset)._bounds(found)
+
+    def _bounds(self, found: Replicates) -> Bounds:
         kind, subset = found.metric.recipe.interval, self.subset
         assert not isinstance(kind, declaration.NoInterval)
         if subset.n_units < 2 and (subset.grouped or not isinstance(kind, declaration.Proportion)):
@@ -214,7 +220,12 @@ class Evidence:
         size, degrees, units = self._sides(kind.sides)
         too_few = units < 2
         if test and test.error and subset.independent and not too_few.any():
-            bounds = self._on_scale(replace(found, error=np.array([test.error(self.tally)])), size, degrees)
+            error = np.array([test.error(self.tally)])
+            if size < _FEWEST_FOR_STANDARD_ERROR and 0 < value < 1:
+                # Student's t on two rows spans everything. A rank is uniform under chance, and so worth three trials.
+                trials = np.fmax(np.fmin(ratio(value * (1 - value), error**2), 3 * size), size)
+                return Bounds.of(*wilson(value, trials, subset.critical()), "wilson_bound", size)
+            bounds = self._on_scale(replace(found, error=error), size, degrees)
             bounds = replace(bounds, method=np.array([test.name]))
         else:
             bounds = self._on_scale(found, size, degrees)
@@ -240,7 +251,7 @@ class Evidence:
     def _average(self, found: Replicates, kind: declaration.Average) -> Bounds:
         subset, value = self.subset, found.value
         each = self.replicate(kind.of, kind.of.recipe.formula(self.tally.total))
-        by_class, own = each.value, self.bounds(each)
+        by_class, own = each.value, self._bounds(each)
         fallback_low, fallback_high = wilson(by_class, np.maximum(own.size, 1), subset.critical())
         lacks = np.isnan(own.low) & (own.reason == "too_few_in_class")
         low, high = np.where(lacks, fallback_low, own.low), np.where(lacks, fallback_high, own.high)

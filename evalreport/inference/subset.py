@@ -20,7 +20,9 @@ from evalreport.stats.significance import two_sided
 # doubles it for one that fits noise (Nadeau and Bengio 2003). One run cannot tell which.
 FOLD_VARIANCE = 1.75
 FOLD_VARIANCE_OF_DIFFERENCES = 2.0  # what two models share cancels, and their fits to noise are most of what is left
+_FOLD_VARIANCE_BY_SCORE = (0.55, 0.75), (FOLD_VARIANCE, 1.3)  # a high score is no fit to noise alone
 _MOST_STRATA = 50
+_KISH_DEGREES = 5  # the say of Kish's variance, as if it had been observed on so many rows
 _SETTLED_SIZE = 1000  # past this effective size, the heavy rows are many enough to show their own variance
 
 
@@ -51,10 +53,17 @@ class Subset:
 
     @cached_property
     def for_differences(self) -> "Subset":
+        return self._with_fold_variance(FOLD_VARIANCE_OF_DIFFERENCES)
+
+    def for_score(self, score: float) -> "Subset":
+        """For a value that is 1 at best."""
+        return self._with_fold_variance(float(np.interp(score, *_FOLD_VARIANCE_BY_SCORE)))
+
+    def _with_fold_variance(self, factor: float) -> "Subset":
         if self.widening == 1:
             return self
         widened = copy(self)
-        widened.widening = math.sqrt(FOLD_VARIANCE_OF_DIFFERENCES)
+        widened.widening = math.sqrt(factor)
         return widened
 
     def tally(self, run: str) -> Tally:
@@ -106,9 +115,12 @@ class Subset:
         """The bootstrap's on independent rows. Groups and weights bring `left_out`, the value without each unit."""
         if left_out is None:
             return errors.bootstrap_error(resamples, self.degrees + 1)
-        if self.has_heavy_rows:
-            return np.fmax(self.standard_error(resamples), errors.kish_error(left_out, *self._strata))
-        return errors.jackknife_error(left_out)
+        if not self.has_heavy_rows:
+            return errors.jackknife_error(left_out)
+        seen, by_kish = self.standard_error(resamples), errors.kish_error(left_out, *self._strata)
+        # The fewer rows the observed variance rests on, the further it is raised toward Kish's.
+        doubt = _KISH_DEGREES / (_KISH_DEGREES + errors.variance_degrees(self._strata[0]))
+        return np.asarray(np.fmax(seen, np.hypot((1 - doubt) ** 0.5 * seen, doubt**0.5 * by_kish)))
 
     @cached_property
     def _strata(self) -> tuple[Array, Array]:

@@ -44,6 +44,11 @@ def kish_error(left_out: Array, masses: Array, strata: Array) -> Array:
     return np.asarray(scale * np.sqrt(np.nan_to_num(factor) @ deviations**2))
 
 
+def variance_degrees(masses: Array) -> float:
+    """From how many units a weighted variance is in effect known: Kish's size of the squared weights."""
+    return kish_size((masses / masses.max()) ** 2)
+
+
 def kish_size(masses: Array) -> float:
     """How many units of equal weight are worth as much as these (Kish 1965)."""
     return float(np.nan_to_num(ratio(masses.sum() ** 2, masses @ masses)))
