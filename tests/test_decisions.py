@@ -5,7 +5,18 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NO_INTERVALS, binary_columns, command, comparison, estimate, evaluate, refusal, value, write_files
+from helpers import (
+    NO_INTERVALS,
+    binary_columns,
+    codes,
+    command,
+    comparison,
+    estimate,
+    evaluate,
+    refusal,
+    value,
+    write_files,
+)
 from pytest import approx
 from scipy import stats
 from sklearn import metrics
@@ -203,3 +214,32 @@ def test_a_metric_that_this_release_has_never_heard_of_is_drawn(tmp_path, run_cl
     path.write_text(json.dumps(stored), "utf-8")
     assert run_cli("render", "out", "--out", "again", "--language", "ja")[0] == 0
     assert "Future error" in (tmp_path / "again" / "report.html").read_text("utf-8")
+
+
+def test_a_cost_may_be_empty_only_where_it_cannot_arise():
+    columns = {"y": [1, 1, 0, 0], "a": [0, 1, 1, 0], "loss": [8, 3, None, None]}
+    assert value(evaluate("binary", columns, NUMBER, costs={"false_negative": "loss"}), "cost") == (8 + 1) / 4
+    assert "missing" in refusal(evaluate, "binary", columns, NUMBER, costs={"false_positive": "loss"})
+
+
+@pytest.mark.parametrize(("miss", "is_noted"), [(1, False), (100, True)])
+def test_a_model_that_costs_more_than_a_fixed_answer_is_noted(miss, is_noted):
+    results = evaluate("binary", binary_columns(0, 300), RISK, costs={"false_negative": miss})
+    assert ("dearer_than_no_model" in codes(results)) == is_noted
+
+
+def test_an_own_metric_gets_the_weights_of_the_file_and_groups_in_order():
+    frame = pd.DataFrame({"y": np.arange(60.0), "a": 0.0, "w": np.arange(60) * 10.0 + 5, "g": np.arange(60) // 3})
+    seen = []
+
+    def total(truth, prediction, sample_weight):
+        seen.append(truth)
+        return sample_weight @ truth
+
+    config = {"task": "regression", "data": {"truth": "y", "weight": "w", "group": "g"}, "models": NUMBER}
+    results = evalreport.evaluate(
+        config | {"intervals": {"resamples": 100}}, frame, metrics=[evalreport.Metric("total", total, best="lower")]
+    )
+    assert value(results, "total") == approx(frame.w @ frame.y)
+    assert len(seen) > 100
+    assert all((np.diff(truth.reshape(-1, 3)) == 1).all() for truth in seen)

@@ -89,3 +89,34 @@ def test_quantiles_and_their_central_interval(weighted):
 def test_crossing_quantiles_get_a_note():
     columns = {"y": [1, 2, 3], "low": [0, 3, 2], "a": [1, 2, 4]}
     assert "crossing_quantiles" in codes(evaluate("regression", columns, {"a": {"quantiles": {0.1: "low", 0.5: "a"}}}))
+
+
+@pytest.mark.parametrize(("step", "season", "back"), [("D", 7, "7D"), ("B", 5, "7D"), ("MS", 12, None)])
+def test_a_season_is_a_length_of_time_where_the_history_has_gaps(step, season, back, tmp_path):
+    random, days = np.random.default_rng(0), pd.date_range("2015-01-01", periods=120, freq=step)
+    frame = pd.DataFrame({"shop": "x", "day": days, "y": 10.0 * (np.arange(120) % season) + random.normal(size=120)})
+    history, test = frame[:100].drop([17, 40, 41, 77]), frame[100:].assign(a=lambda rows: rows.y + 2)
+    files = {"h.csv": history.to_csv(), "p.csv": test.to_csv()}
+    results = evaluate_files(tmp_path, CONFIG.replace("season: 2", f"season: {season}"), files)
+    past = history.set_index("day").y
+    naive = past - past.shift(freq=back or pd.DateOffset(years=1))
+    assert value(results, "mase") == approx(2 / naive.abs().mean())
+    assert "uneven_history" in codes(results)
+
+
+def test_quantiles_that_wql_leaves_out_are_named():
+    columns = {"y": [1.0, 2, 3, 4], "low": [0.0, 1, 2, 3], "mid": [1.0, 3, 3, 5]}
+    models = {"a": {"quantiles": {0.1: "low", 0.5: "mid"}}, "b": {"quantiles": {0.5: "mid"}}}
+    results = evaluate("regression", columns, models)
+    assert value(results, "wql", "a") == value(results, "wql", "b") == approx(0.2)
+    assert [note.model for note in results.notes if note.code == "unshared_quantiles"] == ["a"]
+
+
+def test_slices_are_tested_on_the_fewest_batches_of_time():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"t": np.repeat(range(28), 20), "shop": np.tile(range(20), 28), "y": 0.0})
+    frame = frame.assign(big=frame.shop < 10, a=random.normal(size=560) * np.where(frame.shop < 10, 10, 1))
+    results = evaluate("regression", frame, NUMBER, {"time": "t", "series": "shop"}, slices=["big"])
+    assert "short_series" in codes(results)
+    assert all(gap.p_value is not None for gap in results.slice_gaps if gap.metric == "mae")
+    assert results.slice_gaps

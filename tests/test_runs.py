@@ -112,3 +112,11 @@ def test_a_tie_says_what_it_could_have_shown():
     [found], factor = results.resolutions, stats.norm.ppf(0.975) + stats.norm.ppf(0.8)
     assert found.detectable == approx(factor * stats.sem(differences), rel=0.06)
     assert found.rows_needed == approx((factor * differences.std() / 0.05) ** 2, rel=0.15)
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_a_run_far_from_the_others_is_named(leaks):
+    columns = binary_columns(0, 2000, shifts=(1,) * 5)
+    columns["d"] = columns["y"] if leaks else columns["d"]
+    results = evaluate("binary", columns, {"m": {"runs": [{"probability": run} for run in "abcde"]}})
+    assert [note.params["run"] for note in results.notes if note.code == "odd_run"] == [4] * leaks

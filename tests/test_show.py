@@ -47,7 +47,9 @@ def test_markdown_is_the_top_of_the_report_and_nothing_else(report, run_cli):
     assert status == 0
     assert re.findall("^#.*", printed, re.MULTILINE) == ["### Verdict", "### Side by side"]
     whole = (report("binary") / "report.md").read_text("utf-8").splitlines()
-    assert [line for line in printed.splitlines() if line not in whole and not line.startswith("#")] == []
+    assert [line for line in printed.splitlines() if line not in whole and not line.startswith("#")] == [
+        "Notes in the full report: Probabilities are miscalibrated; Probabilities of exactly 0 or 1."
+    ]
     assert cmarkgfm.github_flavored_markdown_to_html(printed).count("<table>") == 1
 
 

@@ -68,6 +68,9 @@ def _coverage(scene: Scene) -> Iterator[Record]:
         yield note_on(scene, "coverage_off", kind, level=level, value=value)
     if count := scene.tally[_CROSSINGS]:
         yield note_on(scene, "crossing_quantiles", count=count)
+    shared = forecasts.shared_quantiles(scene.setting.layout)
+    if ("wql", None) in scene.readings and len(shared) < len(scene.setting.output.quantiles):
+        yield note_on(scene, "unshared_quantiles", levels=[f"{level:g}" for level in shared])
 
 
 def _coverage_reads(setting: Setting) -> list[Summary[Any]]:

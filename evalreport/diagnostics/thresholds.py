@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from evalreport.diagnostics.cuts import EXTREMES, OPERATING_THRESHOLDS, POINT_RULES
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_scores, rounded_sums
+from evalreport.diagnostics.notes import note_on
+from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels, has_scores, rounded_sums
 from evalreport.inference.readings import Readings, number, read_metrics
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.summary import Cell, Known, Rows, Summary, cell, derived, given
 from evalreport.predictions import Array, cut_for
-from evalreport.results import OperatingPoint, Thresholds
+from evalreport.results import Note, OperatingPoint, Thresholds
 from evalreport.stats.errors import ratio
 
 RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.F1]
@@ -112,8 +113,30 @@ def _thresholds(scene: Scene) -> Iterator[Thresholds]:
     )
 
 
+def _dearer_than_no_model(scene: Scene) -> Iterator[Note]:
+    """Under uneven costs, the commonest answer is seldom the best that can be done without a model."""
+    assert scene.setting.costs is not None
+    cost, fixed = scene.measure("cost").value, scene.tally[_fixed_costs(scene.setting.costs)]
+    of_none, of_all = fixed[:2] / fixed[2]
+    if cost is not None and cost > (least := float(min(of_none, of_all))) + 1e-9 * abs(cost):
+        yield note_on(scene, "dearer_than_no_model", "all" if of_all < of_none else None, value=cost, fixed=least)
+
+
+def _fixed_costs(costs: Costs) -> Summary[Array]:
+    def of_chunk(rows: Rows) -> Array:
+        sides = (costs.if_called(rows, False), costs.if_called(rows, True), np.ones(len(rows)))
+        return np.array([rows.total(side).sum() for side in sides])
+
+    return Summary("cost of a fixed answer", of_chunk)
+
+
 def _reads(setting: Setting) -> list[Summary[Any]]:
     return [_above(setting.costs), *map(_outcomes_at, _movable_points(setting))]
 
 
 THRESHOLDS = Diagnostic(_thresholds, _reads, has_scores)
+DEARER_THAN_NO_MODEL = Diagnostic(
+    _dearer_than_no_model,
+    lambda setting: [_fixed_costs(setting.costs)] if setting.costs else [],
+    lambda setting: setting.costs is not None and has_labels(setting),
+)

@@ -13,6 +13,7 @@ from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.predictions import Array
 from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread
+from evalreport.stats.dependence import FEWEST_BATCHES
 from evalreport.stats.errors import ratio, satterthwaite
 from evalreport.stats.intervals import critical_value, mover, range_interval
 from evalreport.stats.significance import two_sided
@@ -34,17 +35,22 @@ class SliceValue:
     size: float
     error: float
     degrees: float
+    fewest_trials: int
 
     @classmethod
     def of(cls, slice_: Slice, reading: Reading, subset: Subset) -> "SliceValue":
         error, size = math.hypot(reading.error * subset.widening, reading.run_error), reading.size
         if reading.measure.method == "rare_class":  # a loss that rests on the few rows of one class
             size = min(size, float(subset.census.class_carrying.min()))
-        return cls(slice_, reading.measure, subset.n, subset.census.weight, size, error, min(size - 1, subset.degrees))
+        fewest = (
+            FEWEST_BATCHES - 1 if subset.layout.timeline else FEWEST_TRIALS_TO_TEST
+        )  # batches vary a little in size
+        degrees = min(size - 1, subset.degrees)
+        return cls(slice_, reading.measure, subset.n, subset.census.weight, size, error, degrees, fewest)
 
     @property
     def is_testable(self) -> bool:
-        enough = self.n >= FEWEST_ROWS_TO_TEST and self.size >= FEWEST_TRIALS_TO_TEST and self.degrees >= 1
+        enough = self.n >= FEWEST_ROWS_TO_TEST and self.size >= self.fewest_trials and self.degrees >= 1
         return enough and self.measure.no_interval in (None, "no_variation") and math.isfinite(self.error)
 
 

@@ -12,6 +12,8 @@ from evalreport.results import Measure
 from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import critical_value
 
+_FAR_OUT = 4
+
 
 def over_runs(runs: list[Readings], subset: Subset) -> Readings:
     return {key: _mean([found[key] for found in runs], subset) for key in runs[0]} if runs[1:] else runs[0]
@@ -55,3 +57,14 @@ def _mean(runs: list[Reading], subset: Subset) -> Reading:
     if not 0 < high - low < math.inf:
         return replace(mean, measure=Measure(value=value, no_interval="no_variation" if high == low else "overflow"))
     return replace(mean, measure=Measure(value=value, low=low, high=high, method="runs"))
+
+
+def odd_run(reading: Reading) -> int | None:
+    """The run that lies far beyond both the others' range and the error of the rows, if there is one."""
+    if (values := reading.run_values) is None or len(values) < 3:
+        return None
+    index = int(np.abs(values - np.median(values)).argmax())
+    others = np.delete(values, index)
+    ordinary = max(float(np.ptp(others)), reading.error) * (1 + 8 / len(others) ** 2)  # few runs may lie close by luck
+    is_odd = reading.error > 0 and abs(values[index] - np.median(others)) > _FAR_OUT * ordinary
+    return index if is_odd else None

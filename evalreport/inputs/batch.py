@@ -15,7 +15,7 @@ from evalreport.inputs.reading import Reading
 from evalreport.inputs.slicing import FoundSlices, read_slicing
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.splits import SPLITS, TEST, read_split
-from evalreport.metrics.costs import may_be_negative
+from evalreport.metrics.costs import BINARY_KINDS, may_be_negative
 from evalreport.predictions import Array, Sample, Split, pick
 from evalreport.tables.cells import encode
 from evalreport.tables.table import Coded, Table
@@ -81,6 +81,16 @@ def read_series(table: Table, columns: list[str], reader: Reader) -> Coded:
     return named[0] if named else Coded([""], np.zeros(len(table), np.int8))
 
 
+def _amounts(job: Job, table: Table, truth: Array, reader: Reader) -> dict[str, Array]:
+    """The cost of a missed positive may be empty for a negative, which can never incur it."""
+    amounts = {}
+    for kind, column in job.config.cost_columns.items():
+        is_moot = truth != BINARY_KINDS.index(kind) // 2 if kind in BINARY_KINDS else None
+        bounds = None if may_be_negative(kind) else (0, math.inf)
+        amounts[column] = reader.numbers(table, column, bounds, "An error cannot cost less than 0.", is_moot)
+    return amounts
+
+
 def read_batch(
     job: Job, task: Reading, sources: Sources, side: Array | None, classes: ClassSet, reader: Reader
 ) -> Batch:
@@ -96,13 +106,7 @@ def read_batch(
     truth = task.read_truth(job, main, classes, reader)
     outputs = {run.key: task.read_output(run, sources.by_run[run.key], classes, reader) for run in job.given_runs}
     weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.") if data.weight else None
-    amounts = {
-        column: reader.numbers(
-            main, column, None if may_be_negative(kind) else (0, math.inf), "An error cannot cost less than 0."
-        )
-        for kind, column in job.config.cost_columns.items()
-    }
-    sample = Sample(truth, outputs, np.zeros(len(main), np.int8), weight, amounts=amounts)
+    sample = Sample(truth, outputs, np.zeros(len(main), np.int8), weight, amounts=_amounts(job, main, truth, reader))
     batch = Batch(main, sample, side, reader.names(main, data.group) if data.group else None)
     if data.time:
         times, is_date = read_times(main, data.time)

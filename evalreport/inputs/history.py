@@ -8,7 +8,7 @@ from evalreport.inputs.batch import read_series
 from evalreport.inputs.job import Job
 from evalreport.inputs.missing import Reader
 from evalreport.inputs.names import Numbering
-from evalreport.predictions import History
+from evalreport.predictions import Array, History
 from evalreport.results import Note
 from evalreport.stats.errors import ratio
 from evalreport.tables.formats import open_table
@@ -52,9 +52,9 @@ def read_history(
     tested = np.isfinite(starts[:-1])
     if absent := [series.names[code] for code in np.flatnonzero(tested & (np.bincount(codes, minlength=count) == 0))]:
         raise ConfigError(_KEY, f"{table.name} has no rows of the series {examples(absent)}. Add their past.")
-    errors = truth[season:] - truth[:-season]
-    paired = (codes[season:] == codes[:-season]) & ~np.isnan(errors)
-    owners, errors = codes[season:][paired], errors[paired]
+    earlier, uneven = _a_season_earlier(codes, times, season, count)
+    errors = truth - np.append(truth, np.nan)[earlier]
+    owners, errors = codes[~np.isnan(errors)], errors[~np.isnan(errors)]
     absolute, squared = (
         ratio(np.bincount(owners, values, count), np.bincount(owners, minlength=count))
         for values in (np.abs(errors), errors**2)
@@ -63,4 +63,31 @@ def read_history(
     note = Note(
         code="flat_history", params={"count": len(flat), "series": flat[:20] if job.config.report.row_ids else []}
     )
-    return History(absolute, squared, season), [note] * bool(flat)
+    gaps = Note(code="uneven_history", params={"count": int((uneven & tested).sum()), "season": season})
+    return History(absolute, squared, season), [note] * bool(flat) + [gaps] * bool((uneven & tested).any())
+
+
+def _a_season_earlier(codes: Array, times: Array, season: int, count: int) -> tuple[Array, Array]:
+    """For rows sorted by series and time, that row or -1; and for each series, whether its times have gaps.
+
+    Counting rows back across a gap would set a Monday against a Sunday. A season lasts the shortest time that its
+    steps ever span, which makes five working days a week. Times on no grid at all leave only the count.
+    """
+    rows = np.arange(len(times))
+
+    def back(steps: int) -> tuple[Array, Array]:
+        earlier = np.where((rows >= steps) & (codes[np.maximum(rows - steps, 0)] == codes), rows - steps, -1)
+        shortest = np.full(count, np.inf)
+        np.minimum.at(shortest, codes[earlier >= 0], (times - times[earlier])[earlier >= 0])
+        return earlier, np.where(np.isfinite(shortest), shortest, 0)[codes]
+
+    counted, span = back(season)
+    if season == 1:  # the naive forecast is the last value, however old
+        return counted, np.zeros(count, bool)
+    slack = back(1)[1] / 2  # months are not all of one length
+    found = np.searchsorted(codes + 1j * times, codes + 1j * (times - span - slack))  # complex numbers sort as pairs
+    timed = np.where((times[found] < times - span + slack) & (found < rows), found, -1)
+    by_count, by_time, differing = (
+        np.bincount(codes, held, count) for held in (counted >= 0, timed >= 0, (counted >= 0) & (timed != counted))
+    )
+    return np.where((2 * by_time >= by_count)[codes], timed, counted), differing > 0

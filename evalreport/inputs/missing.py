@@ -61,11 +61,21 @@ class Reader:
         self._incomplete |= empty
         self._empty[column] = max(count, self._empty[column])
 
-    def numbers(self, table: Table, column: str, bounds: tuple[float, float] | None = None, rule: str = "") -> Array:
+    def numbers(
+        self,
+        table: Table,
+        column: str,
+        bounds: tuple[float, float] | None = None,
+        rule: str = "",
+        is_moot: Array | None = None,
+    ) -> Array:
+        """An empty cell reads as 0 where it `is_moot`."""
         values = table.numbers(column)
         if bounds and (outside := (values < bounds[0]) | (values > bounds[1])).any():
             row = int(outside.argmax())
             raise table.error(row, column, f"{float(values[row])!r} is out of range. {rule}")
+        if is_moot is not None:
+            values = np.where(is_moot & np.isnan(values), 0.0, values)
         self.record(table, column, np.isnan(values))
         return values
 

@@ -87,14 +87,14 @@ def _pinball(given: Parameter) -> MetricSpec:
     )
 
 
-def _shared_quantiles(layout: Layout) -> list[float]:
+def shared_quantiles(layout: Layout) -> list[float]:
     """Those that every model with quantiles has. A mean over other levels for each model would not compare."""
     sets = [set(output.quantiles) for output in layout.outputs.values() if output.quantiles]
     return sorted(set.intersection(*sets)) if sets else []
 
 
 def _quantile_loss(rows: Rows) -> Array:
-    levels = _shared_quantiles(rows.layout)
+    levels = shared_quantiles(rows.layout)
     return np.asarray(sum(2 * _pinball_loss(rows, level) for level in levels) / len(levels))
 
 
@@ -161,7 +161,7 @@ WQL = MetricSpec(
     POSITIVE,
     "spread",
     undefined="all_zero_truth",
-    applies=lambda layout, output: bool(output.quantiles and _shared_quantiles(layout)),
+    applies=lambda layout, output: bool(output.quantiles and shared_quantiles(layout)),
     condition="`quantiles`, at a level that the other models with quantiles have too",
     row_loss=_quantile_loss,
 )

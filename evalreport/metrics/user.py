@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evalreport.errors import EvalReportError, quoted
+from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import MetricSpec, Naming, Percentile, Recipe
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.metrics.tally import Sums
@@ -80,6 +81,11 @@ def _arguments(metric: Metric, rows: Rows, layout: Layout) -> tuple[Array, Array
     return names[truth], names[output] if output.ndim == 1 else output[:, np.argsort(names)].astype(float)
 
 
+def _drawn(copies: Array) -> Array:
+    """Second copies follow all the first, so that a group or a batch of time keeps its rows together and in order."""
+    return np.concatenate([np.flatnonzero(copies > copy) for copy in range(max(int(copies.max()), 1))])
+
+
 def declare(metric: Metric, progress: Callable[[str], None]) -> MetricSpec:
     low, high = _ends(metric.bounds)
 
@@ -104,12 +110,14 @@ def declare(metric: Metric, progress: Callable[[str], None]) -> MetricSpec:
         weight = None
         if layout.heaviest is not None:
             weight = np.concatenate([np.ones(len(rows)) if rows.weight is None else rows.weight for rows in parts])
+            census = sums.tally[CENSUS]
+            weight = weight * (census.weight / census.carrying * layout.heaviest)  # as in the file, for a sum's sake
         if sums.counts is None:
             return np.asarray(call(truth, output, weight, f"{len(truth):,} rows"))
         values = np.full(len(sums.counts), np.nan)
         for number, counts in enumerate(sums.counts):
             progress(f"{metric.key}: resample {number + 1:,} of {len(values):,}")
-            if len(drawn := np.repeat(np.arange(len(unit)), counts[unit].astype(np.intp))):
+            if len(drawn := _drawn(counts[unit])):
                 where = f"a resample of {len(truth):,} rows"
                 values[number] = call(truth[drawn], output[drawn], pick(weight, drawn), where)
         return values

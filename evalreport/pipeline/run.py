@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from evalreport.diagnostics.notes import sample_notes
 from evalreport.diagnostics.scene import Scene, Setting
 from evalreport.engine.accumulating import Order, Selection
@@ -14,6 +16,7 @@ from evalreport.engine.threads import in_parallel
 from evalreport.inference.gaps import train_gaps
 from evalreport.inference.gates import clears, judge, measure_for
 from evalreport.inference.readings import Readings, number
+from evalreport.inference.runs import odd_run
 from evalreport.inference.standings import rank_models, resolutions
 from evalreport.inference.subset import Subset
 from evalreport.inputs.assembly import Inputs
@@ -39,6 +42,7 @@ from evalreport.results import (
     Gap,
     Mistake,
     Note,
+    Parameter,
     Record,
     Residuals,
     RunSpread,
@@ -119,6 +123,7 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     ]
     notes += [
         *_of_kind(Note, records),
+        *_odd_runs(scenes, plan),
         *_missed_bars(choices),
         *subsets.reversals(estimates, sliced.comparisons, plan, subset.level),
     ]
@@ -247,6 +252,21 @@ def _design_notes(subset: Subset, batches: design.Batches | None) -> Iterator[No
         yield Note(code="few_runs", params={"models": few, "count": FEW_RUNS})
     if (single := [model for model, own in runs.items() if not own[1:]]) and len(single) < len(runs):
         yield Note(code="few_runs", variant="single", params={"models": single})
+
+
+def _odd_runs(scenes: list[Scene], plan: Plan) -> Iterator[Note]:
+    """The other notes see only a model's first run, and a mean hides one that leaked or collapsed."""
+    for scene in scenes:
+        reading = scene.readings[plan.primary.key, None]
+        if (index := odd_run(reading)) is not None and reading.run_values is not None:
+            value, others = float(reading.run_values[index]), float(np.median(np.delete(reading.run_values, index)))
+            params: dict[str, Parameter] = {
+                "metric": plan.primary.key,
+                "run": index + 1,
+                "value": value,
+                "others": others,
+            }
+            yield Note(code="odd_run", model=scene.model, params=params)
 
 
 def _run_spreads(scenes: list[Scene], plan: Plan) -> Iterator[RunSpread]:

@@ -19,13 +19,13 @@ _EVIDENCE = {
     "residuals": ("negative_r2",),
     "mistakes": ("outliers", "clipped", "diverged"),
     "calibration": ("miscalibrated",),
-    "thresholds": ("poor_threshold", "bar_missed"),
+    "thresholds": ("poor_threshold", "bar_missed", "dearer_than_no_model"),
     "classes": ("undefined_as_zero",),
     "folds": ("pooled_folds",),
     "subgroups": ("lookalike_slices", "loses_in_slice"),
-    "coverage": ("coverage_off", "crossing_quantiles"),
+    "coverage": ("coverage_off", "crossing_quantiles", "unshared_quantiles"),
     "time": ("short_series", "no_better_than_naive"),
-    "runs": ("few_runs",),
+    "runs": ("few_runs", "odd_run"),
     "evidence": ("small_sample",),
 }
 
@@ -49,13 +49,14 @@ def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
         most = write.decimals + 8
         while write.decimals < most and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most):
             write = Notation(write.decimals + 1)
+    named = say("list.aside", text=rule, aside=say("gates.across", column=gate.across)) if gate.across else rule
     return [
         Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),
         Cell(subject),
         Cell(rule, " · ".join(part for part in where if part)),
         Cell(say("gates.interval" if gate.judge == "interval" else "gates.point")),
         measure_cell(say, measure, write),
-    ], None if gate.passed else say("gates.why", subject=subject, rule=rule, reason=_reason(view, gate, write))
+    ], None if gate.passed else say("gates.why", subject=subject, rule=named, reason=_reason(view, gate, write))
 
 
 def _reason(view: View, gate: GateOutcome, write: Notation) -> str:

@@ -8,15 +8,17 @@ from dataclasses import replace
 
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.report import alerts, overview
+from evalreport.report.cells import in_parts, metric_heading
 from evalreport.report.latex import latex
 from evalreport.report.page import Block, Cell, Page, Paragraph, Section, Table
 from evalreport.report.rendering import render
 from evalreport.report.verdict import verdict
 from evalreport.results import Findings
-from evalreport.text import is_formula, printable
+from evalreport.text import is_formula, is_wide, printable
 from evalreport.wording.view import View
 
 _MOST_COLUMNS_ON_PAPER = 4
+_LETTERS_ON_PAPER, _INTERVAL_WIDTH = 76, 14
 _MOST_COLUMNS_ON_SCREEN = 7
 Row = Sequence[str | float | None]
 
@@ -40,11 +42,30 @@ def _with_headline(findings: Findings, metrics: list[str]) -> Findings:
     return findings.model_copy(update={"settings": findings.settings.model_copy(update={"headline": metrics})})
 
 
+def _columns_on_paper(view: View) -> int:
+    """As many as fit across a plain article, whose tables do not wrap."""
+
+    def width(text: str) -> int:
+        return len(text) + sum(map(is_wide, text)) + 2
+
+    names = max(width(name) for name in (view.say("column.trivial"), *map(view.say.name, view.ranked)))
+    headings = [max(width(metric_heading(view, key)), _INTERVAL_WIDTH) for key in view.findings.settings.headline]
+    fitting = (
+        most
+        for most in range(_MOST_COLUMNS_ON_PAPER, 1, -1)
+        if all(names + sum(part) <= _LETTERS_ON_PAPER for part in in_parts(headings, most))
+    )
+    return next(fitting, 1)
+
+
 def _sections(view: View, most_columns: int) -> list[Section]:
     blocks: list[Block] = [
         *overview.headline_tables(view, most_columns),
         Paragraph(overview.key_to_marks(view), "quiet"),
     ]
+    codes = dict.fromkeys(note.code for note in view.findings.notes if note.variant != "harmless")
+    if titles := [view.say(f"note.{code}.title") for code in codes]:
+        blocks.append(Paragraph(view.say("excerpt.notes", titles=view.say("list.semicolon").join(titles)), "quiet"))
     return list(filter(None, [verdict(view), alerts.gates(view), replace(overview.overview(view), blocks=blocks)]))
 
 
@@ -98,6 +119,6 @@ def excerpt(findings: Findings, kind: str, metrics: Sequence[str] = ()) -> str:
     if kind == "tsv":
         return _tsv(view)
     if kind == "latex":
-        return latex(_sections(view, _MOST_COLUMNS_ON_PAPER), view.say)
+        return latex(_sections(view, _columns_on_paper(view)), view.say)
     page = Page(findings.language, "", "", "", "", summary=_sections(view, _MOST_COLUMNS_ON_SCREEN))
     return render(page, {}, "md", layout="excerpt").rstrip() + "\n"

@@ -41,8 +41,15 @@ def _design(view: View) -> Iterator[str]:
         if isinstance(model.threshold, dict):
             by_label = [say("list.aside", text=exact(cut), aside=label) for label, cut in model.threshold.items()]
             yield say("methods.label_thresholds", model=model.name, thresholds=say.list(by_label, 50))
-    if findings.threshold_choices:
-        yield say("methods.rules", count=data.n_validation)
+    if rules := [
+        say(
+            "list.aside",
+            text=say("methods.rule_best" if rule.bar is None else "methods.rule_bar", metric=rule.rule, bar=rule.bar),
+            aside=rule.model,
+        )
+        for rule in findings.threshold_choices
+    ]:
+        yield say("methods.rules", count=data.n_validation, rules=say.list(rules, 50))
 
 
 def _further(view: View) -> Iterator[str]:
@@ -50,7 +57,9 @@ def _further(view: View) -> Iterator[str]:
     if counts := [say("list.aside", text=str(model.runs), aside=model.name) for model in findings.models if model.runs]:
         yield say("methods.runs", counts=counts)
     if (costs := findings.settings.costs) is not None:
-        yield say("methods.costs", costs=say.list(list(_costs(view, costs)), 30) or say("methods.no_listed_costs"))
+        yield say("methods.costs", costs=say.list(list(_costs(view, costs)), 30)) * bool(costs)
+        is_whole = {"false_positive", "false_negative"} <= costs.keys() or {"over", "under"} <= costs.keys()
+        yield say("methods.unlisted_costs") * (not is_whole)
     if findings.data.time and findings.data.time.season:
         yield say("methods.history", season=findings.data.time.season)
     if findings.segment_search and findings.segment_search.columns:
@@ -83,6 +92,8 @@ def _inference(view: View) -> Iterator[str]:
     if not (methods := used("method.", {estimate.method for estimate in findings.estimates})):
         yield say("methods.no_intervals")
         return
+    if not findings.data.classes:
+        methods = [say("methods.wilson_plain") if text == say("method.wilson") else text for text in methods]
     yield say("methods.intervals", level=view.level, methods=say("list.semicolon").join(methods))
     unit = "rows" if findings.data.groups is None else "groups"
     if time := findings.data.time:

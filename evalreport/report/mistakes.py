@@ -75,7 +75,7 @@ def _mistake_table(view: View, found: list[Mistake]) -> Table:
         return Cell((values if kind == "loss" else write)(value) if isinstance(value, float) else value)
 
     columns = [
-        (say("column.truth"), [cell(item.truth) for item in found]),
+        (say("column.observed" if view.findings.residuals else "column.truth"), [cell(item.truth) for item in found]),
         (say("column.prediction"), [cell(item.prediction) for item in found]),
     ]
     if has_sizes := any(item.size is not None for item in found):

@@ -61,7 +61,7 @@ def _choice(view: View, choice: ThresholdChoice) -> str:
     fields = {
         "model": choice.model,
         "metric": choice.rule,
-        "threshold": f"{choice.threshold:.6g}",
+        "threshold": exact(float(f"{choice.threshold:.6g}")),
         "count": view.findings.data.n_validation,
     }
     chosen = say(

@@ -23,6 +23,8 @@ def _flagged(view: View) -> list[Gap]:
 
 
 def _condition(view: View, condition: Condition) -> str:
+    if condition.values == [None]:
+        return view.say("segments.is_empty", column=condition.column)
     if condition.values is not None:
         return view.say(
             "segments.is",
@@ -30,6 +32,8 @@ def _condition(view: View, condition: Condition) -> str:
             values=view.say("segments.or").join(map(view.value_name, condition.values)),
         )
     low, high = (None if end is None else exact(end) for end in (condition.low, condition.high))
+    if low and high:
+        return view.say("segments.between", column=condition.column, low=low, high=high)
     return view.say("segments.in_range", column=condition.column, range=view.range_name(low, high))
 
 
@@ -149,7 +153,8 @@ def _baseline_table(view: View) -> Iterator[Block]:
     ]
     if rows:
         headers = list(map(say, ("slices.slice", "column.model", "column.difference", "column.p_adjusted")))
-        note = say.sentences(view.if_intervals("slices.against_note"), _cut_note(view, len(found)))
+        untested = view.if_intervals("slices.untested") if any(item.p_adjusted is None for item in found) else None
+        note = say.sentences(view.if_intervals("slices.against_note"), untested, _cut_note(view, len(found)))
         yield cells.folded_away(
             Table(headers, rows, say("slices.against", baseline=found[0].against, metric=view.primary), note, 2)
         )
@@ -174,11 +179,12 @@ def _spread_tables(view: View) -> Iterator[Block]:
         )
         for part in cells.in_parts(view.findings.settings.headline, _MOST_METRIC_COLUMNS)
     ]
+    fairness = say("slices.spreads_note") * (view.findings.data.positive is not None)
     yield Details(
         say("slices.spreads"),
         [
             *tables,
-            Paragraph(say.sentences(say("slices.spreads_note"), view.if_intervals("slices.spreads_interval")), "quiet"),
+            Paragraph(say.sentences(fairness, view.if_intervals("slices.spreads_interval")), "quiet"),
         ],
     )
 
@@ -229,7 +235,7 @@ def segments(view: View) -> Section | None:
             Cell(_rule(view, item)),
             model_cell(view, item.model),
             Cell(say.heading(item.metric)),
-            count_cell(item.n),
+            replace(count_cell(item.n), detail=say("segments.measured", count=item.n_tested)),
             Cell(plain(item.value)),
             Cell(plain(item.other)),
             p_cell(item.p_adjusted),
@@ -245,8 +251,6 @@ def segments(view: View) -> Section | None:
         "segments.outside",
         "column.p_adjusted",
     )
-    return Section(
-        "segments",
-        say("segments.title"),
-        [Table(list(map(say, headers)), rows, note=say("segments.note", columns=search.columns), text_columns=3)],
-    )
+    by_errors = any(item.metric != view.primary and item.metric == "accuracy" for item in found)
+    note = say.sentences(say("segments.note", columns=search.columns), say("segments.by_errors") * by_errors)
+    return Section("segments", say("segments.title"), [Table(list(map(say, headers)), rows, note=note, text_columns=3)])

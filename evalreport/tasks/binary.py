@@ -8,7 +8,7 @@ from evalreport.config.rules import ThresholdRule, check_cut, refuse, threshold_
 from evalreport.config.schema import Config, RunConfig
 from evalreport.diagnostics import confusion, curves, mistakes, notes
 from evalreport.diagnostics.calibration import CALIBRATION
-from evalreport.diagnostics.thresholds import THRESHOLDS
+from evalreport.diagnostics.thresholds import DEARER_THAN_NO_MODEL, THRESHOLDS
 from evalreport.errors import ConfigError, Key, examples, quoted, suggestion
 from evalreport.inference.subset import Subset
 from evalreport.inputs.job import Job, Run
@@ -80,6 +80,7 @@ class Binary(OneClassARow):
         mistakes.worst_rows(mistakes.BY_CONFIDENCE),
         curves.OF_POSITIVE_CLASS,
         THRESHOLDS,
+        DEARER_THAN_NO_MODEL,
         confusion.MATRIX,
         mistakes.changes(labels.wrong_labels),
     )
