@@ -323,3 +323,85 @@ def test_time_and_segments_are_only_proposed(init, run):
     assert "  # time: sold" in config and "\n# segments: auto" in config
     run(config.replace("# time", "time").replace("# segments", "segments"))
     assert "segments" not in init({"p.csv": csv(id=range(8), y=Y, prob=CHANCE)})
+
+
+SEEDS = [CHANCE, [0.9, 0.2, 0.7, 0.6, 0.8, 0.1, 0.3, 0.7]]  # AUCs of 15/16 and 1
+BY_SEED = [csv(id=range(8), y=Y, prob=chance) for chance in SEEDS]
+RUNS = {
+    "a pattern": ({f"net_seed{at}.csv": text for at, text in enumerate(BY_SEED)}, ["net_seed*.csv"]),
+    "a pattern of folders": ({f"net/{at}/out.csv": text for at, text in enumerate(BY_SEED)}, ["net/*/out.csv"]),
+    "a pattern, no id": ({f"net_seed{at}.csv": csv(y=Y, prob=p) for at, p in enumerate(SEEDS)}, ["net_seed*.csv"]),
+    "files": ({f"net_seed{at}.csv": text for at, text in enumerate(BY_SEED)}, None),
+    "folders": ({f"net/seed{at}/out.csv": text for at, text in enumerate(BY_SEED)}, None),
+    "columns": ({"p.csv": csv(y=Y, net_seed0=SEEDS[0], net_seed1=SEEDS[1])}, None),
+    "a Japanese column": (
+        {"net.csv": csv(id=[*range(8)] * 2, y=Y * 2, シード=[0] * 8 + [1] * 8, prob=SEEDS[0] + SEEDS[1])},
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", RUNS)
+def test_seeds_are_runs_of_one_model(layout, init, run):
+    files, named = RUNS[layout]
+    results = run(init(files, named=named))
+    [model], found = results.models, estimate(results, "roc_auc")
+    assert (model.name.partition("/")[0], found.value, found.runs, found.n) == ("net", 31 / 32, 2, 8)
+
+
+def test_a_model_without_seeds_beside_one_with(init, run):
+    models, seeds = ["net"] * 16 + ["line"] * 8, [0] * 8 + [1] * 8 + [None] * 8
+    table = csv(id=[*range(8)] * 3, y=Y * 3, model=models, seed=seeds, prob=[*SEEDS[0], *SEEDS[1], *CHANCE])
+    assert by_model(run(init({"p.csv": table})), "roc_auc") == {"net": 31 / 32, "line": 15 / 16}
+
+
+def test_trials_of_one_case_are_a_group(init, run):
+    trials, models = ([0] * 8 + [1] * 8) * 2, ["a"] * 16 + ["b"] * 16
+    table = csv(id=[*range(8)] * 4, y=Y * 4, model=models, trial=trials, prob=CHANCE * 4)
+    assert run(init({"p.csv": table})).data.groups == 8
+
+
+@pytest.mark.parametrize(("train", "test"), [("train", "val"), ("Training", "Test"), ("学習", "検証")])
+def test_training_rows_are_never_pooled(train, test, init, run):
+    results = run(init({"p.csv": csv(y=Y * 2, prob=Y + CHANCE, split=[train] * 8 + [test] * 8)}))
+    assert (value(results, "roc_auc"), results.data.n_train) == (15 / 16, 8)
+
+
+def test_a_horizon_is_no_forecast(init, run):
+    table = csv(unique_id="a", ds=range(4), y=PRICES, ETS=PRICES[::-1], h=range(1, 5))
+    assert by_model(run(init({"p.csv": table})), "mae") == {"ETS": 4}
+
+
+def test_spark_vectors(init, run):
+    vectors = [{"type": 1, "size": None, "indices": None, "values": [1 - p, p]} for p in CHANCE]
+    table = jsonl(label=Y, rawPrediction=vectors, probability=vectors, prediction=LABEL)
+    assert by_model(run(init({"p.jsonl": table})), "roc_auc") == {"p": 15 / 16}
+
+
+def test_harness_samples_of_several_tasks(init, run):
+    files = {
+        f"{model}/samples_{task}.jsonl": jsonl(doc_id=[0, 1], filter="none", doc_hash=[task, task * 2], acc=[1, mark])
+        for model, mark in (("small", 0), ("large", 1))
+        for task in ("law", "art")
+    }
+    results = run(init(files, named=["small/samples_*.jsonl", "large/samples_*.jsonl"]))
+    assert (by_model(results, "mean"), results.data.n) == ({"small": 0.5, "large": 1}, 4)
+
+
+RANKED = np.argsort(SHARES)[:, ::-1].tolist()
+FALLING = np.sort(SHARES)[:, ::-1].tolist()
+MISLEADING = {
+    "top k": ("p.jsonl", jsonl(y=GRADES, top_classes=RANKED, top_probs=FALLING), "sorted within each row"),
+    "zero-shot": ("p.jsonl", jsonl(gold=pets(GRADES), labels=list(map(pets, RANKED)), scores=FALLING), "sorted"),
+    "token tags": ("p.jsonl", jsonl(labels=[["O", "PER", "O"]] * 2, predictions=[["PER", "O", "O"]] * 2), "token"),
+    "repeats without an id": ("p.csv", csv(repeat=[0] * 8 + [1] * 8, y=Y + Y[::-1], prob=CHANCE * 2), "id column"),
+    "JSON by column": ("p.json", pd.DataFrame({"y": Y, "prob": CHANCE}).to_json(), 'orient="records"'),
+    "JSON of lists": ("p.json", json.dumps({"y": Y, "prob": CHANCE}), 'orient="records"'),
+    "marks": ("p.csv", csv(question_id=range(8), score=CHANCE), "task: scores"),
+}
+
+
+@pytest.mark.parametrize("layout", MISLEADING)
+def test_layouts_that_would_mislead_are_refused(layout, init):
+    name, text, cause = MISLEADING[layout]
+    assert cause in init({name: text}, status=2)

@@ -120,3 +120,25 @@ def test_a_run_far_from_the_others_is_named(leaks):
     columns["d"] = columns["y"] if leaks else columns["d"]
     results = evaluate("binary", columns, {"m": {"runs": [{"probability": run} for run in "abcde"]}})
     assert [note.params["run"] for note in results.notes if note.code == "odd_run"] == [4] * leaks
+
+
+@pytest.mark.parametrize("pattern", ["net/seed*", "net", "**/seed*"])
+def test_a_run_may_be_a_folder_of_parts(pattern, tmp_path, run_cli):
+    files = {f"net/seed{seed}/part-{part}.csv": f"mark\n{seed}\n{part}\n" for seed in range(3) for part in range(2)}
+    results = evaluate_files(
+        tmp_path, f"task: scores\ndata: {{}}\nmodels: {{m: {{score: mark, runs: '{pattern}'}}}}", files
+    )
+    found = estimate(results, "mean")
+    assert (found.value, found.runs, found.n) == (0.75, 3, 4)
+    results.write(tmp_path / "out", with_inputs=True)
+    assert run_cli("verify", "out", "--recompute")[0] == 0
+
+
+@pytest.mark.parametrize("score", ["{name: Recall}", "{best: lower}"])
+def test_a_stored_score_must_be_the_same_measure(score, tmp_path):
+    start = "task: scores\ndata: {path: p.csv}\nmodels:\n  m: {score: mark}\n"
+    first = evaluate_files(tmp_path, start + "score: {name: Exact match}", {"p.csv": "mark\n0\n1\n1\n"})
+    first.write(tmp_path / "v1", with_inputs=True)
+    config = start + "  last: {report: v1, model: m}\n"
+    assert value(evaluate_files(tmp_path, config, {}), "mean", "last") == approx(2 / 3)
+    assert "'Exact match'" in refusal(evaluate_files, tmp_path, config + f"score: {score}", {})

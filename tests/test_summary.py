@@ -154,3 +154,13 @@ def test_one_key_with_two_directions_is_refused():
     views = {name: View(regression(seed, ERRORS)) for seed, name in enumerate("ab")}
     views["b"].metrics["mae"].direction = "higher"
     assert "disagree on which 'mae' is best" in refusal(gathering.shared_metric, views, "mae")
+
+
+def test_a_stream_and_a_run_in_memory_of_one_truth_count_once(tmp_path, run_cli):
+    (tmp_path / "p.csv").write_text("y,z,a,b\n1,5,2,1\n2,9,2,4\n4,1,3,3\n")
+    for out, truth, options in (("whole", "y", []), ("streamed", "y", ["--stream"]), ("other", "z", ["--stream"])):
+        models = "{a: {prediction: a}, b: {prediction: b}}"
+        (tmp_path / "c.yaml").write_text(f"task: regression\ndata: {{path: p.csv, truth: {truth}}}\nmodels: {models}")
+        assert run_cli("run", "c.yaml", "--out", out, *options)[0] == 0
+    assert "same truth" in refusal(gathering.read_runs, [tmp_path / "whole", tmp_path / "streamed"])
+    assert len(gathering.read_runs([tmp_path / "whole", tmp_path / "other"])) == 2

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from fnmatch import fnmatch
 from pathlib import Path
 
 from evalreport.text import natural_order
@@ -44,6 +45,21 @@ def data_files(path: Path) -> list[Path]:
         return not is_litter(name) and not any(part.startswith(hidden) for part in plain_names)
 
     return sorted(filter(is_data, files), key=lambda file: natural_order(file.relative_to(root).as_posix()))
+
+
+def named_matches(typed: str, path: Path) -> list[str]:
+    """Each file or folder of parts that a pattern matches, or that a folder holds, named as it was typed."""
+    root = parts_root(path)
+    pattern, given = path.relative_to(root).parts, Path(typed.replace("\\", "/")).parts
+    start = Path(*given[: len(given) - len(pattern)])
+
+    def match(parts: tuple[str, ...]) -> str:
+        depth = max(len(pattern), 1)
+        if "**" in pattern:
+            depth = max((at for at, part in enumerate(parts, 1) if fnmatch(part, pattern[-1])), default=len(parts))
+        return text_name(start.joinpath(*parts[:depth]))
+
+    return list(dict.fromkeys(match(file.relative_to(root).parts) for file in data_files(path)))
 
 
 def system_name(text: str) -> str:

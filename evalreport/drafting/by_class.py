@@ -9,6 +9,7 @@ import numpy as np
 from evalreport.drafting.entries import Entry, Guess
 from evalreport.drafting.source import Source, has_fractions, is_probability, sums_to_one
 from evalreport.drafting.vocabulary import output_kind
+from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.predictions import Array
 from evalreport.tables.spelling import likeness
@@ -49,7 +50,23 @@ def score_lists(source: Source, free: list[str]) -> Iterator[tuple[str, Source, 
         if inner is None or values is None or not np.isfinite(values).all(axis=1).any():
             continue  # such as lists of only the likeliest labels
         if source.kind(column)[0] or not inner.is_array or sums_to_one(values):
+            if inner.is_array and has_fractions(values) and not (np.diff(values) > 0).any():
+                _refuse_ranked(source, column, values.shape[1])
             yield column, inner, values
+
+
+def _refuse_ranked(source: Source, column: str, width: int) -> None:
+    """Scores that fall along every row, beside a list of labels in changing order, go by rank and not by class."""
+    for other in source.columns:
+        inner = source.expanded(other)
+        if not (inner and inner.is_array and len(inner.columns) == width and inner.values("0")[1:]):
+            continue
+        labels = inner.matrix()
+        if labels is None or (not has_fractions(labels) and labels.max() > 1 and np.diff(np.sort(labels)).all()):
+            raise EvalReportError(
+                f"{source.name}: {quoted(column)} is sorted within each row, so its positions seem to follow "
+                f"{quoted(other)} and not the classes. Save the scores in class order, or as {{label, score}} pairs."
+            )
 
 
 def _key(values: Array, kind: str | None, *, are_logits: bool = False) -> str:

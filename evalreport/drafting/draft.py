@@ -11,10 +11,11 @@ from evalreport.drafting import harness, roles, rows, vocabulary
 from evalreport.drafting.entries import Entry, Guess, flow, one_or_list
 from evalreport.drafting.files import check_same_rows, open_sources
 from evalreport.drafting.labels import is_predicted_label
+from evalreport.drafting.seeds import merge_seeds
 from evalreport.drafting.source import Source
 from evalreport.drafting.tasks import GuessedTask, guess_task
 from evalreport.drafting.truth import Truth, find_truth
-from evalreport.errors import EvalReportError, examples
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.spare_columns import MOST_COLUMNS, spare_names, telling_columns
 
 Models = list[tuple[Source, Guess]]
@@ -80,6 +81,8 @@ def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], lis
         guesses = _guess_outputs(source, truth, task, free[source], alone=not sources[1:])
         outputs = {column for guess in guesses for column in guess.columns}
         layouts[source] = layout = rows.find_layout(source, key, truth.columns, outputs)
+        if source.runs and layout.seed:
+            raise EvalReportError(f"{source.runs}: both its files and {quoted(layout.seed)} seem to be runs. Keep one.")
         # Where nothing is named as an output, a column that divides the rows may have passed for one.
         guesses = [guess for guess in guesses if guess.columns.isdisjoint(layout.columns)]
         if source is main:
@@ -95,7 +98,7 @@ def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], lis
     layout = layouts[main]
     data = [Entry("truth", one_or_list(truth.columns), truth.reason), *task.data, *roles.id_role(main, key, layout)]
     data += roles.forecast_roles(main, sources, key) if forecast_key else []
-    data += roles.other_roles(main, key, layout, used | set(layout.models), has_time=bool(forecast_key))
+    data += roles.other_roles(truth, key, layout, used | set(layout.models), has_time=bool(forecast_key))
     settings = [Entry("task", task.name, task.reason), *task.settings]
     if any(guess.needs_class_order for _, guess in models):
         settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
@@ -120,6 +123,12 @@ def _model_names(models: Models) -> list[str]:
     return names
 
 
+def _file_of(source: Source, main: Source | None, in_sheet: list[Entry]) -> list[Entry]:
+    if source.runs:
+        return [Entry("runs", source.runs, "its files hold the same rows, so each is one run"), *in_sheet]
+    return [] if source is main else [Entry("path", source.name), *in_sheet]
+
+
 def draft_config(
     paths: list[Path], truth: str | None, positive: str | None, encoding: str | None, sheet: str | None
 ) -> str:
@@ -137,7 +146,10 @@ def draft_config(
     data = [*file, *([Entry("encoding", encoding)] if encoding else []), *data]
     lines = [_HEADING, *(entry.line(0) for entry in settings), "", "data:", *(entry.line(1) for entry in data)]
     lines += ["", "models:"]
-    for name, (source, guess) in zip(_model_names(models), models, strict=True):
-        file = [] if source is main else [Entry("path", source.name), *in_sheet]
-        lines += [f"  {flow(name)}:", *(entry.line(2) for entry in (*file, *guess.entries.values()))]
+    named = {
+        name: [*_file_of(source, main, in_sheet), *guess.entries.values()]
+        for name, (source, guess) in zip(_model_names(models), models, strict=True)
+    }
+    for name, entries in merge_seeds(named).items():
+        lines += [f"  {flow(name)}:", *(entry.line(2) for entry in entries)]
     return "\n".join([*lines, ""])

@@ -2,12 +2,15 @@
 
 import glob
 import re
+from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
-from evalreport.config.paths import data_files, system_name, text_name
+from evalreport.config import limits
+from evalreport.config.paths import data_files, is_pattern, named_matches, system_name, text_name
 from evalreport.config.schema import FileConfig
 from evalreport.drafting import vocabulary
+from evalreport.drafting.seeds import SEED_NUMBER
 from evalreport.drafting.source import Source
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.spare_columns import is_row_index
@@ -27,8 +30,8 @@ def open_sources(paths: list[Path], truth: str | None, encoding: str | None, she
         try:
             table = open_table(path, options, wanted.__contains__)
         except EvalReportError as error:
-            hint = " For `init`, pass it as --encoding." if "`encoding" in str(error) else ""
-            raise EvalReportError(f"{error}{hint}") from None
+            hints = (f" For `init`, pass it as --{key}." for key in ("encoding", "sheet") if f"`{key}" in str(error))
+            raise EvalReportError(f"{error}{''.join(hints)}") from None
         is_vouched_for = truth and not is_number(truth) and table.positions(truth)
         if not is_vouched_for and table.header_looks_like_data:
             raise EvalReportError(
@@ -37,9 +40,17 @@ def open_sources(paths: list[Path], truth: str | None, encoding: str | None, she
             )
         return Source(table)
 
+    def runs_or_parts(path: Path) -> Source:
+        names = named_matches(text_name(path), path.absolute()) if is_pattern(path.absolute()) else []
+        if 1 < len(names) <= limits.RUNS:
+            each = (opened(Path(system_name(name))) for name in names)
+            if _are_runs(first := next(each), each, truths):
+                return Source(first.table, text_name(path))
+        return opened(path)
+
     numbered_alike: dict[str, list[Source]] = {}
-    sources = [opened(path) for path in dict.fromkeys(paths)]
-    for source in sources:
+    sources = [runs_or_parts(path) for path in dict.fromkeys(paths)]
+    for source in (source for source in sources if not source.runs):
         numbered_alike.setdefault(_pattern(source.name), []).append(source)
     for pattern, group in numbered_alike.items():
         if group[1:] and _are_parts(group, truths):
@@ -72,6 +83,17 @@ def _are_parts(group: list[Source], truths: tuple[str, ...]) -> bool:
     if not (truth and _PART_NUMBER.search(first.name) and first.columns[1:]):
         return False
     return any(_rows(other, [*ids[:1], truth]) != _rows(first, [*ids[:1], truth]) for other in group)
+
+
+def _are_runs(first: Source, others: Iterable[Source], truths: tuple[str, ...]) -> bool:
+    """Whether the files of a pattern all hold the same cases. Without an id, equal folds could pass for that."""
+    ids = [column for column in first.columns if vocabulary.is_id(column)][:1]
+    marks = [*ids, *first.all_named(["doc_hash"]), *first.all_named(truths)[:1]]
+    is_seeded = SEED_NUMBER.search(first.name)
+    if not is_seeded and (not ids or (_PART_NUMBER.search(first.name) and not marks[1:])):
+        return False
+    ours = _rows(first, marks)
+    return all(len(other.table) == len(first.table) and _rows(other, marks) == ours for other in others)
 
 
 def _rows(source: Source, columns: list[str]) -> list[tuple[str, ...]]:

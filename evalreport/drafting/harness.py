@@ -44,15 +44,19 @@ def _check_same_documents(first: Source, other: Source) -> None:
 
 def guess_scores(sources: list[Source]) -> tuple[list[Entry], list[Entry], list[tuple[Source, Guess]]]:
     """The top-level lines, those under `data`, and the models."""
-    data = [Entry("id", "doc_id", "it names the document")]
+    data = []
     filters = [name for name in sources[0].values("filter") if all(name in one.values("filter") for one in sources)]
     if filters and any(source.values("filter")[1:] for source in sources):
         others = [name for source in sources for name in source.values("filter") if name != filters[0]]
         reason = f"a document has a row for each filter; the others are {examples(dict.fromkeys(others), 24)}"
         data.append(Entry("where", {"filter": filters[0]}, reason))
-        sources = [Source(keep_rows(source.table, {"filter": filters[:1]})) for source in sources]
-    for other in sources[1:]:
-        _check_same_documents(sources[0], other)
+        sources = [Source(keep_rows(source.table, {"filter": filters[:1]}), source.runs) for source in sources]
+    if sources[0].is_unique("doc_id") or not all(source.named("doc_hash") for source in sources):
+        data.insert(0, Entry("id", "doc_id", "it names the document"))
+        for other in sources[1:]:
+            _check_same_documents(sources[0], other)
+    else:
+        data.insert(0, Entry("id", ["doc_id", "doc_hash"], "each task numbers its documents from 0"))
     metrics = [name for name in _metrics(sources[0]) if all(name in _metrics(other) for other in sources[1:])]
     if not metrics:
         raise EvalReportError(
@@ -64,5 +68,8 @@ def guess_scores(sources: list[Source]) -> tuple[list[Entry], list[Entry], list[
     settings = [Entry("task", "scores", "each row already holds its score"), Entry("score", score, "by its name")]
     entry = Entry("score", metric, f"the others are {examples(others, 24)}" if others else "the only metric")
     # The harness writes a folder for each model.
-    folders = (PurePosixPath(source.name).parent.name * source.stem.startswith("samples_") for source in sources)
+    folders = (
+        PurePosixPath(source.name).parent.name * source.stem.startswith("samples") * (not source.runs)
+        for source in sources
+    )
     return settings, data, [(one, Guess(name or None).add(entry)) for one, name in zip(sources, folders, strict=True)]

@@ -11,6 +11,7 @@ from evalreport.text import folded
 
 _LOWER_BOUND = re.compile(r"(?:(.+)[._-])?(lower|lo)(?:[._-](\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE)
 _QUANTILE = re.compile(r"(?:(.+)[._-](?=q))??(?:(?:q|quantile)[_-]?(?:(\d\d)|(0\.\d+))|(0\.\d+))", re.IGNORECASE)
+_HORIZONS = ("h", "horizon", "step", "lead", "lead_time")
 _SPREADS = ("lower", "upper", "std", "se")
 
 
@@ -44,7 +45,8 @@ def _quantiles(source: Source, free: list[str]) -> Iterator[tuple[str | None, di
 
 
 def guess_regressors(source: Source, free: list[str], any_name: bool) -> list[Guess]:
-    free = [column for column in free if source.numbers(column) is not None]
+    horizons = source.all_named(_HORIZONS) if forecast_time(source) else []
+    free = [column for column in free if source.numbers(column) is not None and column not in horizons]
     ranges: dict[str | None, Guess] = {}
     stated: dict[str | None, dict[str, list[str]]] = {}
     for stem, level, ends in _intervals(source, free):

@@ -7,10 +7,12 @@ from evalreport.drafting.entries import Entry, one_or_list
 from evalreport.drafting.regressors import forecast_time
 from evalreport.drafting.rows import Layout, holds_dates, resampling_columns
 from evalreport.drafting.source import Source
+from evalreport.drafting.truth import Truth
 from evalreport.tables.spelling import likeness
 
 _SERIES = ("unique_id", "item_id")
 _MOST_TIMES_LISTED = 500
+_IF_SO = "remove the # if so"
 
 
 def forecast_key(main: Source, sources: list[Source]) -> list[str]:
@@ -39,24 +41,44 @@ def id_role(main: Source, key: list[str], layout: Layout) -> Iterator[Entry]:
         yield Entry("id", one_or_list([*key, *layout.repeats]), "it tells each model's rows apart")
 
 
-def _repeated_case(main: Source, key: list[str], layout: Layout) -> str | None:
+def _repeated_case(main: Source, key: list[str], layout: Layout, truth: list[str]) -> str | None:
     split = main.all_named(vocabulary.ROLES["split"])
+    for column in filter(vocabulary.is_id, key if key[1:] else []):  # the rest of the key numbers its trials or visits
+        if 1 < main.distinct(column) == main.distinct(column, *truth) < main.distinct(*key):
+            return column
     if key:
         return key[0] if layout.is_repeated and not (layout.repeats and set(layout.repeats) <= set(split)) else None
     ids = (column for column in main.all_named(vocabulary.ID) if column not in resampling_columns(main))
     return next((column for column in ids if main.values(column)[1:] and not main.is_unique(column, *split)), None)
 
 
-def other_roles(main: Source, key: list[str], layout: Layout, taken: set[str], *, has_time: bool) -> Iterator[Entry]:
-    group = None if has_time else _repeated_case(main, key, layout)
+def _split(main: Source, column: str) -> Entry:
+    """Training rows must not pass for test rows."""
+    values = {likeness(value): value for value in main.values(column)}
+    train = next((values.pop(word) for word in vocabulary.TRAINING if word in values), None)
+    if train is None or not values:
+        return Entry("split", column, _IF_SO, False)
+    test = next((values[word] for word in vocabulary.TESTING if word in values), None)
+    if test is None and len(values) > 1:
+        return Entry(
+            "split", None, f"which rows are the test rows? Write {{column: {column}, train: {train}, test: VALUE}}"
+        )
+    named = {"column": column, "train": train, "test": test or next(iter(values.values()))}
+    is_usual = all(likeness(named[side]) == side for side in ("train", "test"))
+    return Entry("split", column if is_usual else named, f"it holds {train} and {named['test']}")
+
+
+def other_roles(truth: Truth, key: list[str], layout: Layout, taken: set[str], *, has_time: bool) -> Iterator[Entry]:
+    main = truth.source
+    group = None if has_time else _repeated_case(main, key, layout, truth.columns)
     if group:
-        yield Entry("group", group, "it repeats, and the rows of one case are not independent")
+        rest = [column for column in (*key, *layout.repeats) if column != group]
+        hint = f"; if {rest[0]} numbers retrained models, give them `runs` instead" if len(rest) == 1 else ""
+        yield Entry("group", group, f"it repeats, and the rows of one case are not independent{hint}")
     for role, usual in vocabulary.ROLES.items():
         column = main.named(*usual)
         if column and column not in taken and not (role == "group" and (group or has_time or [column] == key)):
-            # Training rows must not pass for test rows; the other roles are the user's to switch on.
-            is_split = role == "split" and {"train", "test"} <= set(map(likeness, main.values(column)))
-            yield Entry(role, column, "it holds train and test" if is_split else "remove the # if so", is_split)
+            yield _split(main, column) if role == "split" else Entry(role, column, _IF_SO, False)
     if not (group or has_time):
         dates = (column for column in main.columns if column not in taken and holds_dates(main, column))
         if date := next(dates, None):

@@ -127,7 +127,8 @@ def _repeats_the_truth(source: Source, column: str, truth: list[str], *, is_name
 
 def _refuse_unjoinable(source: Source, truth: list[str], outputs: set[str]) -> None:
     """Without an id, a long table shows in a truth that each model repeats."""
-    named, barred = _named_dividers(source), {*truth, *outputs, *resampling_columns(source)}
+    repeats = source.all_named(vocabulary.REPETITION)
+    named, barred = [*_named_dividers(source), *repeats], {*truth, *outputs, *resampling_columns(source)} - {*repeats}
     for column in source.columns if all(map(source.named, truth)) else []:
         is_config = column == ".config" and column in named
         if is_config or (column not in barred and _repeats_the_truth(source, column, truth, is_named=column in named)):
@@ -183,6 +184,7 @@ def variants(source: Source, layout: Layout) -> list[tuple[str, list[Entry]]]:
     found = []
     for row in first_rows:
         where = {column: coded.values[coded.codes[row]] for column, coded in cells.items()}
+        own_runs = runs if layout.seed and source.table.coded(layout.seed, checked=False).codes[row] >= 0 else []
         words = (value if source.numbers(column) is None else f"{column}={value}" for column, value in where.items())
-        found.append((" ".join(words), [Entry("where", where, "each has its own rows for the same cases"), *runs]))
+        found.append((" ".join(words), [Entry("where", where, "each has its own rows for the same cases"), *own_runs]))
     return found

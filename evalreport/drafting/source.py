@@ -17,6 +17,7 @@ from evalreport.tables.spelling import likeness
 from evalreport.tables.table import Coded, Table
 
 PADDING = "-100"  # PyTorch's ignore_index
+_SPARK_VECTOR = ("type", "size", "indices", "values")
 T = TypeVar("T")
 
 
@@ -45,8 +46,9 @@ def sums_to_one(matrix: Array, slack: float = 0.05) -> bool:
 
 
 class Source:
-    def __init__(self, table: Table) -> None:
-        self.table, self.name = table, table.name
+    def __init__(self, table: Table, runs: str | None = None) -> None:
+        """With `runs`, a pattern, the table is the first of them and stands for all."""
+        self.table, self.name, self.runs = table, table.name, runs
         self.numbers = _forgiving(table.numbers)
         self.coded = _forgiving(self._coded)
         self.expanded = _forgiving(self._expanded)
@@ -54,15 +56,27 @@ class Source:
 
     @cached_property
     def stem(self) -> str:
-        path = PurePosixPath(self.name.removesuffix(".gz"))
-        return re.sub(r"[_ .-]*\*+", "", path.stem).strip("_ .-") or path.parent.name or "model"
+        path = PurePosixPath((self.runs or self.name).removesuffix(".gz"))
+        names = [
+            re.sub(r"[_ .-]*(seed|run)?[_ .=-]*\*+", "", part).strip("_ .-") for part in (*path.parent.parts, path.stem)
+        ]
+        if self.runs and "*" not in path.stem:  # as in bert/seed*/predictions.csv
+            names.pop()
+        return next(filter(None, reversed(names)), "model")
 
     @cached_property
     def columns(self) -> list[str]:
         """Without a saved row index, and with a struct's leaves in place of the struct."""
         names = [name for name in dict.fromkeys(self.table.names) if not is_row_index(name)]
         parents = {name.rpartition(".")[0] for name in names}
-        return [name for name in names if name not in parents or not self.table.holds_lists(name)]
+        parts = {f"{vector}.{part}" for vector in self._vectors for part in _SPARK_VECTOR}
+        parts -= {f"{vector}.values" for vector in self._vectors if vocabulary.output_kind(vector)[0]}
+        return [name for name in names if name not in parts and not (name in parents and self.table.holds_lists(name))]
+
+    @cached_property
+    def _vectors(self) -> set[str]:
+        names = set(self.table.names)
+        return {name for name in names if names.issuperset(f"{name}.{part}" for part in _SPARK_VECTOR)}
 
     @property
     def is_array(self) -> bool:
@@ -81,6 +95,7 @@ class Source:
     @cached_property
     def _kinds(self) -> dict[str, tuple[str | None, str | None]]:
         kinds = {column: vocabulary.output_kind(column) for column in self.columns}
+        kinds |= {f"{vector}.values": vocabulary.output_kind(vector) for vector in self._vectors}
         for column in self.columns:  # a pair such as bert_label and bert_score
             found = re.fullmatch(r"(.+)([._])label", column, re.IGNORECASE)
             if found and (score := self.named(*(found[1] + found[2] + word for word in ("score", "confidence")))):

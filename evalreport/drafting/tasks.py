@@ -131,6 +131,16 @@ def _with_unseen(classes: list[str], free: Free) -> list[str]:
     return _sorted_classes(known.names)
 
 
+def _refuse_sequences(source: Source, column: str) -> None:
+    """As sets, the tags of a sentence would look right wherever in it they were put."""
+    labels, rows, _ = source.table.label_lists(column)
+    if len(set(zip(rows.tolist(), labels.codes.tolist(), strict=True))) < 0.8 * len(rows):
+        raise EvalReportError(
+            f"{source.name}: the lists in {quoted(column)} repeat their labels, as a tag for each token would. "
+            "Save one row for each token, and name the sentence's column as `group`."
+        )
+
+
 def guess_task(truth: Truth, free: Free) -> GuessedTask:
     source, (column, *others) = truth.source, truth.columns
     if others:
@@ -139,6 +149,7 @@ def guess_task(truth: Truth, free: Free) -> GuessedTask:
     if inner and all(holds_flags(inner, position) for position in inner.columns):
         return _of_flags(inner, inner.columns)
     if (listed := source.label_lists(column)) and source.numbers(column) is None:
+        _refuse_sequences(source, column)
         return _multilabel(_sorted_classes(listed), f"{column} holds lists of labels")
     values = source.table.coded(column).values
     absent = odd_ones_out(values)

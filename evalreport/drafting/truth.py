@@ -92,4 +92,6 @@ def find_truth(sources: list[Source], given: str | None) -> Truth:
     is_one_or_flags = len(first.columns) == 1 or all(holds_flags(first, column) for column in first.columns)
     if sources[1:] and first.columns and first.is_array and is_one_or_flags:
         return Truth(first, first.columns, "by the names and the order of the files")
+    if not why and sources[0].of_kind("score"):
+        why = "if each row already holds its mark, write a config with `task: scores`. Otherwise, "
     raise _ask(sources[0], why)

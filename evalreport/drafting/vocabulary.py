@@ -15,12 +15,15 @@ ROLES = {
     "weight": ("weight", "weights", "sample_weight", "sampling_weight", "重み"),
     "group": ("group", "group_id", "patient_id", "subject_id", "patient", "subject", "患者id"),
 }
+TRAINING = ("train", "training", "trn", "学習", "訓練")
+TESTING = ("test", "testing", "holdout", "テスト", "評価")
 MODEL = (
     *("wflow_id", "model", "model_name", "model_id", "method", "algorithm", "estimator", "learner", "system"),
     *(".config", "モデル"),
 )
-SEED = ("seed", "random_state", "random_seed", "run", "run_id")
-REPEAT = ("repeat", "rep", "repetition", "repeat_id", "iteration", "iter", *ROLES["fold"], "id2")
+SEED = ("seed", "random_state", "random_seed", "run", "run_id", "シード", "乱数シード")
+REPETITION = ("repeat", "rep", "repetition", "repeat_id")
+REPEAT = (*REPETITION, "iteration", "iter", *ROLES["fold"], "id2")
 STEP = ("date", "time", "timestamp", "year", "month", "week", "day", "visit", "step", "horizon")
 _OUTPUTS = {
     "logit": r"logits?",

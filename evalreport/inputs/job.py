@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalreport.config import limits
 from evalreport.config.loading import Origin
-from evalreport.config.paths import data_files, is_pattern, parts_root, text_name
+from evalreport.config.paths import is_pattern, named_matches
 from evalreport.config.schema import Config, FileConfig, RunColumn, RunConfig, as_list
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class, offered
@@ -148,15 +148,10 @@ class Job:
 
 def _by_pattern(pattern: str, origin: Origin, key: Key) -> list[str]:
     path = origin.resolve(pattern)
-    files = data_files(path) if is_pattern(path) or path.exists() else []
-    if not files:
+    found = named_matches(pattern, path) if is_pattern(path) or path.is_dir() else [pattern] * path.exists()
+    if not found:
         raise ConfigError(key, f'no file matches {quoted(pattern)}. Give a pattern such as "net/seed*.csv".')
-    if not (is_pattern(path) or path.is_dir()):
-        return [pattern]
-    # Named as the config would name them, so that messages hold no longer a path than it does.
-    root, typed = parts_root(path), Path(pattern.replace("\\", "/"))
-    start = Path(*typed.parts[: len(typed.parts) - len(path.relative_to(root).parts)])
-    return [text_name(start / file.relative_to(root)) for file in files]
+    return found
 
 
 def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table]) -> Job:

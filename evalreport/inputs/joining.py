@@ -115,7 +115,8 @@ def check_agreement(main: Table, other: Table, column: str, job: Job, *, as_labe
             column,
             f"{'the truth' if is_truth else 'this'} is {shown}, but it is {own} at {main.place(row)}; "
             f"{int(differs.sum()):,} rows disagree. "
-            + ("Make them agree." if config.data.id else "If the rows are in another order, set `data.id`."),
+            + ("Make them agree." if config.data.id else "If the rows are in another order, set `data.id`.")
+            + " If each run drew its own folds, remove `fold`." * (column == config.data.fold),
         )
 
 

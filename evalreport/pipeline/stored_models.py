@@ -11,6 +11,7 @@ from evalreport.archive.folder import read_findings, read_manifest
 from evalreport.archive.origins import with_inputs_at
 from evalreport.config.loading import load_config
 from evalreport.config.paths import system_name
+from evalreport.config.schema import ScoreConfig
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
 from evalreport.inputs.assembly import Fitted, Inputs, id_of, read_inputs
 from evalreport.inputs.batch import Batch
@@ -21,6 +22,7 @@ from evalreport.predictions import Array, Chunk, Output
 from evalreport.results import ModelInfo, Note
 from evalreport.tables.cells import to_numpy
 from evalreport.tasks.task import Task
+from evalreport.text import folded
 
 _SAME_ROWS = "A paired test needs the same rows: run that model on these, and name its file under `path`."
 
@@ -84,6 +86,17 @@ def _class_order(new: Inputs, old: Inputs, key: Key) -> Array:
     return np.array(order, np.int16)
 
 
+def _check_same_score(new: Inputs, old: Inputs, key: Key) -> None:
+    """Rows that hold their own scores have no truth by which two reports could be seen to differ."""
+    ours, theirs = (inputs.job.config.score or ScoreConfig() for inputs in (new, old))
+    if ours.best != theirs.best or (ours.name and theirs.name and folded(ours.name) != folded(theirs.name)):
+        raise ConfigError(
+            key,
+            f"that report's score is {quoted(theirs.name or 'unnamed')}, and {theirs.best} is better. "
+            "If this one measures the same, set `score` to match.",
+        )
+
+
 def _relabelled(values: Array | None, order: Array, *, are_labels: bool) -> Array | None:
     if values is None or not len(order) or (values.ndim == 1 and not are_labels):
         return values
@@ -111,6 +124,7 @@ def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs,
             raise
         except EvalReportError as error:
             raise ConfigError(key, str(error)) from None
+        _check_same_score(inputs, old, key)
         order, stored = _class_order(inputs, old, key), old_chunk.samples["test"].take(_row_order(inputs, old, key))
         truth = _relabelled(stored.truth, order, are_labels=True)
         assert truth is not None

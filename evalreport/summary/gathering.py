@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from evalreport.archive import checksums
+from evalreport.archive.folder import read_manifest
 from evalreport.archive.index import damage, read_sound_findings
 from evalreport.config.paths import text_name
 from evalreport.errors import EvalReportError, examples, quoted, suggestion
@@ -23,6 +24,19 @@ def _twins(folders: list[Path], key: Callable[[Path], Hashable]) -> str | None:
     return None
 
 
+def _twins_across_modes(runs: Runs) -> str | None:
+    """A stream has a fingerprint of its own kind, so it is told from a run in memory by its file and its truth."""
+
+    def outline(folder: Path) -> Hashable:
+        data, inputs = runs[folder].findings.data, read_manifest(folder).inputs
+        spread = f"{runs[folder].findings.trivial.get('rmse') or 0:.6g}"
+        return (inputs and inputs[0].sha256) or folder, data.n, spread, *data.classes, *data.class_counts
+
+    streamed = [folder for folder, view in runs.items() if view.findings.settings.streamed]
+    pairs = ([first, second] for first in streamed for second in runs if second not in streamed)
+    return next(filter(None, (_twins(pair, outline) for pair in pairs)), None)
+
+
 def _read(folder: Path) -> View:
     findings = read_sound_findings(folder)
     try:
@@ -40,7 +54,8 @@ def read_runs(folders: list[Path]) -> Runs:
     runs = {folder: _read(folder) for folder in folders}
     if len(runs) < 2:
         raise EvalReportError("a summary compares several data sets. Give two or more report folders.")
-    if twins := _twins(folders, lambda folder: runs[folder].findings.data.fingerprint):
+    twins = _twins(folders, lambda folder: runs[folder].findings.data.fingerprint) or _twins_across_modes(runs)
+    if twins:
         raise EvalReportError(
             f"{twins} were evaluated on the same truth, which would count as two data sets. Leave one out, "
             "or evaluate their models in one run. If their rows do differ, give them a data.id that says so."

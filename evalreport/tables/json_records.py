@@ -46,7 +46,7 @@ def read_json(name: str, text: str, decimal: str) -> Table:
             ) from None
 
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.lstrip().startswith("["):
+    if is_array := text.lstrip().startswith("["):
         records, places = decode(text, 1), Places()
     else:
         by_line = {line: decode(content, line) for line, content in enumerate(text.split("\n"), 1) if content.strip()}
@@ -54,6 +54,12 @@ def read_json(name: str, text: str, decimal: str) -> Table:
     for row in (row for row, record in enumerate(records) if not isinstance(record, dict)):
         raise EvalReportError(
             f'{places.describe(name, row)}: this is not an object. Write a row as {{"y": 1, "p": 2}}.'
+        )
+    is_one_object = len(records) == 1 and not is_array and name.lower().removesuffix(".gz").endswith(".json")
+    if is_one_object and all(isinstance(value, dict | list) for value in records[0].values()):
+        raise EvalReportError(
+            f"{name}: this is one object of columns, and JSON needs an object for each row. "
+            'In pandas, save it with to_json(orient="records").'
         )
     nested: dict[str, list[tuple[str, ...]]] = {}
     for key, *keys in keys_in_objects(records):
