@@ -228,3 +228,16 @@ def test_folds_widen_a_score_near_chance_more_than_a_high_one():
     for model, variance in (("a", 1.75), ("b", 1.3)):
         narrow, wide = (estimate(results, "roc_auc", model) for results in (plain, folded))
         assert ((wide.high - wide.low) / (narrow.high - narrow.low)) ** 2 == approx(variance, rel=0.01)
+
+
+def test_a_few_large_groups_widen_an_error_on_its_worse_side():
+    random = np.random.default_rng(0)
+    group = np.repeat(np.arange(22), [100, 100] + [10] * 20)
+    errors = np.abs(random.normal(size=22)[group] + random.normal(size=400))
+    found = estimate(
+        evaluate("regression", {"y": 0.0, "a": errors, "g": group}, {"a": {"prediction": "a"}}, {"group": "g"}), "mae"
+    )
+    left_out = [errors[group != one].mean() for one in range(22)]
+    squares = np.bincount(group) ** 2.0
+    reach = stats.t.ppf(0.975, squares.sum() ** 2 / (squares @ squares)) * np.std(left_out) * np.sqrt(21)
+    assert found.high == approx(found.value * np.exp(reach / found.value))

@@ -12,7 +12,7 @@ from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import WEIGHT, Cell
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
 from evalreport.predictions import Array
-from evalreport.stats.errors import jackknife_error, ratio, satterthwaite
+from evalreport.stats.errors import jackknife_error, ratio, satterthwaite, variance_degrees
 from evalreport.stats.intervals import (
     Scale,
     critical_value,
@@ -287,6 +287,11 @@ class Evidence:
         if kind.if_rare and subset.census.class_carrying.min() < RARE_CLASS:
             return self._with_a_rare_class(found, kind.if_rare)
         plain = self._on_scale(found, subset.size, subset.degrees)
+        if subset.grouped:
+            # If the largest groups happen to err little, the loss and its error are both too low.
+            degrees = min(subset.degrees, variance_degrees(self.tally[WEIGHT]))
+            wide = self._on_scale(found, subset.size, degrees)
+            plain = replace(plain, low=wide.low) if metric.sign > 0 else replace(plain, high=wide.high)
         if subset.n_units < _FEWEST_TO_STUDENTISE or subset.has_heavy_rows or np.isnan(plain.low).all():
             return plain
         # The delta method gives each resample its own standard error, from the cells' products.
