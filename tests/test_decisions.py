@@ -22,6 +22,7 @@ from scipy import stats
 from sklearn import metrics
 
 import evalreport
+from evalreport.stats.intervals import gap_by_chance
 
 RISK, NUMBER = {"a": {"probability": "a"}}, {"a": {"prediction": "a"}}
 TWO = {name: {"probability": name} for name in "ab"}
@@ -243,3 +244,25 @@ def test_an_own_metric_gets_the_weights_of_the_file_and_groups_in_order():
     assert value(results, "total") == approx(frame.w @ frame.y)
     assert len(seen) > 100
     assert all((np.diff(truth.reshape(-1, 3)) == 1).all() for truth in seen)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_large_amounts_raise_the_upper_end_of_a_cost(seed):
+    y, amounts = np.arange(200) % 5 == 0, np.random.default_rng(seed).lognormal(0, 1.5, 200)
+    results = evaluate("binary", {"y": y * 1, "a": 0.1, "g": amounts}, RISK, costs={"false_negative": "g"})
+    found, squares = estimate(results, "cost"), (amounts * y - np.mean(amounts * y)) ** 2
+    reach = stats.t.ppf(0.975, max(squares.sum() ** 2 / (squares @ squares), 3)) * stats.sem(amounts * y)
+    assert found.value * np.log(found.high / found.value) > 0.95 * reach  # its error is resampled
+
+
+def test_ks_of_noise_reaches_down_to_zero():
+    random = np.random.default_rng(0)
+    frames = ({"y": np.arange(200) % 2, "a": random.random(200)} for _ in range(20))
+    lows = [estimate(evaluate("binary", frame, RISK, metrics=["ks"]), "ks").low for frame in frames]
+    assert lows.count(0) >= 18
+
+
+def test_the_gap_that_chance_gives_is_smirnovs():
+    gap = gap_by_chance(np.array(2000), 0.95)
+    first = np.arange(2000)
+    assert stats.ks_2samp(first, first + gap * 2000, alternative="greater").pvalue == approx(0.025, abs=0.002)

@@ -17,6 +17,7 @@ from evalreport.stats.intervals import (
     Scale,
     critical_value,
     delta_interval,
+    gap_by_chance,
     mover,
     percentile_bootstrap,
     studentised_bootstrap,
@@ -25,6 +26,9 @@ from evalreport.stats.intervals import (
 
 RARE_CLASS = 10
 _MAY_MISS_A_CLASS = 1000  # a smaller sample may well lack a class that has 0.3% of the rows
+# On a flat curve the bias of a maximum grows with the noise, and a resample has only √2 times the sample's.
+_BIAS_SEEN = 2**0.5 - 1
+_FEWEST_DEGREES_OF_A_TAIL = 3  # on fewer, Student's t is absurd
 _FEWEST_TO_STUDENTISE = 10
 _FEWEST_GROUPS_FOR_VARIANCE = 3
 _FEWEST_FOR_STANDARD_ERROR = 4
@@ -194,7 +198,8 @@ class Evidence:
         size = np.where(size > 0, size, rows * subset.size / subset.census.row_size)
         low, high = wilson(value, size, subset.critical(sides.degrees))
         if kind.is_maximum:
-            low = np.maximum(low - np.maximum(np.nanmean(found.resamples) - value, 0), 0)
+            low = np.maximum(low - np.maximum(np.nanmean(found.resamples) - value, 0) / _BIAS_SEEN, 0)
+            low = np.where(value > gap_by_chance(sides.size, subset.level) * subset.widening, low, 0)
         return Bounds.of(low, high, "wilson_resampled", size).without(sides.units < 2, "too_few_in_class")
 
     def _on_scale(self, found: Replicates, size: Array | float, degrees: Array | float | None) -> Bounds:
@@ -282,16 +287,25 @@ class Evidence:
         bounds = Bounds.of(low, np.fmax(seen.high, unseen), "rare_class", subset.size)
         return bounds.without(is_noise(bounds.high - bounds.low, found.value), "no_variation")
 
+    def _lopsided(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
+        """Student's interval, with fewer degrees of freedom on a side that a few units decide."""
+        subset, below, above = self.subset, [self.subset.degrees], [self.subset.degrees]
+        if subset.grouped:
+            # If the largest groups happen to err little, the loss and its error are both too low.
+            (below if found.metric.sign > 0 else above).append(variance_degrees(self.tally[WEIGHT]))
+        if kind.long_tail:
+            apart = np.nan_to_num(self.tally[kind.cells[0]] - found.value * self.tally[WEIGHT])
+            if apart.any():
+                degrees = max(variance_degrees(np.abs(apart)), _FEWEST_DEGREES_OF_A_TAIL)
+                (below if -apart.min() > apart.max() else above).append(degrees)
+        low, high = (self._on_scale(found, subset.size, min(degrees)) for degrees in (below, above))
+        return replace(low, high=high.high)
+
     def _studentised(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
         subset, metric = self.subset, found.metric
         if kind.if_rare and subset.census.class_carrying.min() < RARE_CLASS:
             return self._with_a_rare_class(found, kind.if_rare)
-        plain = self._on_scale(found, subset.size, subset.degrees)
-        if subset.grouped:
-            # If the largest groups happen to err little, the loss and its error are both too low.
-            degrees = min(subset.degrees, variance_degrees(self.tally[WEIGHT]))
-            wide = self._on_scale(found, subset.size, degrees)
-            plain = replace(plain, low=wide.low) if metric.sign > 0 else replace(plain, high=wide.high)
+        plain = self._lopsided(found, kind)
         if subset.n_units < _FEWEST_TO_STUDENTISE or subset.has_heavy_rows or np.isnan(plain.low).all():
             return plain
         # The delta method gives each resample its own standard error, from the cells' products.
@@ -323,7 +337,7 @@ class Evidence:
         )
         if ends is None:
             return plain
-        if subset.grouped:  # resamples know nothing of the large groups that the sample lacks
+        if subset.grouped or kind.long_tail:  # resamples know nothing of the large units that the sample lacks
             ends = np.minimum(ends[0], plain.low), np.maximum(ends[1], plain.high)
         return Bounds.of(*ends, "bootstrap_t", subset.size)
 

@@ -31,7 +31,7 @@ class Costs:
             return np.column_stack([rows.total(self.of(rows, truth, rows.prediction)) for truth in truths])
 
         if_rare = cell("costs by class", had_each_been) if binary and not self.may_gain else None
-        recipe = mean_of(mean_cell("cost", self.of_rows), if_rare=if_rare)
+        recipe = mean_of(mean_cell("cost", self.of_rows), if_rare=if_rare, long_tail=True)
         bounds = UNBOUNDED if self.may_gain else POSITIVE
         return MetricSpec("cost", recipe, "lower", bounds, unit="target", row_loss=self.of_rows)
 

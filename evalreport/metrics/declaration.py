@@ -47,6 +47,7 @@ class Studentised:
 
     cells: tuple[Cell, ...]
     if_rare: Cell | None = None  # units × classes: the sum, had every row been of that class
+    long_tail: bool = False  # a mean of amounts, whose largest a sample is likely to lack
 
 
 @dataclass(frozen=True)
@@ -172,10 +173,11 @@ def share_of_rows(cell: Cell) -> Recipe:
     return share(lambda sums: (sums[cell], sums[WEIGHT]), cell)
 
 
-def mean_of(cell: Cell, *, then: Transform = np.asarray, if_rare: Cell | None = None) -> Recipe:
-    return Recipe(
-        lambda sums: then(ratio(sums[cell], sums[WEIGHT])), (cell, WEIGHT), Studentised((cell, WEIGHT), if_rare)
-    )
+def mean_of(
+    cell: Cell, *, then: Transform = np.asarray, if_rare: Cell | None = None, long_tail: bool = False
+) -> Recipe:
+    cells = (cell, WEIGHT)
+    return Recipe(lambda sums: then(ratio(sums[cell], sums[WEIGHT])), cells, Studentised(cells, if_rare, long_tail))
 
 
 def linearised(value: Callable[[Tally], float], effects: Cell, interval: IntervalKind, *, sorts: bool) -> Recipe:

@@ -96,6 +96,11 @@ def studentised_bootstrap(
     return delta_interval(value, high * error, -low * error, scale) if low < 0 < high else None
 
 
+def gap_by_chance(size: Array, level: float) -> Array:
+    """How far one of two like samples' distribution functions may lead, if each has at least `size` (Smirnov 1939)."""
+    return np.asarray(np.sqrt(-np.log((1 - level) / 2) / size))
+
+
 def mover(values: Array, lows: Array, highs: Array) -> Ends:
     """The interval of a sum of independent terms, recovered from theirs (Zou and Donner 2008).
 
