@@ -42,9 +42,8 @@ class SliceValue:
         error, size = math.hypot(reading.error * subset.widening, reading.run_error), reading.size
         if reading.measure.method == "rare_class":  # a loss that rests on the few rows of one class
             size = min(size, float(subset.census.class_carrying.min()))
-        fewest = (
-            FEWEST_BATCHES - 1 if subset.layout.timeline else FEWEST_TRIALS_TO_TEST
-        )  # batches vary a little in size
+        # Batches vary a little in size, so their effective count falls short of their number.
+        fewest = FEWEST_BATCHES - 1 if subset.layout.timeline else FEWEST_TRIALS_TO_TEST
         degrees = min(size - 1, subset.degrees)
         return cls(slice_, reading.measure, subset.n, subset.census.weight, size, error, degrees, fewest)
 

@@ -59,12 +59,13 @@ def _mean(runs: list[Reading], subset: Subset) -> Reading:
     return replace(mean, measure=Measure(value=value, low=low, high=high, method="runs"))
 
 
-def odd_run(reading: Reading) -> int | None:
-    """The run that lies far beyond both the others' range and the error of the rows, if there is one."""
+def odd_run(reading: Reading) -> tuple[int, float, float] | None:
+    """A run far beyond both the others' range and the error of the rows: its index, its value and their median."""
     if (values := reading.run_values) is None or len(values) < 3:
         return None
     index = int(np.abs(values - np.median(values)).argmax())
     others = np.delete(values, index)
     ordinary = max(float(np.ptp(others)), reading.error) * (1 + 8 / len(others) ** 2)  # few runs may lie close by luck
-    is_odd = reading.error > 0 and abs(values[index] - np.median(others)) > _FAR_OUT * ordinary
-    return index if is_odd else None
+    value, usual = float(values[index]), float(np.median(others))
+    is_odd = reading.error > 0 and abs(value - usual) > _FAR_OUT * ordinary
+    return (index, value, usual) if is_odd else None

@@ -54,7 +54,8 @@ def read_history(
         raise ConfigError(_KEY, f"{table.name} has no rows of the series {examples(absent)}. Add their past.")
     earlier, uneven = _a_season_earlier(codes, times, season, count)
     errors = truth - np.append(truth, np.nan)[earlier]
-    owners, errors = codes[~np.isnan(errors)], errors[~np.isnan(errors)]
+    paired = ~np.isnan(errors)
+    owners, errors = codes[paired], errors[paired]
     absolute, squared = (
         ratio(np.bincount(owners, values, count), np.bincount(owners, minlength=count))
         for values in (np.abs(errors), errors**2)
@@ -63,8 +64,9 @@ def read_history(
     note = Note(
         code="flat_history", params={"count": len(flat), "series": flat[:20] if job.config.report.row_ids else []}
     )
-    gaps = Note(code="uneven_history", params={"count": int((uneven & tested).sum()), "season": season})
-    return History(absolute, squared, season), [note] * bool(flat) + [gaps] * bool((uneven & tested).any())
+    gapped = int((uneven & tested).sum())
+    gaps = Note(code="uneven_history", params={"count": gapped, "season": season})
+    return History(absolute, squared, season), [note] * bool(flat) + [gaps] * bool(gapped)
 
 
 def _a_season_earlier(codes: Array, times: Array, season: int, count: int) -> tuple[Array, Array]:

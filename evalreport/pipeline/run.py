@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
-
 from evalreport.diagnostics.notes import sample_notes
 from evalreport.diagnostics.scene import Scene, Setting
 from evalreport.engine.accumulating import Order, Selection
@@ -42,7 +40,6 @@ from evalreport.results import (
     Gap,
     Mistake,
     Note,
-    Parameter,
     Record,
     Residuals,
     RunSpread,
@@ -257,16 +254,13 @@ def _design_notes(subset: Subset, batches: design.Batches | None) -> Iterator[No
 def _odd_runs(scenes: list[Scene], plan: Plan) -> Iterator[Note]:
     """The other notes see only a model's first run, and a mean hides one that leaked or collapsed."""
     for scene in scenes:
-        reading = scene.readings[plan.primary.key, None]
-        if (index := odd_run(reading)) is not None and reading.run_values is not None:
-            value, others = float(reading.run_values[index]), float(np.median(np.delete(reading.run_values, index)))
-            params: dict[str, Parameter] = {
-                "metric": plan.primary.key,
-                "run": index + 1,
-                "value": value,
-                "others": others,
-            }
-            yield Note(code="odd_run", model=scene.model, params=params)
+        if found := odd_run(scene.readings[plan.primary.key, None]):
+            index, value, others = found
+            yield Note(
+                code="odd_run",
+                model=scene.model,
+                params={"metric": plan.primary.key, "run": index + 1, "value": value, "others": others},
+            )
 
 
 def _run_spreads(scenes: list[Scene], plan: Plan) -> Iterator[RunSpread]:
