@@ -18,8 +18,8 @@ import numpy as np
 from designs import DESIGNS, GROUPS
 from threadpoolctl import threadpool_limits
 
-from evalreport.engine.accumulating import Selection
-from evalreport.inference.readings import value_of
+from evalreport.engine.accumulating import RowFilter
+from evalreport.inference.measurements import value_of
 from evalreport.inference.standings import rank_models
 from evalreport.pipeline.measuring import read_models
 from evalreport.pipeline.subsets import measure_slices
@@ -35,7 +35,7 @@ def true_values(name, population=POPULATION):
     rows = replace(design.draw(np.random.default_rng(0), population, 1), group=None, step=None, slices=None, folds=None)
     with np.errstate(all="ignore"):
         subset, plan = rows.prepare(design.metrics, resamples=0)
-        tally = subset.engine.tally(Selection(), "m0")
+        tally = subset.engine.tally(RowFilter(), "m0")
         return {metric.key: float(value_of(metric, tally)[0][-1]) for metric in plan.by_model["m0"]}
 
 
@@ -79,7 +79,7 @@ def simulate(name, rows, sets, truths, resamples=500):
                     counts["covered", key] += found.low <= truths[key] <= found.high
             for key in design.tested:
                 _count_wins(readings, key, subset, counts)
-            subset.engine.release(Selection())
+            subset.engine.release(RowFilter())
     return counts
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evalreport.config.schema import Config, IntervalConfig
-from evalreport.engine.accumulating import Selection
+from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import MemoryEngine
 from evalreport.inference.subset import Subset
 from evalreport.pipeline import design
@@ -67,4 +67,4 @@ class Simulated:
         plan = replace(
             plan, by_model=dict.fromkeys(layout.runs, metrics), primary=metrics[0], headline=list(keys), threads=1
         )
-        return Subset(engine, Selection(), draws["test"]), plan
+        return Subset(engine, RowFilter(), draws["test"]), plan

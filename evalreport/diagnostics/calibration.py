@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel
 from evalreport.inference.intervals import Bounds, proportion_bounds
-from evalreport.inference.readings import to_measure
+from evalreport.inference.measurements import to_measure
 from evalreport.inference.subset import Subset
 from evalreport.metrics.probability import RELIABILITY
 from evalreport.predictions import Array
@@ -28,9 +28,9 @@ def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) 
     return chi_squared(gaps.sum(axis=0)[used], variance[used]) if used.any() else None
 
 
-def _calibration(scene: Scene) -> list[Calibration]:
-    subset = scene.subset
-    weights, predicted, observed = np.moveaxis(scene.tally[RELIABILITY], 1, 0)
+def _calibration(measured: MeasuredModel) -> list[Calibration]:
+    subset = measured.subset
+    weights, predicted, observed = np.moveaxis(measured.tally[RELIABILITY], 1, 0)
     total = weights.sum(axis=0)
     rate = np.minimum(ratio(observed.sum(axis=0), total), 1)
     bounds = proportion_bounds(observed, weights, subset) if subset.resampled else Bounds.none(rate, "turned_off")
@@ -44,7 +44,7 @@ def _calibration(scene: Scene) -> list[Calibration]:
         for index in np.flatnonzero(total).tolist()
     ]
     p_value = _p_value(weights, predicted, observed, subset) if subset.resampled else None
-    return [Calibration(model=scene.model, bins=bins, p_value=p_value)]
+    return [Calibration(model=measured.model, bins=bins, p_value=p_value)]
 
 
-CALIBRATION = Diagnostic(_calibration, applies=lambda setting: setting.output.gives("confidence"))
+CALIBRATION = Diagnostic(_calibration, applies=lambda planned: planned.output.gives("confidence"))

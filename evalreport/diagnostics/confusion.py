@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, has_labels
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, has_labels
 from evalreport.metrics.summary import Rows, Summary, each
 from evalreport.predictions import Array
 from evalreport.results import ConfusedPair, Confusion
@@ -55,42 +55,46 @@ def _count(rows: Rows) -> list[_Cells]:
 _MATRICES: Summary[list[_Cells]] = Summary("confusion", _count, each(_Cells.__add__), as_given=True)
 
 
-def _record(scene: Scene, cells: _Cells, classes: list[str], order: list[int], label: str | None = None) -> Confusion:
+def _record(
+    measured: MeasuredModel, cells: _Cells, classes: list[str], order: list[int], label: str | None = None
+) -> Confusion:
     if cells.size > MOST_DENSE_CLASSES:
         listed = np.column_stack([*np.divmod(cells.codes, cells.size), cells.counts]).tolist()
-        return Confusion(model=scene.model, classes=classes, counts=None, cells=listed)
+        return Confusion(model=measured.model, classes=classes, counts=None, cells=listed)
     return Confusion(
-        model=scene.model,
+        model=measured.model,
         class_=label,
         classes=[classes[index] for index in order],
         counts=cells.dense(cells.counts, order).tolist(),
-        weighted_counts=None if scene.setting.layout.heaviest is None else cells.dense(cells.weights, order).tolist(),
+        weighted_counts=None
+        if measured.planned.layout.heaviest is None
+        else cells.dense(cells.weights, order).tolist(),
     )
 
 
-def _matrix(scene: Scene) -> list[Confusion]:
-    return [_record(scene, scene.tally[_MATRICES][0], scene.classes, scene.setting.layout.display_order)]
+def _matrix(measured: MeasuredModel) -> list[Confusion]:
+    return [_record(measured, measured.tally[_MATRICES][0], measured.classes, measured.planned.layout.display_order)]
 
 
-def _by_label(scene: Scene) -> list[Confusion]:
-    matrices = zip(scene.tally[_MATRICES], scene.classes, strict=True)
-    return [_record(scene, cells, ["0", "1"], [0, 1], label) for cells, label in matrices]
+def _by_label(measured: MeasuredModel) -> list[Confusion]:
+    matrices = zip(measured.tally[_MATRICES], measured.classes, strict=True)
+    return [_record(measured, cells, ["0", "1"], [0, 1], label) for cells, label in matrices]
 
 
-def _confused_pairs(scene: Scene) -> Iterator[ConfusedPair]:
-    [cells] = scene.tally[_MATRICES]
+def _confused_pairs(measured: MeasuredModel) -> Iterator[ConfusedPair]:
+    [cells] = measured.tally[_MATRICES]
     truth, predicted = np.divmod(cells.codes, cells.size)
     wrong = np.flatnonzero(truth != predicted)
     for at in wrong[np.argsort(-cells.counts[wrong], kind="stable")[:_PAIRS]]:
         yield ConfusedPair(
-            model=scene.model,
-            truth=scene.classes[truth[at]],
-            prediction=scene.classes[predicted[at]],
+            model=measured.model,
+            truth=measured.classes[truth[at]],
+            prediction=measured.classes[predicted[at]],
             count=int(cells.counts[at]),
-            share=cells.counts[at] / scene.subset.census.class_rows[truth[at]],
+            share=cells.counts[at] / measured.subset.row_counts.class_rows[truth[at]],
         )
 
 
-MATRIX = Diagnostic(_matrix, lambda setting: [_MATRICES], has_labels)
+MATRIX = Diagnostic(_matrix, lambda planned: [_MATRICES], has_labels)
 BY_LABEL = Diagnostic(_by_label, MATRIX.reads, has_labels)
 CONFUSED_PAIRS = Diagnostic(_confused_pairs, MATRIX.reads, has_labels)

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, has_scores, rounded_sums
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, has_scores, rounded_sums
 from evalreport.inference.subset import Subset
-from evalreport.metrics import labels, ranking
-from evalreport.metrics.ranking import EDGES, RANKINGS, Ranking, places
-from evalreport.metrics.summary import Known, Rows, cell, derived
+from evalreport.metrics import labels, roc
+from evalreport.metrics.roc import EDGES, SCORE_STEPS, ScoreSteps, places
+from evalreport.metrics.summary import Rows, Settled, cell, derived
 from evalreport.predictions import Array
 from evalreport.results import Band, Curve
 from evalreport.stats.errors import ratio
@@ -44,7 +44,7 @@ def _points(kind: Kind, negatives: Array, positives: Array) -> tuple[Array, Arra
     return (ratio(fp, fp[..., -1:]), recall) if kind == "roc" else (recall, ratio(tp, tp + fp))
 
 
-def _line(kind: Kind, ranked: Ranking) -> tuple[Array, Array]:
+def _line(kind: Kind, ranked: ScoreSteps) -> tuple[Array, Array]:
     x, y = _points(kind, ranked.negatives, ranked.positives)
     if kind == "roc":
         return thin(np.append(0, x), np.append(0, y))
@@ -53,9 +53,9 @@ def _line(kind: Kind, ranked: Ranking) -> tuple[Array, Array]:
     return np.append(0, x), np.append(y[0], y)
 
 
-def _band_places(known: Known) -> Array:
+def _band_places(known: Settled) -> Array:
     """Coarser steps, fine at the top, where few rows decide the precision."""
-    [ranked] = known[RANKINGS]
+    [ranked] = known[SCORE_STEPS]
     x, y = _points("roc", ranked.negatives, ranked.positives)
     levels = np.linspace(0, 1, _BAND_STEPS // 2 + 1)[1:]
     ends = np.concatenate([np.searchsorted(y, levels**1.5), np.searchsorted(x, levels**2), [len(x) - 1]])
@@ -67,7 +67,7 @@ def _count_band_steps(rows: Rows) -> Array:
     return rows.total_by(rows[_BAND_PLACES].take(rows.kept(places)[0]), int(rows[_BAND_PLACES][-1]) + 1)
 
 
-_BAND_PLACES = derived("band places", _band_places, RANKINGS)
+_BAND_PLACES = derived("band places", _band_places, SCORE_STEPS)
 _BAND_COUNTS = cell("band steps", _count_band_steps, EDGES, _BAND_PLACES)
 
 
@@ -98,19 +98,19 @@ def _bands(by_unit: Array, subset: Subset) -> dict[Kind, Band]:
     return bands
 
 
-def _curves(scene: Scene, index: int, label: str | None, bands: dict[Kind, Band]) -> Iterator[Curve]:
-    ranked = scene.tally[RANKINGS][index]
+def _curves(measured: MeasuredModel, index: int, label: str | None, bands: dict[Kind, Band]) -> Iterator[Curve]:
+    ranked = measured.tally[SCORE_STEPS][index]
     positives, negatives = ranked.positives.sum(), ranked.negatives.sum()
     if not (positives and negatives):
         return
     points: dict[Kind, Array] = dict.fromkeys(("roc", "pr"), np.array(np.nan))
-    if scene.setting.output.prediction is not None:
-        tp, fp, _, _ = (outcome[index] for outcome in labels.outcomes(scene.tally.total))
+    if measured.planned.output.prediction is not None:
+        tp, fp, _, _ = (outcome[index] for outcome in labels.outcomes(measured.tally.total))
         points = {"roc": np.array([fp / negatives, tp / positives]), "pr": ratio(tp, np.array([positives, tp + fp]))}
     for kind, point in points.items():
         x, y = _line(kind, ranked)
         yield Curve(
-            model=scene.model,
+            model=measured.model,
             class_=label,
             kind=kind,
             x=rounded_sums(x),
@@ -121,21 +121,21 @@ def _curves(scene: Scene, index: int, label: str | None, bands: dict[Kind, Band]
         )
 
 
-def _of_positive_class(scene: Scene) -> Iterator[Curve]:
-    has_bands = scene.subset.resampled and scene.subset.census.class_carrying.all()
-    return _curves(scene, -1, None, _bands(scene.tally[_BAND_COUNTS], scene.subset) if has_bands else {})
+def _of_positive_class(measured: MeasuredModel) -> Iterator[Curve]:
+    has_bands = measured.subset.resampled and measured.subset.row_counts.class_carrying.all()
+    return _curves(measured, -1, None, _bands(measured.tally[_BAND_COUNTS], measured.subset) if has_bands else {})
 
 
-def _of_each_class(scene: Scene) -> Iterator[Curve]:
+def _of_each_class(measured: MeasuredModel) -> Iterator[Curve]:
     """Of many classes, those that the first model with scores ranks worst."""
-    shown = list(range(len(scene.classes)))
+    shown = list(range(len(measured.classes)))
     if len(shown) > MOST_CURVE_CLASSES:
-        first = next(model for model, output in scene.setting.layout.outputs.items() if output.score is not None)
-        areas = [ranking.area(ranked) for ranked in scene.subset.tally(first)[RANKINGS]]
+        first = next(model for model, output in measured.planned.layout.outputs.items() if output.score is not None)
+        areas = [roc.area(ranked) for ranked in measured.subset.tally(first)[SCORE_STEPS]]
         shown = sorted(np.argsort(areas, kind="stable")[:MOST_CURVE_CLASSES].tolist())
     for index in shown:
-        yield from _curves(scene, index, scene.classes[index], {})
+        yield from _curves(measured, index, measured.classes[index], {})
 
 
-OF_POSITIVE_CLASS = Diagnostic(_of_positive_class, lambda setting: [_BAND_COUNTS], has_scores)
+OF_POSITIVE_CLASS = Diagnostic(_of_positive_class, lambda planned: [_BAND_COUNTS], has_scores)
 OF_EACH_CLASS = Diagnostic(_of_each_class, applies=has_scores)

@@ -8,9 +8,9 @@ import numpy as np
 from evalreport.config.rules import ThresholdRule
 from evalreport.metrics import bins
 from evalreport.metrics.costs import Costs
-from evalreport.metrics.cutoffs import Sweep, reaches
-from evalreport.metrics.ranking import EDGES, RANKINGS, by_place, places
-from evalreport.metrics.summary import Known, Rows, Summary, derived
+from evalreport.metrics.cutoffs import RocPoints, reaches
+from evalreport.metrics.roc import EDGES, SCORE_STEPS, by_place, places
+from evalreport.metrics.summary import Rows, Settled, Summary, derived
 from evalreport.metrics.tally import Tally
 from evalreport.predictions import Array, Output, cut_for
 
@@ -56,14 +56,14 @@ def _extremes(rows: Rows) -> _Extremes:
     return _Extremes(*_ends(rows.kept(places)[0] >> 1, bins.n_bins(rows[EDGES][0]), score, score), *sides)
 
 
-def _by_step(known: Known) -> _Extremes:
-    [ranking], found = known[RANKINGS], known[_BY_BIN]
+def _by_step(known: Settled) -> _Extremes:
+    [ranking], found = known[SCORE_STEPS], known[_BY_BIN]
     ends = _ends(ranking.step, len(ranking.positives), found.lowest, found.highest)
     return _Extremes(*ends, found.past_reach, found.within_reach)
 
 
 _BY_BIN: Summary[_Extremes] = Summary("extremes by bin", _extremes, after=(EDGES,))
-EXTREMES = derived("extremes by step", _by_step, RANKINGS, _BY_BIN)
+EXTREMES = derived("extremes by step", _by_step, SCORE_STEPS, _BY_BIN)
 
 
 def _shortest_between(low: float, high: float, *, logit: bool) -> float:
@@ -93,8 +93,8 @@ def _reachable_steps(ends: _Extremes, output: Output) -> tuple[int, int]:
     return max(int((ends.highest > highest).sum()) - 1, 0), int((ends.lowest > lowest).sum()) - 1
 
 
-def _operating_thresholds(known: Known) -> dict[str, float]:
-    [ranking], ends, output = known[RANKINGS], known[EXTREMES], known.output
+def _operating_thresholds(known: Settled) -> dict[str, float]:
+    [ranking], ends, output = known[SCORE_STEPS], known[EXTREMES], known.output
     tp, fp = np.cumsum(ranking.positives), np.cumsum(ranking.negatives)
     if not (tp[-1] and fp[-1]):
         return dict.fromkeys(POINT_RULES, 0.5)
@@ -119,7 +119,7 @@ def _operating_thresholds(known: Known) -> dict[str, float]:
     return thresholds
 
 
-OPERATING_THRESHOLDS = derived("operating thresholds", _operating_thresholds, RANKINGS, EXTREMES)
+OPERATING_THRESHOLDS = derived("operating thresholds", _operating_thresholds, SCORE_STEPS, EXTREMES)
 
 
 def cost_by_place(costs: Costs) -> Summary[Array]:
@@ -132,15 +132,15 @@ def cost_by_place(costs: Costs) -> Summary[Array]:
 
 
 def _costs_of_sweep(tally: Tally, costs: Costs) -> Array:
-    [ranking] = tally[RANKINGS]
+    [ranking] = tally[SCORE_STEPS]
     spared, called = (np.bincount(ranking.step, side[0::2] + side[1::2]) for side in tally[cost_by_place(costs)])
     return np.asarray(spared.sum() + np.append(0, np.cumsum(called - spared)))
 
 
 def settle_rule(rule: ThresholdRule, tally: Tally, costs: Costs | None) -> tuple[float, float] | None:
     """The threshold, midway between the scores at the cut, and the value that it gives. None if no cut will do."""
-    [ranking], ends, output = tally[RANKINGS], tally[EXTREMES], tally.output
-    sweep = Sweep.of(ranking.negatives, ranking.positives)
+    [ranking], ends, output = tally[SCORE_STEPS], tally[EXTREMES], tally.output
+    sweep = RocPoints.of(ranking.negatives, ranking.positives)
     values = {
         "recall": sweep.recall,
         "specificity": sweep.specificity,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels
-from evalreport.inference.readings import number
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, has_labels
+from evalreport.inference.measurements import number
 from evalreport.metrics import bins
 from evalreport.metrics.declaration import ByRow, Proportion
 from evalreport.metrics.labels import wrong_labels
@@ -69,7 +69,7 @@ class Severity:
 
     loss: ByRow  # above 0 where a row is wrong
     order: Callable[[Rows, Array], tuple[Array, Array | None]]
-    kind: Callable[[Setting], str | None]
+    kind: Callable[[PlannedModel], str | None]
 
 
 def _by_residual(rows: Rows, wrong: Array) -> tuple[Array, Array]:
@@ -106,18 +106,18 @@ _MIDDLE_SCORE: Summary[float] = Summary(
 )
 
 
-def _confidence_kind(setting: Setting) -> str | None:
-    return "confidence" if setting.output.gives("confidence") else "score" if setting.output.gives("score") else None
+def _confidence_kind(planned: PlannedModel) -> str | None:
+    return "confidence" if planned.output.gives("confidence") else "score" if planned.output.gives("score") else None
 
 
-BY_RESIDUAL = Severity(absolute_error, _by_residual, lambda setting: "residual")
-BY_WRONG_LABELS = Severity(wrong_labels, _by_wrong_labels, lambda setting: "wrong_labels")
+BY_RESIDUAL = Severity(absolute_error, _by_residual, lambda planned: "residual")
+BY_WRONG_LABELS = Severity(wrong_labels, _by_wrong_labels, lambda planned: "wrong_labels")
 BY_CONFIDENCE = Severity(wrong_labels, _by_confidence, _confidence_kind)
 
 
-def _own_loss(setting: Setting) -> ByRow | None:
+def _own_loss(planned: PlannedModel) -> ByRow | None:
     """The primary metric's loss, where it says more than right or wrong, or than the size of the error."""
-    primary = setting.primary
+    primary = planned.primary
     return (
         None
         if isinstance(primary.recipe.interval, Proportion) or primary.row_loss is absolute_error
@@ -132,8 +132,8 @@ def _label(rows: Rows, value: Array) -> Shown:
 
 
 def worst_rows(severity: Severity) -> Diagnostic:
-    def summary(setting: Setting) -> Summary[_Worst]:
-        own, output = _own_loss(setting), setting.output
+    def summary(planned: PlannedModel) -> Summary[_Worst]:
+        own, output = _own_loss(planned), planned.output
 
         def of_chunk(rows: Rows) -> _Worst:
             loss = (own or severity.loss)(rows)
@@ -146,39 +146,39 @@ def worst_rows(severity: Severity) -> Diagnostic:
 
             return _worst(rows, wrong, order, shown)
 
-        uncut = output.score_kind == "score" and output.threshold is None and setting.layout.has_positive
+        uncut = output.score_kind == "score" and output.threshold is None and planned.layout.has_positive
         return Summary("worst rows", of_chunk, after=(_MIDDLE_SCORE,) if uncut else ())
 
-    def find(scene: Scene) -> Iterator[Mistake]:
-        setting, worst = scene.setting, scene.tally[summary(scene.setting)]
+    def find(measured: MeasuredModel) -> Iterator[Mistake]:
+        planned, worst = measured.planned, measured.tally[summary(measured.planned)]
         for row in worst.rows:
             yield Mistake(
-                model=scene.model,
-                row=row.name if setting.row_ids else None,
+                model=measured.model,
+                row=row.name if planned.row_ids else None,
                 truth=row.first,
                 prediction=row.second,
                 size=row.size,
-                kind="loss" if _own_loss(setting) else severity.kind(setting),
-                context=row.context if setting.row_ids else {},
+                kind="loss" if _own_loss(planned) else severity.kind(planned),
+                context=row.context if planned.row_ids else {},
                 more_tied=worst.more_tied if row is worst.rows[-1] else 0,
             )
 
-    return Diagnostic(find, lambda setting: [summary(setting)], has_labels)
+    return Diagnostic(find, lambda planned: [summary(planned)], has_labels)
 
 
-def _baselines(setting: Setting) -> list[str]:
+def _baselines(planned: PlannedModel) -> list[str]:
     """The baseline, or while it is not known, the few models that may turn out to be it."""
     candidates = (
-        [setting.baseline] if setting.baseline else setting.others * (len(setting.others) < _MOST_FORESEEN_BASELINES)
+        [planned.baseline] if planned.baseline else planned.others * (len(planned.others) < _MOST_FORESEEN_BASELINES)
     )
-    return [model for model in candidates if model != setting.model and setting.has_labels_of(model)]
+    return [model for model in candidates if model != planned.model and planned.has_labels_of(model)]
 
 
 def changes(loss: ByRow) -> Diagnostic:
     """A row is fixed when its loss is smaller than the baseline's, and broken when it is larger."""
 
-    def summary(setting: Setting, baseline: str) -> Summary[Array]:
-        own = (_own_loss(setting) if setting.primary.needs == "prediction" else None) or loss
+    def summary(planned: PlannedModel, baseline: str) -> Summary[Array]:
+        own = (_own_loss(planned) if planned.primary.needs == "prediction" else None) or loss
 
         def of_chunk(rows: Rows) -> Array:
             after, before = own(rows), own(rows.peer(baseline))
@@ -186,13 +186,13 @@ def changes(loss: ByRow) -> Diagnostic:
 
         return Summary(f"changes from {baseline}", of_chunk, peers=(baseline,), as_given=True)
 
-    def find(scene: Scene) -> Iterator[Change]:
-        for baseline in _baselines(scene.setting):
-            fixed, broken = scene.tally[summary(scene.setting, baseline)].tolist()
-            yield Change(model=scene.model, against=baseline, fixed=fixed, broken=broken)
+    def find(measured: MeasuredModel) -> Iterator[Change]:
+        for baseline in _baselines(measured.planned):
+            fixed, broken = measured.tally[summary(measured.planned, baseline)].tolist()
+            yield Change(model=measured.model, against=baseline, fixed=fixed, broken=broken)
 
-    def reads(setting: Setting) -> list[Summary[Array]]:
-        return [summary(setting, baseline) for baseline in _baselines(setting)]
+    def reads(planned: PlannedModel) -> list[Summary[Array]]:
+        return [summary(planned, baseline) for baseline in _baselines(planned)]
 
     return Diagnostic(find, reads, has_labels, needs_baseline=True)
 
@@ -207,13 +207,13 @@ def _furthest_from(baseline: str) -> Summary[_Worst]:
     return Summary(f"furthest from {baseline}", of_chunk, peers=(baseline,))
 
 
-def _disagreements(scene: Scene) -> Iterator[Disagreement]:
-    for baseline in _baselines(scene.setting):
-        worst, named = scene.tally[_furthest_from(baseline)], scene.setting.row_ids
+def _disagreements(measured: MeasuredModel) -> Iterator[Disagreement]:
+    for baseline in _baselines(measured.planned):
+        worst, named = measured.tally[_furthest_from(baseline)], measured.planned.row_ids
         for row in worst.rows:
             assert isinstance(row.first, float) and isinstance(row.second, float)
             yield Disagreement(
-                model=scene.model,
+                model=measured.model,
                 against=baseline,
                 row=row.name if named else None,
                 value=row.first,
@@ -224,5 +224,5 @@ def _disagreements(scene: Scene) -> Iterator[Disagreement]:
 
 
 DISAGREEMENTS = Diagnostic(
-    _disagreements, lambda setting: map(_furthest_from, _baselines(setting)), needs_baseline=True
+    _disagreements, lambda planned: map(_furthest_from, _baselines(planned)), needs_baseline=True
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, has_labels
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, has_labels
 from evalreport.inference.intervals import RARE_CLASS
 from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, probability
@@ -20,71 +20,80 @@ _ENOUGH_TO_DOUBT = 30  # below this many rows, a wide interval says more about t
 
 
 def sample_notes(subset: Subset) -> Iterator[Note]:
-    census, layout = subset.census, subset.layout
-    counts, classes, occurring = census.class_carrying, layout.classes, np.flatnonzero(census.class_carrying)
-    groups = np.count_nonzero(census.group_weights) if census.group_weights is not None and layout.groups else None
+    row_counts, layout = subset.row_counts, subset.layout
+    counts, classes, occurring = row_counts.class_carrying, layout.classes, np.flatnonzero(row_counts.class_carrying)
+    groups = (
+        np.count_nonzero(row_counts.group_weights) if row_counts.group_weights is not None and layout.groups else None
+    )
     if groups is not None and groups < FEW_GROUPS:
         yield Note(code="small_sample", variant="groups", params={"count": int(groups)})
     elif groups is not None and round(subset.size) < FEW_GROUPS:
         yield Note(code="small_sample", variant="uneven", params={"count": round(subset.size), "total": int(groups)})
     elif subset.n < SMALL_ROWS:
         yield Note(code="small_sample", params={"count": subset.n})
-    elif groups is None and census.row_size < SMALL_ROWS:
-        yield Note(code="small_sample", variant="weights", params={"count": round(census.row_size)})
+    elif groups is None and row_counts.row_size < SMALL_ROWS:
+        yield Note(code="small_sample", variant="weights", params={"count": round(row_counts.row_size)})
     elif rare := [classes[index] for index in occurring if counts[index] < RARE_CLASS]:
         yield Note(code="small_sample", variant="classes", params={"classes": rare, "count": RARE_CLASS})
     if absent := [classes[index] for index in np.flatnonzero(counts == 0)]:
-        variant = "weightless" if census.carrying < census.n else "binary" if layout.has_positive else None
+        variant = "weightless" if row_counts.carrying < row_counts.n else "binary" if layout.has_positive else None
         yield Note(code="class_not_in_truth", variant=variant, params={"classes": absent})
 
 
 def imbalance(subset: Subset) -> Iterator[Note]:
     """For tasks in which each row has one class."""
-    weights = subset.census.class_weights
+    weights = subset.row_counts.class_weights
     share, least = weights.max() / weights.sum(), weights[weights > 0].min()
     if share >= 0.5 and weights.max() >= 4 * least * (1 - 1e-9):
         yield Note(code="imbalance", params={"label": subset.layout.classes[weights.argmax()], "share": share})
 
 
-def note_on(scene: Scene, code: str, variant: str | None = None, **params: Parameter) -> Note:
-    return Note(code=code, model=scene.model, variant=variant, params=params)
+def note_on(measured: MeasuredModel, code: str, variant: str | None = None, **params: Parameter) -> Note:
+    return Note(code=code, model=measured.model, variant=variant, params=params)
 
 
-def _beats_trivial(scene: Scene, key: str) -> bool | None:
-    found, bar = scene.measure(key), scene.trivial.get(key)
+def _beats_trivial(measured: MeasuredModel, key: str) -> bool | None:
+    found, bar = measured.measure(key), measured.trivial.get(key)
     if found.value is None or bar is None:
         return None
-    sign = scene.readings[key, None].metric.sign
-    worst = (found.low if sign > 0 else found.high) if scene.subset.census.carrying >= _ENOUGH_TO_DOUBT else None
+    sign = measured.measurements[key, None].metric.sign
+    worst = (found.low if sign > 0 else found.high) if measured.subset.row_counts.carrying >= _ENOUGH_TO_DOUBT else None
     return sign * ((found.value if worst is None else worst) - bar) > 1e-12
 
 
 def no_better_than_trivial(keys: tuple[str, ...], ranking: str | None = None, variant: str | None = None) -> Diagnostic:
     """A model tuned for recall may lose on accuracy and still be useful, so it must fail on all of `keys`."""
 
-    def find(scene: Scene) -> Iterator[Note]:
-        judged = keys if has_labels(scene.setting) else (ranking,) if ranking else ()
-        beats = [_beats_trivial(scene, key) for key in judged]
-        if not beats or any(beats) or None in beats or np.count_nonzero(scene.subset.census.class_carrying) == 1:
+    def find(measured: MeasuredModel) -> Iterator[Note]:
+        judged = keys if has_labels(measured.planned) else (ranking,) if ranking else ()
+        beats = [_beats_trivial(measured, key) for key in judged]
+        if not beats or any(beats) or None in beats or np.count_nonzero(measured.subset.row_counts.class_carrying) == 1:
             return
-        key, value = judged[0], scene.measure(judged[0]).value
-        if ranking and key != ranking and _beats_trivial(scene, ranking):
+        key, value = judged[0], measured.measure(judged[0]).value
+        if ranking and key != ranking and _beats_trivial(measured, ranking):
             yield note_on(
-                scene, "poor_threshold", metric=key, value=value, ranking=ranking, area=scene.measure(ranking).value
+                measured,
+                "poor_threshold",
+                metric=key,
+                value=value,
+                ranking=ranking,
+                area=measured.measure(ranking).value,
             )
         else:
             kind = "chance" if key == ranking else variant
-            yield note_on(scene, "no_better_than_trivial", kind, metric=key, value=value, trivial=scene.trivial[key])
+            yield note_on(
+                measured, "no_better_than_trivial", kind, metric=key, value=value, trivial=measured.trivial[key]
+            )
 
     return Diagnostic(find)
 
 
 def inverted_score(key: str) -> Diagnostic:
-    def find(scene: Scene) -> Iterator[Note]:
-        auc = scene.measure(key)
-        untested = auc.no_interval == "turned_off" and scene.subset.census.carrying >= _ENOUGH_TO_DOUBT
+    def find(measured: MeasuredModel) -> Iterator[Note]:
+        auc = measured.measure(key)
+        untested = auc.no_interval == "turned_off" and measured.subset.row_counts.carrying >= _ENOUGH_TO_DOUBT
         if auc.value is not None and (auc.value < 0.35 if untested else auc.high is not None and auc.high < 0.5):
-            yield note_on(scene, "inverted_score", metric=key, value=auc.value)
+            yield note_on(measured, "inverted_score", metric=key, value=auc.value)
 
     return Diagnostic(find)
 
@@ -99,39 +108,39 @@ def _equals_truth(rows: Rows) -> bool:
 _EQUALS_TRUTH: Summary[bool] = Summary("equals the truth", _equals_truth, min, as_given=True)
 
 
-def _identical_to_truth(scene: Scene) -> Iterator[Note]:
-    if scene.tally[_EQUALS_TRUTH]:
-        yield note_on(scene, "identical_to_truth", count=scene.subset.n)
+def _identical_to_truth(measured: MeasuredModel) -> Iterator[Note]:
+    if measured.tally[_EQUALS_TRUTH]:
+        yield note_on(measured, "identical_to_truth", count=measured.subset.n)
 
 
-def _negative_r2(scene: Scene) -> Iterator[Note]:
-    r2 = scene.measure("r2").value
+def _negative_r2(measured: MeasuredModel) -> Iterator[Note]:
+    r2 = measured.measure("r2").value
     if r2 is not None and r2 < -1e-12:
-        yield note_on(scene, "negative_r2", value=r2)
+        yield note_on(measured, "negative_r2", value=r2)
 
 
-def _overflow(scene: Scene) -> Iterator[Note]:
-    if any(reading.measure.undefined == "overflow" for reading in scene.readings.values()):
-        yield note_on(scene, "diverged")
+def _overflow(measured: MeasuredModel) -> Iterator[Note]:
+    if any(measurement.measure.undefined == "overflow" for measurement in measured.measurements.values()):
+        yield note_on(measured, "diverged")
 
 
-def _outliers(scene: Scene) -> Iterator[Note]:
-    sizes, rows = scene.tally[SIZES], scene.subset.census.carrying
+def _outliers(measured: MeasuredModel) -> Iterator[Note]:
+    sizes, rows = measured.tally[SIZES], measured.subset.row_counts.carrying
     far = sizes.values > 7.5 * sizes.median  # five standard deviations of normal errors
     count = int(sizes.rows[far].sum())
     if rows >= 10 and 0 < count <= max(1, 0.05 * rows):
         squares = sizes.weights * (sizes.values / sizes.values[-1]) ** 2
         if (share := float(squares[far].sum() / squares.sum())) > 0.5:
-            yield note_on(scene, "outliers", count=count, share=share)
+            yield note_on(measured, "outliers", count=count, share=share)
 
 
-def _miscalibrated(scene: Scene) -> Iterator[Note]:
-    ece = scene.measure("ece").value
-    for found in scene.found:
+def _miscalibrated(measured: MeasuredModel) -> Iterator[Note]:
+    ece = measured.measure("ece").value
+    for found in measured.found:
         if isinstance(found, Calibration) and ece is not None and found.p_value is not None:
             rate = math.fsum(item.share * (item.observed.value or 0) for item in found.bins)
             if ece >= min(0.03, 0.3 * min(rate, 1 - rate)) and found.p_value < 0.01:
-                yield note_on(scene, "miscalibrated", value=ece, p=found.p_value)
+                yield note_on(measured, "miscalibrated", value=ece, p=found.p_value)
 
 
 def _count_certain(rows: Rows) -> Array:
@@ -142,22 +151,22 @@ def _count_certain(rows: Rows) -> Array:
 _CERTAIN: Summary[Array] = Summary("certain rows", _count_certain)
 
 
-def _clipped(scene: Scene) -> Iterator[Note]:
-    wrong, right = scene.tally[_CERTAIN].tolist()
+def _clipped(measured: MeasuredModel) -> Iterator[Note]:
+    wrong, right = measured.tally[_CERTAIN].tolist()
     if wrong or right:
-        yield note_on(scene, "clipped", None if wrong else "harmless", count=wrong + right, wrong=wrong)
+        yield note_on(measured, "clipped", None if wrong else "harmless", count=wrong + right, wrong=wrong)
 
 
-def _undefined_as_zero(scene: Scene) -> Iterator[Note]:
-    found = labels.outcomes(scene.tally.total)
-    if never := [scene.classes[index] for index in np.flatnonzero((found.tp + found.fp == 0) & (found.fn > 0))]:
-        yield note_on(scene, "undefined_as_zero", classes=never)
+def _undefined_as_zero(measured: MeasuredModel) -> Iterator[Note]:
+    found = labels.outcomes(measured.tally.total)
+    if never := [measured.classes[index] for index in np.flatnonzero((found.tp + found.fp == 0) & (found.fn > 0))]:
+        yield note_on(measured, "undefined_as_zero", classes=never)
 
 
-IDENTICAL_TO_TRUTH = Diagnostic(_identical_to_truth, lambda setting: [_EQUALS_TRUTH], has_labels)
+IDENTICAL_TO_TRUTH = Diagnostic(_identical_to_truth, lambda planned: [_EQUALS_TRUTH], has_labels)
 NEGATIVE_R2 = Diagnostic(_negative_r2)
 OVERFLOW = Diagnostic(_overflow)
 OUTLIERS = Diagnostic(_outliers, applies=has_labels)
 MISCALIBRATED = Diagnostic(_miscalibrated)
-CLIPPED = Diagnostic(_clipped, lambda setting: [_CERTAIN], lambda setting: setting.output.gives("probability"))
+CLIPPED = Diagnostic(_clipped, lambda planned: [_CERTAIN], lambda planned: planned.output.gives("probability"))
 UNDEFINED_AS_ZERO = Diagnostic(_undefined_as_zero, applies=has_labels)

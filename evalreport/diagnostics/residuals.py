@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels, rounded
-from evalreport.metrics.census import CENSUS
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, has_labels, rounded
 from evalreport.metrics.regression import ERROR_SIZE, PREDICTION, TRUTH, error
-from evalreport.metrics.summary import Known, Rows, Summary, derived, each
+from evalreport.metrics.row_counts import ROW_COUNTS
+from evalreport.metrics.summary import Rows, Settled, Summary, derived, each
 from evalreport.predictions import Array
 from evalreport.results import Cloud, Residuals
 
@@ -28,7 +28,7 @@ def _covering(low: float, high: float) -> Range:
     return low - margin, high + margin
 
 
-def _ranges(own: Known | Rows, others: Sequence[Known | Rows]) -> tuple[Range, Range]:
+def _ranges(own: Settled | Rows, others: Sequence[Settled | Rows]) -> tuple[Range, Range]:
     """Of the values and of the errors. Models share each axis, so that their panels compare, unless one diverged."""
     truth, models = own[TRUTH], [own, *others]
     limit = DIVERGED * max(truth.high - truth.low, min(model[ERROR_SIZE].high for model in models))
@@ -41,19 +41,19 @@ def _bin(values: Array, span: Range, count: int) -> Array:
     return np.clip((values - span[0]) * (count / (span[1] - span[0])), 0, count - 1).astype(np.int16)
 
 
-def _peers(setting: Setting) -> list[str]:
-    return list(filter(setting.has_labels_of, setting.others))
+def _peers(planned: PlannedModel) -> list[str]:
+    return list(filter(planned.has_labels_of, planned.others))
 
 
 def _error_bins(rows: int) -> int:
     return min(round(2.5 * math.cbrt(rows)) | 1, _MOST_ERROR_BINS)  # odd, so that one is centred on zero
 
 
-_CARRYING = derived("rows that carry weight", lambda known: known[CENSUS].carrying)
+_CARRYING = derived("rows that carry weight", lambda known: known[ROW_COUNTS].carrying)
 
 
-def _summary(setting: Setting) -> Summary[list[Any]]:
-    peers = _peers(setting)
+def _summary(planned: PlannedModel) -> Summary[list[Any]]:
+    peers = _peers(planned)
 
     def of_chunk(rows: Rows) -> list[Any]:
         values, errors = _ranges(rows, list(map(rows.peer, peers)))
@@ -79,10 +79,10 @@ def _points(x: Array, y: Array, x_range: Range, y_range: Range) -> Cloud:
     return Cloud(x_range=x_range, y_range=y_range, x=sides[0], y=sides[1])
 
 
-def _residuals(scene: Scene) -> list[Residuals]:
-    values, errors = _ranges(scene.tally, [scene.subset.tally(model) for model in _peers(scene.setting)])
-    shares, *clouds = scene.tally[_summary(scene.setting)]
-    if scene.tally[_CARRYING] <= MOST_POINTS:
+def _residuals(measured: MeasuredModel) -> list[Residuals]:
+    values, errors = _ranges(measured.tally, [measured.subset.tally(model) for model in _peers(measured.planned)])
+    shares, *clouds = measured.tally[_summary(measured.planned)]
+    if measured.tally[_CARRYING] <= MOST_POINTS:
         truth, prediction = np.array(clouds[1:])[:, np.argsort(clouds[0])]
         fit, residual = (
             _points(truth, prediction, values, values),
@@ -92,7 +92,7 @@ def _residuals(scene: Scene) -> list[Residuals]:
         fit = Cloud(x_range=values, y_range=values, counts=clouds[0].tolist())
         residual = Cloud(x_range=values, y_range=errors, counts=clouds[1].tolist())
     edges, shares = np.linspace(*errors, len(shares) + 1).tolist(), rounded(shares / shares.sum(), 8)
-    return [Residuals(model=scene.model, fit=fit, residual=residual, edges=edges, shares=shares)]
+    return [Residuals(model=measured.model, fit=fit, residual=residual, edges=edges, shares=shares)]
 
 
-RESIDUALS = Diagnostic(_residuals, lambda setting: [_summary(setting)], has_labels)
+RESIDUALS = Diagnostic(_residuals, lambda planned: [_summary(planned)], has_labels)

@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 
 from evalreport.diagnostics.cuts import EXTREMES, OPERATING_THRESHOLDS, POINT_RULES
+from evalreport.diagnostics.declaration import (
+    Diagnostic,
+    MeasuredModel,
+    PlannedModel,
+    has_labels,
+    has_scores,
+    rounded_sums,
+)
 from evalreport.diagnostics.notes import note_on
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting, has_labels, has_scores, rounded_sums
-from evalreport.inference.readings import Readings, number, read_metrics
+from evalreport.inference.measurements import Measurements, number, read_metrics
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
-from evalreport.metrics.summary import Cell, Known, Rows, Summary, cell, derived, given
+from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, given
 from evalreport.predictions import Array, cut_for
 from evalreport.results import Note, OperatingPoint, Thresholds
 from evalreport.stats.errors import ratio
@@ -28,28 +35,28 @@ def _outcomes_at(rule: str) -> Cell:
     return cell(f"outcomes at {rule}", sums, OPERATING_THRESHOLDS)
 
 
-def _point(rule: str, threshold: float | None, readings: Readings) -> OperatingPoint:
-    measures = {metric.key: readings[metric.key, None].measure for metric in RATES}
+def _point(rule: str, threshold: float | None, measurements: Measurements) -> OperatingPoint:
+    measures = {metric.key: measurements[metric.key, None].measure for metric in RATES}
     return OperatingPoint(rule=rule, threshold=threshold, measures=measures)
 
 
-def _movable_points(setting: Setting) -> tuple[str, ...]:
+def _movable_points(planned: PlannedModel) -> tuple[str, ...]:
     # A confidence comes with its labels, so no threshold in a config could move them.
-    return () if setting.output.score_kind == "confidence" else POINT_RULES
+    return () if planned.output.score_kind == "confidence" else POINT_RULES
 
 
-def _operating_points(scene: Scene) -> Iterator[OperatingPoint]:
-    output = scene.setting.output
+def _operating_points(measured: MeasuredModel) -> Iterator[OperatingPoint]:
+    output = measured.planned.output
     if output.prediction is not None:
         configured = output.threshold if isinstance(output.threshold, float) else None
-        yield _point("configured", configured, read_metrics(scene.subset, scene.model, RATES))
-    for rule in _movable_points(scene.setting):
-        tally = scene.tally.swapping({labels.OUTCOMES: _outcomes_at(rule)})
-        readings = read_metrics(scene.subset, scene.model, RATES, tally=tally)
-        yield _point(rule, scene.tally[OPERATING_THRESHOLDS][rule], readings)
+        yield _point("configured", configured, read_metrics(measured.subset, measured.model, RATES))
+    for rule in _movable_points(measured.planned):
+        tally = measured.tally.swapping({labels.OUTCOMES: _outcomes_at(rule)})
+        measurements = read_metrics(measured.subset, measured.model, RATES, tally=tally)
+        yield _point(rule, measured.tally[OPERATING_THRESHOLDS][rule], measurements)
 
 
-def _grid(known: Known) -> Array:
+def _grid(known: Settled) -> Array:
     if known.output.probability is not None:
         return np.arange(100) / 100
     low, high = known[EXTREMES].lowest[-1], known[EXTREMES].highest[0]
@@ -83,12 +90,12 @@ def _cuts_passed(cuts: Array, rows: Rows) -> Array:
     return np.asarray(nearest + (rows.score > cuts[nearest]))
 
 
-def _thresholds(scene: Scene) -> Iterator[Thresholds]:
-    if not scene.subset.census.class_carrying.all():
+def _thresholds(measured: MeasuredModel) -> Iterator[Thresholds]:
+    if not measured.subset.row_counts.class_carrying.all():
         return
-    grid, costs, sums = scene.tally[_GRID], scene.setting.costs, scene.tally[_above(scene.setting.costs)]
+    grid, costs, sums = measured.tally[_GRID], measured.planned.costs, measured.tally[_above(measured.planned.costs)]
     (negatives, positives, of_none, of_all), (fp, tp, spared, called) = sums[:, 0], sums[:, 1:]
-    total, is_probability = positives + negatives, scene.setting.output.probability is not None
+    total, is_probability = positives + negatives, measured.planned.output.probability is not None
     series = {
         "recall": tp / positives,
         "specificity": 1 - fp / negatives,
@@ -101,25 +108,25 @@ def _thresholds(scene: Scene) -> Iterator[Thresholds]:
 
     has_costs = costs is not None and np.isfinite(sums).all()
     yield Thresholds(
-        model=scene.model,
+        model=measured.model,
         thresholds=grid.tolist(),
         series={key: [number(value) for value in values.round(10).round(4)] for key, values in series.items()},
         net_benefit=net_benefit(tp, fp),
         net_benefit_of_all=net_benefit(positives, negatives),
-        points=list(_operating_points(scene)),
+        points=list(_operating_points(measured)),
         cost=[float(f"{value:.6g}") for value in (of_none - spared + called) / total] if has_costs else None,
         cost_of_all=of_all / total if has_costs else None,
         cost_of_none=of_none / total if has_costs else None,
     )
 
 
-def _dearer_than_no_model(scene: Scene) -> Iterator[Note]:
+def _dearer_than_no_model(measured: MeasuredModel) -> Iterator[Note]:
     """Under uneven costs, the commonest answer is seldom the best that can be done without a model."""
-    assert scene.setting.costs is not None
-    cost, fixed = scene.measure("cost").value, scene.tally[_fixed_costs(scene.setting.costs)]
+    assert measured.planned.costs is not None
+    cost, fixed = measured.measure("cost").value, measured.tally[_fixed_costs(measured.planned.costs)]
     of_none, of_all = fixed[:2] / fixed[2]
     if cost is not None and cost > (least := float(min(of_none, of_all))) + 1e-9 * abs(cost):
-        yield note_on(scene, "dearer_than_no_model", "all" if of_all < of_none else None, value=cost, fixed=least)
+        yield note_on(measured, "dearer_than_no_model", "all" if of_all < of_none else None, value=cost, fixed=least)
 
 
 def _fixed_costs(costs: Costs) -> Summary[Array]:
@@ -130,13 +137,13 @@ def _fixed_costs(costs: Costs) -> Summary[Array]:
     return Summary("cost of a fixed answer", of_chunk)
 
 
-def _reads(setting: Setting) -> list[Summary[Any]]:
-    return [_above(setting.costs), *map(_outcomes_at, _movable_points(setting))]
+def _reads(planned: PlannedModel) -> list[Summary[Any]]:
+    return [_above(planned.costs), *map(_outcomes_at, _movable_points(planned))]
 
 
 THRESHOLDS = Diagnostic(_thresholds, _reads, has_scores)
 DEARER_THAN_NO_MODEL = Diagnostic(
     _dearer_than_no_model,
-    lambda setting: [_fixed_costs(setting.costs)] if setting.costs else [],
-    lambda setting: setting.costs is not None and has_labels(setting),
+    lambda planned: [_fixed_costs(planned.costs)] if planned.costs else [],
+    lambda planned: planned.costs is not None and has_labels(planned),
 )

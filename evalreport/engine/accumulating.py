@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalreport.engine.draws import Dealing
-from evalreport.metrics.census import CENSUS, Census
+from evalreport.engine.draws import UnitAssignment
+from evalreport.metrics.row_counts import ROW_COUNTS, RowCounts
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slice, Split
 
 NO_RUN = ""  # for what no model has a part in
 
 
-class Selection(NamedTuple):
+class RowFilter(NamedTuple):
     """Rows to measure: a split, or one slice of a slicing of the test rows."""
 
     split: Split = "test"
@@ -24,8 +24,8 @@ class Selection(NamedTuple):
     code: int = 0
 
 
-class Order(NamedTuple):
-    selection: Selection
+class Request(NamedTuple):
+    selection: RowFilter
     run: str
     summary: Summary[Any]
 
@@ -34,17 +34,17 @@ class Order(NamedTuple):
         return self.selection, self.run, self.summary.name
 
 
-Key = tuple[Selection, str, str]
+Key = tuple[RowFilter, str, str]
 Parts = dict[Key, Any]
-Prepared = defaultdict[tuple[Selection, str], dict[str, Any]]
+Prepared = defaultdict[tuple[RowFilter, str], dict[str, Any]]
 
 
 @dataclass
-class Setup:
+class Design:
     """What every chunk is read with."""
 
     layout: Layout
-    dealings: dict[Split, Dealing] = field(default_factory=dict)
+    assignments: dict[Split, UnitAssignment] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)  # those that rules have settled, by run
     constants: dict[str, Output] = field(default_factory=dict)  # runs that give one row's output for all rows
     more_of_row: Callable[[int], Slice] | None = None  # what to show of a row besides its slices
@@ -53,21 +53,23 @@ class Setup:
 class ChunkView:
     """A chunk's rows by subset and run. It keeps those of one subset, which many summaries read in turn."""
 
-    def __init__(self, chunk: Chunk, setup: Setup, prepared: Prepared, selection: Selection) -> None:
-        self._chunk, self._setup, self._prepared, self.selection = chunk, setup, prepared, selection
+    def __init__(self, chunk: Chunk, design: Design, prepared: Prepared, selection: RowFilter) -> None:
+        self._chunk, self._setup, self._prepared, self.selection = chunk, design, prepared, selection
         sample = chunk.samples[selection.split]
         if selection.slicing is not None:
             sample = sample.take(np.flatnonzero(chunk.codes[selection.slicing] == selection.code))
         outputs = {
-            run: output.cut_at(setup.thresholds[run])
+            run: output.cut_at(design.thresholds[run])
             for run, output in sample.outputs.items()
-            if run in setup.thresholds
+            if run in design.thresholds
         }
-        outputs |= {run: _repeated(output, len(sample)) for run, output in setup.constants.items()}
+        outputs |= {run: _repeated(output, len(sample)) for run, output in design.constants.items()}
         sample = replace(sample, outputs=sample.outputs | outputs | {NO_RUN: Output()})
-        dealing = setup.dealings.get(selection.split)
+        assignment = design.assignments.get(selection.split)
         self._given = (
-            (*dealing.deal(sample), dealing.n_units) if dealing else (sample, np.zeros(len(sample), np.intp), 1)
+            (*assignment.deal(sample), assignment.n_units)
+            if assignment
+            else (sample, np.zeros(len(sample), np.intp), 1)
         )
         self._carrying: tuple[Sample, Array, int] | None = None
         self._rows: dict[tuple[str, bool], Rows] = {}
@@ -75,16 +77,17 @@ class ChunkView:
     def _carrying_weight(self) -> tuple[Sample, Array, int]:
         """The rows that count, with weights that average 1 over the subset, in units numbered among its own."""
         if self._carrying is None:
-            census: Census = self._prepared[self.selection, NO_RUN][CENSUS.name]
+            row_counts: RowCounts = self._prepared[self.selection, NO_RUN][ROW_COUNTS.name]
             sample, unit, _ = self._given
             if sample.weight is not None:
                 weight = sample.weight / (self._setup.layout.heaviest or 1)
                 if not (carries := weight > 0).all():
                     sample, unit, weight = sample.take(carries), unit[carries], weight[carries]
                 sample = replace(
-                    sample, weight=weight / (census.weight / census.carrying) if census.is_weighted else None
+                    sample,
+                    weight=weight / (row_counts.weight / row_counts.carrying) if row_counts.is_weighted else None,
                 )
-            present = census.unit_rows > 0
+            present = row_counts.unit_rows > 0
             self._carrying = sample, unit if present.all() else (np.cumsum(present) - 1)[unit], int(present.sum())
         return self._carrying
 
@@ -135,26 +138,26 @@ def _repeated(output: Output, count: int) -> Output:
 class Pass:
     """Summaries whose own needs are settled, with those needs. It travels to the workers, and parts come back."""
 
-    setup: Setup
-    orders: list[Order]
+    design: Design
+    requests: list[Request]
     prepared: Prepared
 
     def accumulate(self, chunk: Chunk) -> Parts:
-        by_selection: dict[Selection, list[Order]] = {}
-        for order in self.orders:
-            if order.selection.split in chunk.samples:
-                by_selection.setdefault(order.selection, []).append(order)
+        by_selection: dict[RowFilter, list[Request]] = {}
+        for request in self.requests:
+            if request.selection.split in chunk.samples:
+                by_selection.setdefault(request.selection, []).append(request)
         parts: Parts = {}
-        for selection, orders in by_selection.items():
-            view = ChunkView(chunk, self.setup, self.prepared, selection)
-            for order in orders:
-                if (part := view.part(order.run, order.summary)) is not None:
-                    parts[order.key] = part
+        for selection, requests in by_selection.items():
+            view = ChunkView(chunk, self.design, self.prepared, selection)
+            for request in requests:
+                if (part := view.part(request.run, request.summary)) is not None:
+                    parts[request.key] = part
             view.forget()
         return parts
 
     def merge(self, many: Iterable[Parts]) -> Parts:
-        merges, merged = {order.key: order.summary.merge for order in self.orders}, Parts()
+        merges, merged = {request.key: request.summary.merge for request in self.requests}, Parts()
         for parts in many:
             for key, part in parts.items():
                 merged[key] = merges[key](merged[key], part) if key in merged else part

@@ -14,7 +14,7 @@ _SEED_SUFFIX: dict[Split, list[int]] = {"test": [], "train": [1], "validation": 
 
 
 @dataclass(frozen=True)
-class Dealing:
+class UnitAssignment:
     """Gives each row its unit, from the row alone."""
 
     by: Literal["position", "group", "step"]
@@ -34,10 +34,10 @@ class Dealing:
 
 
 @dataclass(frozen=True)
-class Draws:
+class Resamples:
     """One split's resamples. Every model, metric and slice shares them, so every difference is paired."""
 
-    dealing: Dealing
+    assignment: UnitAssignment
     counts: Array  # resamples × units
     blocked: bool
     level: float
@@ -51,9 +51,9 @@ class Draws:
         groups = layout.groups.get(split)
         members = layout.rows[split] if groups is None else len(groups)
         if batches is not None:
-            dealing, members = Dealing("step", int(batches.max()) + 1, batches), 0
+            assignment, members = UnitAssignment("step", int(batches.max()) + 1, batches), 0
         elif layout.fineness and members > _MOST_SHUFFLED:
-            dealing = Dealing("position", MOST_UNITS, None, int(random.integers(1 << 62)))
+            assignment = UnitAssignment("position", MOST_UNITS, None, int(random.integers(1 << 62)))
         else:
             table = (random.permutation(members) % MOST_UNITS if members > MOST_UNITS else np.arange(members)).astype(
                 "i2"
@@ -61,8 +61,8 @@ class Draws:
             if groups is not None:
                 table, dealt = np.zeros(int(groups[-1]) + 1, np.int16), table
                 table[groups] = dealt
-            dealing = Dealing("position" if groups is None else "group", min(members, MOST_UNITS), table)
-        return cls(dealing, _count_draws(random, resamples, dealing.n_units), members > MOST_UNITS, level)
+            assignment = UnitAssignment("position" if groups is None else "group", min(members, MOST_UNITS), table)
+        return cls(assignment, _count_draws(random, resamples, assignment.n_units), members > MOST_UNITS, level)
 
 
 def _count_draws(random: np.random.Generator, resamples: int, n_units: int) -> Array:

@@ -7,64 +7,64 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from evalreport.engine.accumulating import NO_RUN, ChunkView, Order, Parts, Pass, Selection, Setup
-from evalreport.metrics.census import CENSUS, Census
+from evalreport.engine.accumulating import NO_RUN, ChunkView, Design, Parts, Pass, Request, RowFilter
+from evalreport.metrics.row_counts import ROW_COUNTS, RowCounts
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.metrics.tally import Tally
 from evalreport.predictions import Chunk, Layout, Output
 
 
-def _needs(order: Order) -> Iterator[Order]:
-    selection, run, summary = order
+def _needs(request: Request) -> Iterator[Request]:
+    selection, run, summary = request
     if summary.of_chunk and not summary.as_given:
-        yield Order(selection, NO_RUN, CENSUS)
+        yield Request(selection, NO_RUN, ROW_COUNTS)
     for owner in (run, *summary.peers):
-        yield from (Order(selection, owner, earlier) for earlier in summary.after)
+        yield from (Request(selection, owner, earlier) for earlier in summary.after)
 
 
 class Engine(ABC):
     """Rows in memory and rows in a stream differ only in when the parts are made."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.setup = layout, Setup(layout)
-        self._settled: defaultdict[tuple[Selection, str], dict[str, Any]] = defaultdict(dict)
+        self.layout, self.design = layout, Design(layout)
+        self._settled: defaultdict[tuple[RowFilter, str], dict[str, Any]] = defaultdict(dict)
 
-    def tally(self, selection: Selection, run: str = NO_RUN) -> Tally:
-        output = self.setup.constants.get(run) or self.layout.outputs.get(run) or Output()
-        if run in self.setup.thresholds:
-            output = output.cut_at(self.setup.thresholds[run])
+    def tally(self, selection: RowFilter, run: str = NO_RUN) -> Tally:
+        output = self.design.constants.get(run) or self.layout.outputs.get(run) or Output()
+        if run in self.design.thresholds:
+            output = output.cut_at(self.design.thresholds[run])
         return Tally(self.layout, output, partial(self._fetch, selection, run))
 
-    def census(self, selection: Selection) -> Census:
-        return self.tally(selection)[CENSUS]
+    def row_counts(self, selection: RowFilter) -> RowCounts:
+        return self.tally(selection)[ROW_COUNTS]
 
-    def _fetch(self, selection: Selection, run: str, summary: Summary[Any]) -> Any:
-        order = Order(selection, NO_RUN if summary == CENSUS else run, summary)
-        if not self._has(order):
-            self._make(order)
-        return self._settled[order.selection, order.run][summary.name]
+    def _fetch(self, selection: RowFilter, run: str, summary: Summary[Any]) -> Any:
+        request = Request(selection, NO_RUN if summary == ROW_COUNTS else run, summary)
+        if not self._has(request):
+            self._make(request)
+        return self._settled[request.selection, request.run][summary.name]
 
-    def _has(self, order: Order) -> bool:
-        return order.summary.name in self._settled[order.selection, order.run]
+    def _has(self, request: Request) -> bool:
+        return request.summary.name in self._settled[request.selection, request.run]
 
-    def _settle(self, order: Order, part: Any) -> None:
-        tally = self.tally(order.selection, order.run)
-        self._settled[order.selection, order.run][order.summary.name] = order.summary.settle(part, tally)
+    def _settle(self, request: Request, part: Any) -> None:
+        tally = self.tally(request.selection, request.run)
+        self._settled[request.selection, request.run][request.summary.name] = request.summary.settle(part, tally)
 
-    def change(self, setup: Setup) -> None:
+    def change(self, design: Design) -> None:
         """Rows are dealt or cut anew, so nothing that was settled still holds."""
-        self.setup = setup
+        self.design = design
         self._settled.clear()
 
     @abstractmethod
-    def _make(self, order: Order) -> None: ...
+    def _make(self, request: Request) -> None: ...
 
     @abstractmethod
-    def expect(self, orders: Iterable[Order]) -> None:
+    def expect(self, requests: Iterable[Request]) -> None:
         """Says what will be read. Anything may be read without it, but in a stream at the price of a pass."""
 
     @abstractmethod
-    def release(self, selection: Selection, run: str | None = None) -> None:
+    def release(self, selection: RowFilter, run: str | None = None) -> None:
         """Says that a subset, or one run on it, is done with."""
 
 
@@ -74,37 +74,37 @@ class MemoryEngine(Engine):
     def __init__(self, layout: Layout, chunk: Chunk) -> None:
         super().__init__(layout)
         self.chunk, self._lock = chunk, threading.Lock()
-        self._views: dict[Selection, ChunkView] = {}
-        self._cells: defaultdict[tuple[Selection, str], list[str]] = defaultdict(list)
+        self._views: dict[RowFilter, ChunkView] = {}
+        self._cells: defaultdict[tuple[RowFilter, str], list[str]] = defaultdict(list)
 
-    def _make(self, order: Order) -> None:
-        for need in _needs(order):
+    def _make(self, request: Request) -> None:
+        for need in _needs(request):
             self._fetch(*need)
-        selection, run, summary = order
-        self._settle(order, self._view(selection).part(run, summary) if summary.of_chunk else None)
+        selection, run, summary = request
+        self._settle(request, self._view(selection).part(run, summary) if summary.of_chunk else None)
         if summary.by_unit:
             self._cells[selection, run].append(summary.name)
 
-    def _view(self, selection: Selection) -> ChunkView:
+    def _view(self, selection: RowFilter) -> ChunkView:
         with self._lock:
             if selection not in self._views:
-                self._views[selection] = ChunkView(self.chunk, self.setup, self._settled, selection)
+                self._views[selection] = ChunkView(self.chunk, self.design, self._settled, selection)
             return self._views[selection]
 
-    def rows(self, selection: Selection, run: str = NO_RUN, *, as_given: bool = False) -> Rows:
+    def rows(self, selection: RowFilter, run: str = NO_RUN, *, as_given: bool = False) -> Rows:
         """For the few steps that need all rows at once, and so are not for streams."""
-        self.census(selection)
+        self.row_counts(selection)
         return self._view(selection).rows(run, as_given)
 
-    def change(self, setup: Setup) -> None:
+    def change(self, design: Design) -> None:
         for selection in list(self._views):
             self.release(selection)
-        super().change(setup)
+        super().change(design)
 
-    def expect(self, orders: Iterable[Order]) -> None:
+    def expect(self, requests: Iterable[Request]) -> None:
         pass
 
-    def release(self, selection: Selection, run: str | None = None) -> None:
+    def release(self, selection: RowFilter, run: str | None = None) -> None:
         if run is not None:
             for name in self._cells.pop((selection, run), []):
                 self._settled[selection, run].pop(name, None)
@@ -125,42 +125,42 @@ class StreamEngine(Engine):
         super().__init__(layout)
         self._sweep, self._lock = sweep, threading.RLock()
 
-    def _make(self, order: Order) -> None:
-        self.expect([order])
+    def _make(self, request: Request) -> None:
+        self.expect([request])
 
-    def _is_empty(self, order: Order) -> bool:
-        census = self._settled[order.selection, NO_RUN].get(CENSUS.name)
-        return census is not None and not census.carrying
+    def _is_empty(self, request: Request) -> bool:
+        row_counts = self._settled[request.selection, NO_RUN].get(ROW_COUNTS.name)
+        return row_counts is not None and not row_counts.carrying
 
-    def expect(self, orders: Iterable[Order]) -> None:
+    def expect(self, requests: Iterable[Request]) -> None:
         with self._lock:
-            waiting = self._with_needs(orders)
-            while waiting := [order for order in waiting if not self._has(order) and not self._is_empty(order)]:
-                ready = [order for order in waiting if all(map(self._has, _needs(order)))]
-                if free := [order for order in ready if order.summary.of_chunk is None]:
-                    for order in free:
-                        self._settle(order, None)
+            waiting = self._with_needs(requests)
+            while waiting := [request for request in waiting if not self._has(request) and not self._is_empty(request)]:
+                ready = [request for request in waiting if all(map(self._has, _needs(request)))]
+                if free := [request for request in ready if request.summary.of_chunk is None]:
+                    for request in free:
+                        self._settle(request, None)
                 else:
                     self._run_pass(ready)
 
-    def _with_needs(self, orders: Iterable[Order]) -> list[Order]:
-        found: dict[Order, None] = {}
-        pending = list(orders)
+    def _with_needs(self, requests: Iterable[Request]) -> list[Request]:
+        found: dict[Request, None] = {}
+        pending = list(requests)
         while pending:
-            order = pending.pop()
-            order = order._replace(run=NO_RUN) if order.summary == CENSUS else order
-            if order not in found and not self._has(order):
-                found[order] = None
-                pending += _needs(order)
-        return sorted(found, key=lambda order: (order.run, order.summary.name))
+            request = pending.pop()
+            request = request._replace(run=NO_RUN) if request.summary == ROW_COUNTS else request
+            if request not in found and not self._has(request):
+                found[request] = None
+                pending += _needs(request)
+        return sorted(found, key=lambda request: (request.run, request.summary.name))
 
-    def _run_pass(self, orders: list[Order]) -> None:
-        prepared: defaultdict[tuple[Selection, str], dict[str, Any]] = defaultdict(dict)
-        for selection, run, summary in (need for order in orders for need in _needs(order)):
+    def _run_pass(self, requests: list[Request]) -> None:
+        prepared: defaultdict[tuple[RowFilter, str], dict[str, Any]] = defaultdict(dict)
+        for selection, run, summary in (need for request in requests for need in _needs(request)):
             prepared[selection, run][summary.name] = self._settled[selection, run][summary.name]
-        parts = self._sweep(Pass(self.setup, orders, prepared))
-        for order in orders:
-            self._settle(order, parts.pop(order.key, None))
+        parts = self._sweep(Pass(self.design, requests, prepared))
+        for request in requests:
+            self._settle(request, parts.pop(request.key, None))
 
-    def release(self, selection: Selection, run: str | None = None) -> None:
+    def release(self, selection: RowFilter, run: str | None = None) -> None:
         pass

@@ -17,8 +17,8 @@ from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggest
 from evalreport.fitting.division import Division
 from evalreport.inputs.job import Run
 from evalreport.inputs.labels import Classes, ClassSet
-from evalreport.inputs.reading import Reading
 from evalreport.inputs.slicing import one_spelling
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.predictions import Array, Output, Sample
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
@@ -130,7 +130,7 @@ class _Answers:
 
 
 def fit_model(
-    run: Run, task: Reading, classes: ClassSet, sample: Sample, features: pd.DataFrame, division: Division, seed: int
+    run: Run, task: TaskReader, classes: ClassSet, sample: Sample, features: pd.DataFrame, division: Division, seed: int
 ) -> tuple[Output, list[Note]]:
     """Multilabel gets one fit for each label."""
     model, count, by_label = run.gives, len(classes.classes.names), sample.truth.ndim == 2

@@ -17,10 +17,10 @@ from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.reading import Reading
 from evalreport.inputs.slicing import FoundSlices, one_spelling
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.inputs.splits import SPLITS, TEST, TRAIN
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.results import Fitting
 from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded
@@ -81,7 +81,7 @@ def _roles(job: Job, batch: Batch) -> dict[str, Arrow]:
     return roles | {name: values for name, values in given.items() if values is not None}
 
 
-def fit(job: Job, task: Reading, classes: ClassSet, batch: Batch) -> Fitted:
+def fit(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
     config, names = job.config, classes.classes.names
     features = read_features(batch.table, _feature_columns(job, batch.table))
     if batch.groups:

@@ -7,8 +7,8 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from evalreport.inference.measurements import Measurement, number
 from evalreport.inference.paired import adjust
-from evalreport.inference.readings import Reading, number
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.predictions import Array
@@ -38,14 +38,14 @@ class SliceValue:
     fewest_trials: int
 
     @classmethod
-    def of(cls, slice_: Slice, reading: Reading, subset: Subset) -> "SliceValue":
-        error, size = math.hypot(reading.error * subset.widening, reading.run_error), reading.size
-        if reading.measure.method == "rare_class":  # a loss that rests on the few rows of one class
-            size = min(size, float(subset.census.class_carrying.min()))
+    def of(cls, slice_: Slice, measurement: Measurement, subset: Subset) -> "SliceValue":
+        error, size = math.hypot(measurement.error * subset.widening, measurement.run_error), measurement.size
+        if measurement.measure.method == "rare_class":  # a loss that rests on the few rows of one class
+            size = min(size, float(subset.row_counts.class_carrying.min()))
         # Batches vary a little in size, so their effective count falls short of their number.
         fewest = FEWEST_BATCHES - 1 if subset.layout.timeline else FEWEST_TRIALS_TO_TEST
         degrees = min(size - 1, subset.degrees)
-        return cls(slice_, reading.measure, subset.n, subset.census.weight, size, error, degrees, fewest)
+        return cls(slice_, measurement.measure, subset.n, subset.row_counts.weight, size, error, degrees, fewest)
 
     @property
     def is_testable(self) -> bool:

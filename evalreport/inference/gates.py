@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from evalreport.config.schema import GateConfig
+from evalreport.inference.measurements import Measurements
 from evalreport.inference.paired import compare
-from evalreport.inference.readings import Readings
 from evalreport.inference.subset import Subset
 from evalreport.results import GateOutcome, Measure, Slice
 
@@ -21,11 +21,11 @@ class GatePlan:
     slices: list[Slice]  # none for all rows; several for `each` and `across`
 
 
-def measure_for(plan: GatePlan, readings: dict[str, Readings], subset: Subset) -> Measure:
+def measure_for(plan: GatePlan, measurements: dict[str, Measurements], subset: Subset) -> Measure:
     gate, key = plan.config, (plan.metric, plan.class_index)
     if gate.against is None:
-        return readings[gate.model][key].measure
-    difference = compare(readings[gate.model][key], readings[gate.against][key], subset)
+        return measurements[gate.model][key].measure
+    difference = compare(measurements[gate.model][key], measurements[gate.against][key], subset)
     return Measure(value=difference.difference, low=difference.low, high=difference.high)
 
 

@@ -93,15 +93,17 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     else:
         left_out = ratio(sum_of_others(successes, axis=0), sum_of_others(trials, axis=0))
         variance = jackknife_error(np.where(trials > 0, left_out, np.nan)) ** 2
-    most = subset.census.row_size * np.maximum(total / subset.census.carrying, 1) if subset.weighted else total
+    most = subset.row_counts.row_size * np.maximum(total / subset.row_counts.carrying, 1) if subset.weighted else total
     if subset.weighted and not subset.grouped and not dependent:
-        most = size if subset.has_heavy_rows else np.full(len(size), subset.census.carrying)
+        most = size if subset.has_heavy_rows else np.full(len(size), subset.row_counts.carrying)
     by_design = np.where(is_noise(np.sqrt(variance), 1), size, np.minimum(ratio(share * (1 - share), variance), most))
     # With few units on either side, the variance is too unsure to claim more than Kish's size.
     rarer = np.minimum((successes > 0).sum(axis=0), (successes < trials * (1 - 1e-9)).sum(axis=0))
     n = np.where(rarer < _FEWEST_GROUPS_FOR_VARIANCE, np.minimum(by_design, size), by_design)
     if subset.weighted:
-        of_rows = np.fmax(size, subset.census.row_size * total / subset.census.carrying) if subset.grouped else size
+        of_rows = (
+            np.fmax(size, subset.row_counts.row_size * total / subset.row_counts.carrying) if subset.grouped else size
+        )
         n = np.where(rarer < RARE_CLASS, np.minimum(n, of_rows), n)
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
     estimated = subset.grouped & (n > size * (1 + 1e-9))
@@ -122,7 +124,7 @@ class Replicates:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class IntervalEstimator:
     """What is known of one run on one subset."""
 
     subset: Subset
@@ -191,11 +193,11 @@ class Evidence:
 
     def _picked(self, found: Replicates, kind: declaration.Picked) -> Bounds:
         subset, value, sides = self.subset, found.value, self._sides(kind.sides)
-        rows = kind.trials(self.tally.total) * subset.census.row_size / subset.census.carrying
+        rows = kind.trials(self.tally.total) * subset.row_counts.row_size / subset.row_counts.carrying
         by_resamples = ratio(value * (1 - value), found.error**2)
         # Near 0 and 1 few rows decide the rate, and resamples that all agree are luck.
         size = np.where(rows * np.minimum(value, 1 - value) < RARE_CLASS, np.minimum(by_resamples, rows), by_resamples)
-        size = np.where(size > 0, size, rows * subset.size / subset.census.row_size)
+        size = np.where(size > 0, size, rows * subset.size / subset.row_counts.row_size)
         low, high = wilson(value, size, subset.critical(sides.degrees))
         if kind.is_maximum:
             low = np.maximum(low - np.maximum(np.nanmean(found.resamples) - value, 0) / _BIAS_SEEN, 0)
@@ -266,7 +268,7 @@ class Evidence:
         down = np.sqrt(np.nansum((value - seen.low) ** 2) + np.nansum((unseen * (by_class - low)) ** 2))
         up = np.sqrt(np.nansum((seen.high - value) ** 2) + np.nansum((unseen * (high - by_class)) ** 2))
         bounds = Bounds.of(np.maximum(value - down, 0), np.minimum(value + up, 1), seen.method, subset.size)
-        absent = float(np.mean(subset.census.class_carrying == 0))
+        absent = float(np.mean(subset.row_counts.class_carrying == 0))
         if absent and not kind.weighted and subset.size < _MAY_MISS_A_CLASS:
             # Other rows from the same source would bring such a class into the average, with any value.
             ends = bounds.low * (1 - absent), bounds.high * (1 - absent) + absent
@@ -279,7 +281,7 @@ class Evidence:
 
     def _with_a_rare_class(self, found: Replicates, had_each_been: Cell) -> Bounds:
         """A few rows make most of a loss, or would if the sample had them: it may lack about z² such rows."""
-        subset, total, rare = self.subset, self.tally.total, self.subset.census.class_carrying.argmin()
+        subset, total, rare = self.subset, self.tally.total, self.subset.row_counts.class_carrying.argmin()
         seen = self._on_scale(found, subset.size, subset.degrees)
         lacking = subset.critical() ** 2 / (subset.size + subset.critical() ** 2)
         unseen = found.value + lacking * (total[had_each_been][rare] / total[WEIGHT] - found.value)
@@ -303,7 +305,7 @@ class Evidence:
 
     def _studentised(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
         subset, metric = self.subset, found.metric
-        if kind.if_rare and subset.census.class_carrying.min() < RARE_CLASS:
+        if kind.if_rare and subset.row_counts.class_carrying.min() < RARE_CLASS:
             return self._with_a_rare_class(found, kind.if_rare)
         plain = self._lopsided(found, kind)
         if subset.n_units < _FEWEST_TO_STUDENTISE or subset.has_heavy_rows or np.isnan(plain.low).all():

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from evalreport.inference.intervals import RARE_CLASS, Terms, is_noise
-from evalreport.inference.readings import Reading, number
+from evalreport.inference.measurements import Measurement, number
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import (
     POSITIVE,
@@ -50,13 +50,13 @@ def row_differences(metric: MetricSpec, test: RowTest, other: str) -> Summary[Ar
     return Summary(f"{metric.key} against {other}", of_chunk, after=test.after, peers=(other,))
 
 
-def _by_row(first: Reading, second: Reading, test: RowTest, subset: Subset) -> Array:
+def _by_row(first: Measurement, second: Measurement, test: RowTest, subset: Subset) -> Array:
     if first.run < second.run:  # one summary serves both orders
         return subset.tally(first.run)[row_differences(first.metric, test, second.run)]
     return subset.tally(second.run)[row_differences(first.metric, test, first.run)][[1, 0, 2]]
 
 
-def compare(first: Reading, second: Reading, subset: Subset, *, one_of_many: bool = False) -> Difference:
+def compare(first: Measurement, second: Measurement, subset: Subset, *, one_of_many: bool = False) -> Difference:
     """The first minus the second. The p of `one_of_many` slices will be read far out in its tail."""
     if first.measure.value is None or second.measure.value is None:
         return Difference(difference=None, no_interval="undefined")
@@ -69,7 +69,7 @@ def compare(first: Reading, second: Reading, subset: Subset, *, one_of_many: boo
     return _if_diverged(first, second, found, subset) or found
 
 
-def paired_error(first: Reading, second: Reading, subset: Subset) -> float:
+def paired_error(first: Measurement, second: Measurement, subset: Subset) -> float:
     """From the rows alone."""
     if first.resamples is None or second.resamples is None:
         return math.nan
@@ -78,7 +78,7 @@ def paired_error(first: Reading, second: Reading, subset: Subset) -> float:
 
 
 def _test(
-    first: Reading, second: Reading, difference: float, scale: float, subset: Subset, one_of_many: bool
+    first: Measurement, second: Measurement, difference: float, scale: float, subset: Subset, one_of_many: bool
 ) -> Difference:
     metric, size = first.metric, min(first.size, second.size)
     if lacking := {first.measure.no_interval, second.measure.no_interval} - {None, "no_variation", "overflow"}:
@@ -137,7 +137,7 @@ def _t_test(
     )
 
 
-def _near_a_zero_cell(first: Reading, second: Reading, difference: float) -> float:
+def _near_a_zero_cell(first: Measurement, second: Measurement, difference: float) -> float:
     """How far the two intervals reach toward each other, if some resamples have no ratio and so hide its spread."""
     if all(side.resamples is not None and np.isfinite(side.resamples).all() for side in (first, second)):
         return 0.0
@@ -145,7 +145,7 @@ def _near_a_zero_cell(first: Reading, second: Reading, difference: float) -> flo
     return math.hypot((upper.value or 0) - (upper.low or 0), (lower.high or 0) - (lower.value or 0))
 
 
-def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Subset) -> Difference | None:
+def _if_diverged(first: Measurement, second: Measurement, found: Difference, subset: Subset) -> Difference | None:
     """One wild prediction is a single row to a t test, but a mean of errors is seldom thousands of times its own."""
     better, worse = sorted((first.measure, second.measure), key=lambda measure: measure.value or 0)
     is_mean_error = first.metric.bounds == POSITIVE and isinstance(first.metric.recipe.interval, Studentised)
@@ -165,7 +165,7 @@ def _if_diverged(first: Reading, second: Reading, found: Difference, subset: Sub
     )
 
 
-def _term_differences(first: Reading, second: Reading) -> Terms:
+def _term_differences(first: Measurement, second: Measurement) -> Terms:
     """A value that is no average is its own single term."""
     a, b = (item.terms or Terms(*np.array([[1.0], [item.measure.value], [item.size]])) for item in (first, second))
     return Terms(a.shares, a.values - b.values, np.maximum(np.minimum(a.sizes, b.sizes), 1))
@@ -193,7 +193,7 @@ def _is_plain_rate(metric: MetricSpec) -> bool:
 def _mcnemar(difference: float, ahead: int, behind: int, subset: Subset) -> Difference:
     # The continuity correction brings the interval into line with the exact test.
     correction = min(1, abs(ahead - behind))
-    low, high = tango(ahead, behind, subset.census.carrying, float(subset.critical()), correction)
+    low, high = tango(ahead, behind, subset.row_counts.carrying, float(subset.critical()), correction)
     p_value = significance.mcnemar(ahead, behind)
     return Difference(difference=difference, low=low, high=high, p_value=p_value, test="mcnemar")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.inference.readings import Reading, Readings
+from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.inference.subset import Subset
 from evalreport.predictions import Array
 from evalreport.results import Measure
@@ -15,7 +15,7 @@ from evalreport.stats.intervals import critical_value
 _FAR_OUT = 4
 
 
-def over_runs(runs: list[Readings], subset: Subset) -> Readings:
+def over_runs(runs: list[Measurements], subset: Subset) -> Measurements:
     return {key: _mean([found[key] for found in runs], subset) for key in runs[0]} if runs[1:] else runs[0]
 
 
@@ -24,7 +24,7 @@ def _mean_of(arrays: list[Array | None]) -> Array | None:
     return sum(values / len(known) for values in known) + np.zeros(1) if len(known) == len(arrays) else None
 
 
-def _mean(runs: list[Reading], subset: Subset) -> Reading:
+def _mean(runs: list[Measurement], subset: Subset) -> Measurement:
     if lacking := next((run for run in runs if run.measure.value is None), None):
         return lacking  # leaving that run out would flatter the model
     values = np.array([run.measure.value for run in runs], float)
@@ -59,13 +59,15 @@ def _mean(runs: list[Reading], subset: Subset) -> Reading:
     return replace(mean, measure=Measure(value=value, low=low, high=high, method="runs"))
 
 
-def odd_run(reading: Reading) -> tuple[int, float, float] | None:
+def odd_run(measurement: Measurement) -> tuple[int, float, float] | None:
     """A run far beyond both the others' range and the error of the rows: its index, its value and their median."""
-    if (values := reading.run_values) is None or len(values) < 3:
+    if (values := measurement.run_values) is None or len(values) < 3:
         return None
     index = int(np.abs(values - np.median(values)).argmax())
     others = np.delete(values, index)
-    ordinary = max(float(np.ptp(others)), reading.error) * (1 + 8 / len(others) ** 2)  # few runs may lie close by luck
+    ordinary = max(float(np.ptp(others)), measurement.error) * (
+        1 + 8 / len(others) ** 2
+    )  # few runs may lie close by luck
     value, usual = float(values[index]), float(np.median(others))
-    is_odd = reading.error > 0 and abs(value - usual) > _FAR_OUT * ordinary
+    is_odd = measurement.error > 0 and abs(value - usual) > _FAR_OUT * ordinary
     return (index, value, usual) if is_odd else None

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.inference.paired import adjust, compare, paired_error
-from evalreport.inference.readings import Reading, Readings
 from evalreport.inference.subset import Subset
 from evalreport.results import Comparison, Resolution, Standing
 from evalreport.stats.intervals import critical_value
@@ -16,16 +16,16 @@ _MOST_TIMES_THE_ROWS = 10_000
 
 
 def rank_models(
-    readings: dict[str, Readings], keys: list[str], primary: str, baseline: str | None, subset: Subset
+    measurements: dict[str, Measurements], keys: list[str], primary: str, baseline: str | None, subset: Subset
 ) -> tuple[list[Standing], list[Comparison]]:
     """A standing for each metric, the primary first; all pairs on it, and the baseline's pairs on the others."""
     standings: list[Standing] = []
     comparisons: list[Comparison] = []
     for key in [primary, *(key for key in keys if key != primary)]:
-        on_metric = {model: found[key, None] for model, found in readings.items() if (key, None) in found}
+        on_metric = {model: found[key, None] for model, found in measurements.items() if (key, None) in found}
         best = _best(on_metric)
         if key == primary:
-            baseline = baseline or best or next(iter(readings))
+            baseline = baseline or best or next(iter(measurements))
         # The leader was picked after seeing the values, so its tests are adjusted over all pairs.
         pairs = [pair if pair[1] == baseline else pair[::-1] for pair in combinations(on_metric, 2)]
         family = [comparison(key, model, against, on_metric, subset) for model, against in pairs]
@@ -34,17 +34,17 @@ def rank_models(
     return standings, comparisons
 
 
-def _best(readings: dict[str, Reading]) -> str | None:
+def _best(measurements: dict[str, Measurement]) -> str | None:
     merits = {
         model: found.metric.merit(found.measure.value)
-        for model, found in readings.items()
+        for model, found in measurements.items()
         if found.measure.value is not None and found.metric.best is not None
     }
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def comparison(key: str, model: str, against: str, readings: dict[str, Reading], subset: Subset) -> Comparison:
-    first, second = readings[model], readings[against]
+def comparison(key: str, model: str, against: str, measurements: dict[str, Measurement], subset: Subset) -> Comparison:
+    first, second = measurements[model], measurements[against]
     difference = compare(first, second, subset, one_of_many=subset.selection.slicing is not None)
     undefined = 0
     if difference.test == "bootstrap" and first.resamples is not None and second.resamples is not None:
@@ -53,7 +53,7 @@ def comparison(key: str, model: str, against: str, readings: dict[str, Reading],
 
 
 def _standing(
-    key: str, best: str | None, readings: dict[str, Reading], family: list[Comparison], alpha: float
+    key: str, best: str | None, measurements: dict[str, Measurement], family: list[Comparison], alpha: float
 ) -> Standing:
     rivals = {
         item.against if item.model == best else item.model: item.p_adjusted
@@ -61,13 +61,13 @@ def _standing(
         if best in (item.model, item.against) and item.difference is not None
     }
     # A test of the difference does not tell which of two values is nearer a target.
-    if best is None or not readings[best].metric.sign or all(p is None for p in rivals.values()):
+    if best is None or not measurements[best].metric.sign or all(p is None for p in rivals.values()):
         return Standing(metric=key, best=best, tied_with=None)
     return Standing(metric=key, best=best, tied_with=[model for model, p in rivals.items() if p is None or p >= alpha])
 
 
 def resolutions(
-    verdict: Standing, readings: dict[str, Readings], comparisons: list[Comparison], subset: Subset
+    verdict: Standing, measurements: dict[str, Measurements], comparisons: list[Comparison], subset: Subset
 ) -> list[Resolution]:
     """For each model that ties with the leader: what these rows could have shown, and what would settle it."""
     found, tests = [], sum(item.metric == verdict.metric and item.p_value is not None for item in comparisons)
@@ -82,7 +82,7 @@ def resolutions(
         critical = float(critical_value(1 - (1 - subset.level) / tests))
         if not math.isfinite(detectable := detectable_difference(error, critical)):
             continue
-        first, second = (readings[model][verdict.metric, None] for model in (verdict.best, rival))
+        first, second = (measurements[model][verdict.metric, None] for model in (verdict.best, rival))
         of_runs = math.hypot(first.run_error, second.run_error)
         runs_share = (of_runs / math.hypot(of_runs, paired_error(first, second, subset))) ** 2 if of_runs else 0.0
         room = ((item.difference or 0) / detectable) ** 2 - runs_share  # more rows shrink only their own share

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalreport.engine.accumulating import Selection
-from evalreport.engine.draws import Draws
+from evalreport.engine.accumulating import RowFilter
+from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine
 from evalreport.metrics.summary import Rows, cell
 from evalreport.metrics.tally import Tally
@@ -38,12 +38,12 @@ STRATA = cell("weight by stratum", _by_stratum)
 class Subset:
     """All test rows, a slice, a fold, or another split."""
 
-    def __init__(self, engine: Engine, selection: Selection, draws: Draws) -> None:
+    def __init__(self, engine: Engine, selection: RowFilter, draws: Resamples) -> None:
         self.engine, self.selection, self.draws, self.layout = engine, selection, draws, engine.layout
-        self.census = census = engine.census(selection)
-        self.n, self.size, self.level = census.n, census.size, draws.level
-        self.n_units = int(np.count_nonzero(census.unit_rows))
-        self.grouped, self.weighted = census.group_weights is not None, census.is_weighted
+        self.row_counts = row_counts = engine.row_counts(selection)
+        self.n, self.size, self.level = row_counts.n, row_counts.size, draws.level
+        self.n_units = int(np.count_nonzero(row_counts.unit_rows))
+        self.grouped, self.weighted = row_counts.group_weights is not None, row_counts.is_weighted
         self.independent = not (self.grouped or self.weighted)
         self.has_heavy_rows = self.weighted and not self.grouped and self.size < _SETTLED_SIZE
         slicings = self.layout.slicings
@@ -76,7 +76,7 @@ class Subset:
     @cached_property
     def counts(self) -> Array:
         """How often each resample draws each of this subset's units."""
-        present = self.census.unit_rows > 0
+        present = self.row_counts.unit_rows > 0
         return self.draws.counts if present.all() else self.draws.counts[:, present]
 
     @property
@@ -98,12 +98,14 @@ class Subset:
     @cached_property
     def _members(self) -> Array:
         """How many rows or groups each unit holds."""
-        members, dealing = self.census.unit_rows, self.draws.dealing
-        if self.census.group_weights is not None:
-            if dealing.by == "step" or dealing.table is None:
+        members, assignment = self.row_counts.unit_rows, self.draws.assignment
+        if self.row_counts.group_weights is not None:
+            if assignment.by == "step" or assignment.table is None:
                 return np.ones(self.n_units)
-            members = np.bincount(dealing.table[np.flatnonzero(self.census.group_weights)], minlength=len(members))
-        return np.asarray(members[self.census.unit_rows > 0])
+            members = np.bincount(
+                assignment.table[np.flatnonzero(self.row_counts.group_weights)], minlength=len(members)
+            )
+        return np.asarray(members[self.row_counts.unit_rows > 0])
 
     def critical(self, degrees: Array | float | None = None) -> Array:
         return critical_value(self.level, degrees) * self.widening

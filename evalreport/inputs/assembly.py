@@ -14,14 +14,14 @@ from evalreport.inputs.fingerprint import fingerprint
 from evalreport.inputs.job import Job, make_job
 from evalreport.inputs.joining import read_ids, shown_id
 from evalreport.inputs.labels import Classes, ClassSet
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.names import Names
-from evalreport.inputs.reading import Reading
+from evalreport.inputs.profile import settle, survey_batch
 from evalreport.inputs.repeats import repeated_rows
 from evalreport.inputs.sources import Files, align, refuse_strays, whole_tables
 from evalreport.inputs.spare_columns import SpareColumn, read_spare_columns
 from evalreport.inputs.splits import TEST, lacking
-from evalreport.inputs.survey import settle, survey_batch
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.predictions import Chunk, Layout
 from evalreport.results import Fitting, Note
 from evalreport.tables.cells import Arrow
@@ -61,7 +61,11 @@ def _used_columns(job: Job, table: Table, classes: Classes, others: list[str]) -
 
 
 def read_inputs(
-    config: Config, origin: Origin, task: Reading, data: Any, fit: Callable[[Job, Reading, ClassSet, Batch], Fitted]
+    config: Config,
+    origin: Origin,
+    task: TaskReader,
+    data: Any,
+    fit: Callable[[Job, TaskReader, ClassSet, Batch], Fitted],
 ) -> tuple[Inputs, Chunk]:
     files = Files(data)
     job = make_job(config, origin, files.rows_of)
@@ -70,7 +74,7 @@ def read_inputs(
     sources, side, left_out = in_a_split(job, align(job, whole, tables, has_labels=task.has_labels))
     if config.data.parts and side is not None and not (side == TEST).any():
         raise lacking(config.data.parts, "test", whole.coded(config.data.parts.column).values)
-    reader = Reader(len(sources.main), drop=config.data.missing == "drop")
+    reader = CellReader(len(sources.main), drop=config.data.missing == "drop")
     classes = task.settle_classes(job, task.find_labels(job, sources, reader), sources)
     batch = replace(read_batch(job, task, sources, side, classes, reader), left_out=left_out)
     batch.dropped.refuse_if_all()
@@ -78,8 +82,8 @@ def read_inputs(
     batch = fitted.batch if fitted else batch
     parts = batch.splits()
     sliced = read_slicings(parts["test"], config.slicings, config.data.fold) if "test" in parts else []
-    survey = survey_batch(job, batch, parts, sliced, len(classes.classes.names), streamed=False)
-    settled, test = settle(job, task, classes, survey, has_folds=len(sliced) > len(config.slicings)), parts["test"]
+    profile = survey_batch(job, batch, parts, sliced, len(classes.classes.names), streamed=False)
+    settled, test = settle(job, task, classes, profile, has_folds=len(sliced) > len(config.slicings)), parts["test"]
     ids = read_ids(test.table, as_list(config.data.id)) if config.data.id else None
     chunk = settled.codebook.chunk(parts, sliced, Counter(), test.table.namer() if ids is None else partial(id_of, ids))
     notes = [*sources.notes, *(fitted.notes if fitted else []), *settled.notes]

@@ -10,11 +10,11 @@ from evalreport.config.schema import SliceConfig, as_list
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids, shown_id
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import Dropped, Reader
-from evalreport.inputs.reading import Reading
+from evalreport.inputs.missing import CellReader, Dropped
 from evalreport.inputs.slicing import FoundSlices, read_slicing
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.splits import SPLITS, TEST, read_split
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import BINARY_KINDS, may_be_negative
 from evalreport.predictions import Array, Sample, Split, pick
 from evalreport.tables.cells import encode
@@ -66,13 +66,13 @@ def in_a_split(job: Job, sources: Sources) -> tuple[Sources, Array | None, Count
     side, others = read_split(sources.main, data.parts)
     if not others:
         return sources, side, Counter()
-    cells = Reader(len(side), drop=data.missing == "drop").labels(sources.main, data.parts.column).cells
+    cells = CellReader(len(side), drop=data.missing == "drop").labels(sources.main, data.parts.column).cells
     counts = dict(zip(["", *cells.values], np.bincount(cells.codes + 1).tolist(), strict=False))
     kept = np.flatnonzero(side >= 0)
     return sources.take(kept), side[kept], Counter({value: counts.get(value, 0) for value in others})
 
 
-def read_series(table: Table, columns: list[str], reader: Reader) -> Coded:
+def read_series(table: Table, columns: list[str], reader: CellReader) -> Coded:
     """Without a column, all rows are one series with no name."""
     named = [reader.names(table, column) for column in columns]
     if named[1:]:
@@ -81,7 +81,7 @@ def read_series(table: Table, columns: list[str], reader: Reader) -> Coded:
     return named[0] if named else Coded([""], np.zeros(len(table), np.int8))
 
 
-def _amounts(job: Job, table: Table, truth: Array, reader: Reader) -> dict[str, Array]:
+def _amounts(job: Job, table: Table, truth: Array, reader: CellReader) -> dict[str, Array]:
     """The cost of a missed positive may be empty for a negative, which can never incur it."""
     amounts = {}
     for kind, column in job.config.cost_columns.items():
@@ -92,7 +92,7 @@ def _amounts(job: Job, table: Table, truth: Array, reader: Reader) -> dict[str, 
 
 
 def read_batch(
-    job: Job, task: Reading, sources: Sources, side: Array | None, classes: ClassSet, reader: Reader
+    job: Job, task: TaskReader, sources: Sources, side: Array | None, classes: ClassSet, reader: CellReader
 ) -> Batch:
     data, main = job.config.data, sources.main
     if main.separator:  # each read of a text file passes over all of it

@@ -6,7 +6,7 @@ from evalreport.config.schema import FileConfig, as_list
 from evalreport.errors import ConfigError, examples, quoted, suggestion
 from evalreport.inputs.batch import read_series
 from evalreport.inputs.job import Job
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.names import Numbering
 from evalreport.predictions import Array, History
 from evalreport.results import Note
@@ -28,7 +28,7 @@ def read_history(
     for column in (*job.truth_columns, data.time, *as_list(data.series)):
         if not table.positions(column):
             raise ConfigError(_KEY, f"{table.name} has no column {quoted(column)}. {suggestion(column, table.names)}")
-    reader = Reader(len(table), drop=False)
+    reader = CellReader(len(table), drop=False)
     times, are_dates = read_times(table, data.time)
     reader.record(table, data.time, np.isnan(times))
     if are_dates != is_date:

@@ -37,7 +37,7 @@ class Dropped:
         return [Note(code="rows_dropped", params=params)] if self.count else []
 
 
-class Reader:
+class CellReader:
     """An empty cell is an error, or with `drop` marks its row to be dropped for all models."""
 
     def __init__(self, length: int, *, drop: bool, is_whole: bool = True) -> None:

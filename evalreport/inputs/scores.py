@@ -8,7 +8,7 @@ from evalreport.config.schema import Columns
 from evalreport.errors import ConfigError, Key, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, columns_for, is_by_class, offered
 from evalreport.inputs.labels import Classes, ClassSet
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.predictions import Array
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
@@ -67,14 +67,14 @@ def require_by_class(table: Table, columns: Columns, found: ClassSet, key: Key) 
     )
 
 
-def read_column(table: Table, column: str, kind: str, reader: Reader) -> Array:
+def read_column(table: Table, column: str, kind: str, reader: CellReader) -> Array:
     if kind not in ("probability", "confidence"):
         return reader.numbers(table, column)
     values = reader.numbers(table, column, (-_ROUNDING, 1 + _ROUNDING), _PROBABILITY)
     return values if values.min(initial=0) >= 0 and values.max(initial=1) <= 1 else values.clip(0, 1)
 
 
-def read_matrix(source: ByClass, kind: str, classes: Classes, wanted: list[int], reader: Reader) -> Array:
+def read_matrix(source: ByClass, kind: str, classes: Classes, wanted: list[int], reader: CellReader) -> Array:
     """By column, as the ranking metrics read it. A large one stays in single precision while that loses nothing."""
     table, names = source.table, source.names(classes, wanted)
     if table.separator:  # each read of a text file passes over all of it

@@ -16,13 +16,13 @@ from evalreport.inputs.assembly import id_of
 from evalreport.inputs.batch import Batch, in_a_split, read_batch, read_slicings
 from evalreport.inputs.job import FileKey, Job, make_job
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import Reader
-from evalreport.inputs.reading import FoundLabels, Reading
+from evalreport.inputs.missing import CellReader
+from evalreport.inputs.profile import Codebook, Profile, Sliced, merged, survey_batch
 from evalreport.inputs.slicing import equal_count_edges
 from evalreport.inputs.sources import Files, Sources, columns_that_must_agree, refuse_strays, whole_tables
 from evalreport.inputs.splits import TEST
-from evalreport.inputs.survey import Codebook, Sliced, Survey, merged, survey_batch
-from evalreport.metrics.bins import Drawn
+from evalreport.inputs.task_reader import FoundLabels, TaskReader
+from evalreport.metrics.bins import ValueSample
 from evalreport.predictions import Array, Chunk, Split, scrambled
 from evalreport.tables.filtering import keep_rows
 from evalreport.tables.pieces import Pieces, cannot_stream, open_pieces
@@ -72,7 +72,7 @@ class Glance:
     """What the first pass finds: the labels, and a sample of each column that is cut into bins of equal count."""
 
     labels: FoundLabels
-    numbers: dict[str, Drawn]
+    numbers: dict[str, ValueSample]
 
     def __add__(self, other: "Glance") -> "Glance":
         return Glance(merged(self.labels, other.labels), merged(self.numbers, other.numbers))
@@ -81,7 +81,7 @@ class Glance:
 @dataclass(frozen=True)
 class Stream:
     job: Job
-    task: Reading
+    task: TaskReader
     files: dict[FileKey, Pieces]
     slicings: list[list[SliceConfig]]
     classes: ClassSet = field(default_factory=ClassSet)
@@ -89,7 +89,7 @@ class Stream:
     batch_values: int = field(default_factory=lambda: BATCH_VALUES)
 
     @classmethod
-    def open(cls, config: Config, origin: Origin, task: Reading) -> "Stream":
+    def open(cls, config: Config, origin: Origin, task: TaskReader) -> "Stream":
         job, files = make_job(config, origin, Files().rows_of), dict[FileKey, Pieces]()
         for key, file in map(job.file_of, _sections(job)):
             if key not in files:
@@ -163,8 +163,8 @@ class Stream:
             if len((sources := self._pair(dict(zip(self.files, tables, strict=True)), check=check)).main):
                 yield in_a_split(self.job, sources)
 
-    def _reader(self, sources: Sources) -> Reader:
-        return Reader(
+    def _reader(self, sources: Sources) -> CellReader:
+        return CellReader(
             len(sources.main), drop=self.job.config.data.missing == "drop", is_whole=len(sources.main) == self.length
         )
 
@@ -180,7 +180,7 @@ class Stream:
                 is_test = slice(None) if side is None else side == TEST
                 lots = scrambled(span.start + number * self._batch_rows + rows)[is_test]
                 numbers = {
-                    column: Drawn.of(main.numbers(column)[is_test], lots, _DRAWN_FOR_BINS)
+                    column: ValueSample.of(main.numbers(column)[is_test], lots, _DRAWN_FOR_BINS)
                     for column in self.counted_bins
                 }
                 found += Glance(self.task.find_labels(self.job, sources, self._reader(sources)), numbers)
@@ -205,10 +205,10 @@ class Stream:
             read_slicings(parts["test"], self.slicings, self.job.config.data.fold) if "test" in parts else [],
         )
 
-    def survey(self, span: Span) -> Survey:
-        found = Survey()
+    def profile(self, span: Span) -> Profile:
+        found = Profile()
         for sources, side, left_out in self._sources(span, check=True):
-            found += Survey(left_out=left_out)
+            found += Profile(left_out=left_out)
             if len(sources.main):
                 found += survey_batch(
                     self.job, *self._read(sources, side), len(self.classes.classes.names), streamed=True

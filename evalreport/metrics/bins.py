@@ -12,7 +12,7 @@ from evalreport.predictions import Array
 
 
 @dataclass(frozen=True)
-class Drawn:
+class ValueSample:
     """The values whose lots are lowest, or with no `most` all values."""
 
     values: Array
@@ -20,18 +20,18 @@ class Drawn:
     most: int | None
 
     @classmethod
-    def of(cls, values: Array, drawn: Array, most: int | None) -> "Drawn":
+    def of(cls, values: Array, drawn: Array, most: int | None) -> "ValueSample":
         if most is None or len(values) <= most:
             return cls(values, drawn, most)
         kept = np.argpartition(drawn, most)[:most]
         return cls(values[kept], drawn[kept], most)
 
-    def __add__(self, other: "Drawn") -> "Drawn":
-        return Drawn.of(np.append(self.values, other.values), np.append(self.lots, other.lots), self.most)
+    def __add__(self, other: "ValueSample") -> "ValueSample":
+        return ValueSample.of(np.append(self.values, other.values), np.append(self.lots, other.lots), self.most)
 
 
-def draw(rows: Rows, values: Array, among: Array | slice, most: int | None) -> Drawn:
-    return Drawn.of(values[among], np.zeros(0, np.uint64) if most is None else rows.kept(lots)[among], most)
+def draw(rows: Rows, values: Array, among: Array | slice, most: int | None) -> ValueSample:
+    return ValueSample.of(values[among], np.zeros(0, np.uint64) if most is None else rows.kept(lots)[among], most)
 
 
 def n_bins(edges: Array) -> int:

@@ -17,7 +17,7 @@ from evalreport.metrics.regression import (
     smooth,
     spread_of_truth,
 )
-from evalreport.metrics.summary import WEIGHT, Cell, Known, Rows, Summary, derived, each, mean_cell
+from evalreport.metrics.summary import WEIGHT, Cell, Rows, Settled, Summary, derived, each, mean_cell
 from evalreport.metrics.tally import Sums, remainder
 from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
@@ -89,7 +89,7 @@ class _Spearman:
     effects: list[Array]  # for each side, what a row in each bin does by moving the ranks of the others
 
 
-def _settle_spearman(crossed: list[Array], known: Known) -> _Spearman:
+def _settle_spearman(crossed: list[Array], known: Settled) -> _Spearman:
     total, ranks = known[_WEIGHTS][0].sum(), known[_RANKS]
     shares = [side / total for side in known[_WEIGHTS]]
     variances = [

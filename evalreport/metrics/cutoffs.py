@@ -12,10 +12,10 @@ import numpy as np
 
 from evalreport.metrics import requests
 from evalreport.metrics.declaration import FRACTION, POSITIVE, MetricSpec, Picked, Recipe, StandardError
-from evalreport.metrics.ranking import EDGES, RANKINGS, SIDES, places, sides
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.requests import Family, Parameter
-from evalreport.metrics.summary import Known, Rows, Summary, cell, derived
+from evalreport.metrics.roc import EDGES, SCORE_STEPS, SIDES, places, sides
+from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived
 from evalreport.metrics.tally import Sums, Tally, Undefined
 from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
@@ -26,14 +26,14 @@ _SLACK = 1e-12  # 19 of 20 must reach a bar of 0.95
 
 
 @dataclass(frozen=True)
-class Sweep:
+class RocPoints:
     """The weight called positive at each threshold, from none to all, along the last axis."""
 
     fp: Array
     tp: Array
 
     @classmethod
-    def of(cls, negatives: Array, positives: Array) -> "Sweep":
+    def of(cls, negatives: Array, positives: Array) -> "RocPoints":
         fp, tp = (np.insert(np.cumsum(side, axis=-1), 0, 0, axis=-1) for side in (negatives, positives))
         return cls(fp, tp)
 
@@ -58,7 +58,9 @@ def reaches(values: Array, bar: float) -> Array:
     return values >= bar - _SLACK
 
 
-Reader = Callable[[Sweep, Known], tuple[Array, Array]]  # the value, and the point of the sweep that it hangs on
+CurveReader = Callable[
+    [RocPoints, Settled], tuple[Array, Array]
+]  # the value, and the point of the sweep that it hangs on
 
 
 def _best(values: Array, allowed: Array) -> tuple[Array, Array]:
@@ -75,14 +77,18 @@ def _interpolated(x: Array, y: Array, at: Array) -> tuple[Array, Array]:
 
 
 def _on_curve(
-    name: str, read: Reader, trials: Callable[[Sweep, Known], Array], *after: Summary[Any], is_maximum: bool = False
+    name: str,
+    read: CurveReader,
+    trials: Callable[[RocPoints, Settled], Array],
+    *after: Summary[Any],
+    is_maximum: bool = False,
 ) -> Recipe:
-    def observed(known: Known) -> Sweep:
-        [ranking] = known[RANKINGS]
-        return Sweep.of(ranking.negatives, ranking.positives)
+    def observed(known: Settled) -> RocPoints:
+        [ranking] = known[SCORE_STEPS]
+        return RocPoints.of(ranking.negatives, ranking.positives)
 
-    def coarse_places(known: Known) -> Array:
-        [ranking] = known[RANKINGS]
+    def coarse_places(known: Settled) -> Array:
+        [ranking] = known[SCORE_STEPS]
         count, focus = len(ranking.positives), int(read(observed(known), known)[1])
         ends = np.arange(1, count + 1)
         if count > _STEPS_NEAR + _STEPS_ALONG:
@@ -93,7 +99,7 @@ def _on_curve(
         coarse = 2 * np.searchsorted(ends, np.arange(count), side="right")
         return ranking.by_place(coarse, coarse + 1.0).astype(np.int16)
 
-    table = derived(f"steps of {name}", coarse_places, RANKINGS, *after)
+    table = derived(f"steps of {name}", coarse_places, SCORE_STEPS, *after)
 
     def count_steps(rows: Rows) -> Array:
         return rows.total_by(rows[table].take(rows.kept(places)[0]), int(rows[table][-1]) + 1)
@@ -104,7 +110,7 @@ def _on_curve(
         return float(read(observed(tally), tally)[0])
 
     def coarse(sums: Sums) -> Array:
-        return read(Sweep.of(sums[counts][..., 0::2], sums[counts][..., 1::2]), sums.tally)[0]
+        return read(RocPoints.of(sums[counts][..., 0::2], sums[counts][..., 1::2]), sums.tally)[0]
 
     return Recipe(
         lambda sums: coarse(sums) + (exact(sums.tally) - coarse(sums.whole)),
@@ -119,16 +125,16 @@ def _rate(key: str, recipe: Recipe, undefined: str = "one_class") -> MetricSpec:
     return MetricSpec(key, recipe, "higher", FRACTION, "score", "fraction", undefined)
 
 
-def _positives(sweep: Sweep, known: Known) -> Array:
+def _positives(sweep: RocPoints, known: Settled) -> Array:
     return np.asarray(sweep.tp[-1])
 
 
-def _lighter_side(sweep: Sweep, known: Known) -> Array:
+def _lighter_side(sweep: RocPoints, known: Settled) -> Array:
     return np.asarray(min(sweep.tp[-1], sweep.fp[-1]))
 
 
 def _recall_at_specificity(bar: Parameter) -> MetricSpec:
-    def read(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+    def read(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
         allowed = reaches(sweep.specificity, bar.value)
         return _best(sweep.recall, allowed)[0], allowed.sum(axis=-1)
 
@@ -136,14 +142,14 @@ def _recall_at_specificity(bar: Parameter) -> MetricSpec:
 
 
 def _specificity_at_recall(bar: Parameter) -> MetricSpec:
-    def read(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+    def read(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
         return _best(sweep.specificity, reaches(sweep.recall, bar.value))
 
     return _rate("specificity_at_recall", _on_curve(f"specificity at recall {bar.value}", read, _lighter_side))
 
 
 def _precision_at_recall(bar: Parameter) -> MetricSpec:
-    def read(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+    def read(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
         return _best(sweep.precision, reaches(sweep.recall, bar.value))
 
     recipe = _on_curve(f"precision at recall {bar.value}", read, _positives)
@@ -151,7 +157,7 @@ def _precision_at_recall(bar: Parameter) -> MetricSpec:
 
 
 def _partial_auc(most: Parameter) -> MetricSpec:
-    def read(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+    def read(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
         x, y, limit = 1 - sweep.specificity, sweep.recall, most.value
         width, rise = np.diff(x), np.diff(y)
         inside = np.diff(np.minimum(x, limit))
@@ -186,7 +192,7 @@ def _top_share(top: Parameter) -> Summary[float]:
         scores, rows, weights = (np.append(first[at], second[at]) for at in range(3))
         return highest(scores, rows, weights, first[3] + second[3])
 
-    def settle(part: Any, known: Known) -> float:
+    def settle(part: Any, known: Settled) -> float:
         _, rows, weights, total = part
         beyond = rows.sum() - top.value
         return float((weights.sum() - beyond * weights[-1] / rows[-1]) / total) if beyond >= 0 else np.nan
@@ -198,12 +204,12 @@ def _among_top(key: str, value: Callable[[Array, Array, Array], Array], top: Par
     """`value` takes the positives found, their total, and the weight of the top rows, as shares of all weight."""
     top_share = _top_share(top)
 
-    def read(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+    def read(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
         total = sweep.called[..., -1]
         found, point = _interpolated(sweep.called, sweep.tp, total * known[top_share])
         return value(found / total, sweep.tp[..., -1] / total, np.asarray(known[top_share])), point
 
-    def trials(sweep: Sweep, known: Known) -> Array:
+    def trials(sweep: RocPoints, known: Settled) -> Array:
         return np.asarray(sweep.called[-1] * known[top_share] if key == "precision_at_top" else sweep.tp[-1])
 
     recipe = _on_curve(f"{key} {top_share.name}", read, trials, top_share)
@@ -222,7 +228,7 @@ def _lift(top: Parameter) -> MetricSpec:
     return replace(metric, recipe=replace(metric.recipe, interval=StandardError(sides)), bounds=POSITIVE, unit="number")
 
 
-def _largest_gap(sweep: Sweep, known: Known) -> tuple[Array, Array]:
+def _largest_gap(sweep: RocPoints, known: Settled) -> tuple[Array, Array]:
     return _best(sweep.recall + sweep.specificity - 1, np.array(True))
 
 

@@ -19,7 +19,7 @@ from evalreport.metrics.declaration import (
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.regression import ABSOLUTE_TRUTH, absolute_error, smooth
 from evalreport.metrics.requests import Family, Parameter
-from evalreport.metrics.summary import Cell, Known, Rows, Summary, given, mean_cell
+from evalreport.metrics.summary import Cell, Rows, Settled, Summary, given, mean_cell
 from evalreport.predictions import Array, History, Layout, Output
 from evalreport.stats.errors import ratio
 
@@ -37,10 +37,10 @@ def _scaled_error(key: str, power: int, scales: Callable[[History], Array]) -> M
 
     sums: Summary[Array] = Summary(f"{key} by series", by_series)
 
-    def values(known: Known) -> Array:
+    def values(known: Settled) -> Array:
         return np.asarray(ratio(known[sums][1], known[sums][0]) ** (1 / power))
 
-    def value(known: Known) -> float:
+    def value(known: Settled) -> float:
         counted = values(known)[~np.isnan(values(known))]
         return float(ratio(counted.sum(), len(counted)))
 

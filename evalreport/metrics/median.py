@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import POSITIVE, MetricSpec, Percentile, Recipe
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.regression import absolute_error
-from evalreport.metrics.summary import Known, Rows, Summary, cell, derived
+from evalreport.metrics.row_counts import ROW_COUNTS
+from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived
 from evalreport.metrics.tally import Sums
 from evalreport.predictions import Array
 
@@ -55,14 +55,14 @@ class Sizes:
 SIZES: Summary[Sizes] = Summary("error sizes", lambda rows: Sizes.of(_sizes(rows), rows.weight))
 
 
-def _steps(known: Known) -> Array:
+def _steps(known: Settled) -> Array:
     """Errors around the median that a resample's median may take."""
-    sizes, census = known[SIZES], known[CENSUS]
+    sizes, row_counts = known[SIZES], known[ROW_COUNTS]
     # A resample moves the median's rank by about 0.5 / √units; this reaches ten times as far.
-    reach = min(0.5, 5 / math.sqrt(min(int(np.count_nonzero(census.unit_rows)), census.size)))
+    reach = min(0.5, 5 / math.sqrt(min(int(np.count_nonzero(row_counts.unit_rows)), row_counts.size)))
     reached = np.cumsum(sizes.weights)
     levels = np.linspace(0.5 - reach, 0.5 + reach, _STEPS) * reached[-1]
-    ranks = np.searchsorted(reached, levels, side="left" if census.is_weighted else "right")
+    ranks = np.searchsorted(reached, levels, side="left" if row_counts.is_weighted else "right")
     return np.unique(sizes.values[np.minimum(ranks, len(reached) - 1)])
 
 

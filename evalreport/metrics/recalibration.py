@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import UNBOUNDED, MetricSpec, StandardError, linearised
-from evalreport.metrics.ranking import EDGES, SIDES, by_place, sides
-from evalreport.metrics.summary import CACHE_ROWS, Known, Rows, Summary, given, mean_cell
+from evalreport.metrics.roc import EDGES, SIDES, by_place, sides
+from evalreport.metrics.row_counts import ROW_COUNTS
+from evalreport.metrics.summary import CACHE_ROWS, Rows, Settled, Summary, given, mean_cell
 from evalreport.metrics.tally import Tally, Undefined
 from evalreport.predictions import Array, pick
 
@@ -117,11 +117,11 @@ def _points(rows: Rows) -> _Points:
     return _Points(by_place(rows, np.where(finite, x, 0))[0], None, by_place(rows, finite)[0], wrong)
 
 
-def _fits(points: _Points, known: Known) -> dict[bool, "_Fit | str"]:
+def _fits(points: _Points, known: Settled) -> dict[bool, "_Fit | str"]:
     """The fit with and without a slope, or the reason that there is none."""
     if points.certain_and_wrong:
         return dict.fromkeys((False, True), "certain_and_wrong")
-    x, truth, weights, census = points.x, points.truth, points.weight, known[CENSUS]
+    x, truth, weights, row_counts = points.x, points.truth, points.weight, known[ROW_COUNTS]
     if truth is None:
         filled = np.flatnonzero(given(weights))
         weights = given(weights)[filled]
@@ -132,10 +132,10 @@ def _fits(points: _Points, known: Known) -> dict[bool, "_Fit | str"]:
     for has_slope in (False, True):
         regression = _Regression((x - centre) / scale if has_slope else x, truth, weights, has_slope)
         if obstacle := regression.obstacle():
-            fits[has_slope] = "separated" if obstacle == "one_class" and census.class_carrying.all() else obstacle
+            fits[has_slope] = "separated" if obstacle == "one_class" and row_counts.class_carrying.all() else obstacle
         elif solved := regression.solve():
             coefficients, information = solved
-            effect = np.linalg.inv(information)[-1] * census.carrying
+            effect = np.linalg.inv(information)[-1] * row_counts.carrying
             fits[has_slope] = _Fit(coefficients, effect, *((centre, scale) if has_slope else (0.0, 1.0)))
         else:
             fits[has_slope] = "no_convergence"

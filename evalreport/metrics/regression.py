@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from evalreport.metrics import requests
-from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import (
     POSITIVE,
     UNBOUNDED,
@@ -23,6 +22,7 @@ from evalreport.metrics.declaration import (
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.reference import from_sklearn, sklearn_metrics
 from evalreport.metrics.requests import Family, Parameter
+from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, Summary, mean_cell
 from evalreport.metrics.tally import Sums, Undefined, remainder
 from evalreport.predictions import Array
@@ -84,7 +84,7 @@ def _r2(sums: Sums) -> Array:
 
 
 def _adjusted_r2(sums: Sums) -> Array:
-    n, p = sums.tally[CENSUS].n, sums.tally.output.n_features or 0
+    n, p = sums.tally[ROW_COUNTS].n, sums.tally.output.n_features or 0
     if n <= p + 1:
         raise Undefined("too_many_features")
     return np.asarray(1 - (1 - _r2(sums)) * (n - 1) / (n - p - 1))

@@ -18,7 +18,7 @@ CACHE_ROWS = 1 << 16  # temporaries of this length stay in the processor's cache
 T = TypeVar("T")
 
 
-class Known(Protocol):
+class Settled(Protocol):
     """The summaries that are settled so far, for one run on one subset."""
 
     @property
@@ -28,7 +28,7 @@ class Known(Protocol):
     def __getitem__(self, summary: "Summary[T]", /) -> T: ...
 
 
-def _as_merged(part: Any, known: Known) -> Any:
+def _as_merged(part: Any, known: Settled) -> Any:
     return part
 
 
@@ -39,7 +39,7 @@ class Summary(Generic[T]):
     name: str
     of_chunk: Callable[["Rows"], Any] | None = field(compare=False)  # None if it follows from `after` alone
     merge: Callable[[Any, Any], Any] = field(default=add, compare=False)
-    settle: Callable[[Any, Known], T] = field(default=_as_merged, compare=False)
+    settle: Callable[[Any, Settled], T] = field(default=_as_merged, compare=False)
     after: tuple["Summary[Any]", ...] = field(default=(), compare=False)
     peers: tuple[str, ...] = field(default=(), compare=False)  # other runs that it reads, with their own `after`
     as_given: bool = field(default=False, compare=False)  # it sees weights unscaled, and the rows that have none
@@ -57,7 +57,7 @@ def mean_cell(name: str, by_row: Callable[["Rows"], Array], *after: Summary[Any]
     return cell(name, lambda rows: rows.total(by_row(rows)), *after)
 
 
-def derived(name: str, settle: Callable[[Known], T], *after: Summary[Any]) -> Summary[T]:
+def derived(name: str, settle: Callable[[Settled], T], *after: Summary[Any]) -> Summary[T]:
     """Something that follows from other summaries, and costs no pass over the rows."""
     return Summary(name, None, settle=lambda _, known: settle(known), after=after)
 

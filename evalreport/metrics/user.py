@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from evalreport.errors import EvalReportError, quoted
-from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import MetricSpec, Naming, Percentile, Recipe
+from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.metrics.tally import Sums
 from evalreport.predictions import Array, Layout, pick
@@ -110,8 +110,10 @@ def declare(metric: Metric, progress: Callable[[str], None]) -> MetricSpec:
         weight = None
         if layout.heaviest is not None:
             weight = np.concatenate([np.ones(len(rows)) if rows.weight is None else rows.weight for rows in parts])
-            census = sums.tally[CENSUS]
-            weight = weight * (census.weight / census.carrying * layout.heaviest)  # as in the file, for a sum's sake
+            row_counts = sums.tally[ROW_COUNTS]
+            weight = weight * (
+                row_counts.weight / row_counts.carrying * layout.heaviest
+            )  # as in the file, for a sum's sake
         if sums.counts is None:
             return np.asarray(call(truth, output, weight, f"{len(truth):,} rows"))
         values = np.full(len(sums.counts), np.nan)

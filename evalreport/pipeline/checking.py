@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalreport.engine.accumulating import Selection
+from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import Engine, MemoryEngine
 from evalreport.engine.threads import in_parallel
-from evalreport.inference.readings import Reading, Readings
+from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.metrics.declaration import Average, MetricSpec
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.summary import Rows
@@ -33,13 +33,13 @@ def _of_one_class(rows: Rows, index: int) -> Rows:
     return Rows(rows.layout, sample, Output(score=rows.score[:, index]), rows.unit)
 
 
-def _references(rows: Rows, readings: Readings) -> Iterator[tuple[Reading, float]]:
+def _references(rows: Rows, measurements: Measurements) -> Iterator[tuple[Measurement, float]]:
     one_label = rows.truth.ndim == 2 and rows.n_classes == 1  # scikit-learn takes that for a binary task
     many = rows.n_classes > MOST_RANKED_CLASSES
     some = set(np.linspace(0, rows.n_classes - 1, MOST_RANKED_CLASSES).astype(int).tolist()) if many else set()
-    for (_, index), reading in readings.items():
-        metric = reading.metric
-        if not metric.reference or reading.measure.value is None or (one_label and metric.needs == "prediction"):
+    for (_, index), measurement in measurements.items():
+        metric = measurement.metric
+        if not metric.reference or measurement.measure.value is None or (one_label and metric.needs == "prediction"):
             continue
         by_class = many and metric.recipe.sorts and (metric.per_class or isinstance(metric.recipe.interval, Average))
         if index in some if by_class else index is None:
@@ -48,28 +48,33 @@ def _references(rows: Rows, readings: Readings) -> Iterator[tuple[Reading, float
             except (ValueError, ZeroDivisionError):  # it takes no such input, such as a single class
                 continue
             if math.isfinite(theirs := float(np.atleast_1d(theirs)[-1])):
-                yield reading, theirs
+                yield measurement, theirs
 
 
-def cross_check(engine: Engine, readings: dict[str, Readings]) -> tuple[CrossCheck, list[Note]]:
+def cross_check(engine: Engine, measurements: dict[str, Measurements]) -> tuple[CrossCheck, list[Note]]:
     """`readings` are by run. A stream holds no rows to check."""
-    census, notes = engine.census(Selection()), list[Note]()
-    if not isinstance(engine, MemoryEngine) or census.n > ROW_LIMIT:
+    row_counts, notes = engine.row_counts(RowFilter()), list[Note]()
+    if not isinstance(engine, MemoryEngine) or row_counts.n > ROW_LIMIT:
         return CrossCheck(checked=0, agreed=0, row_limit=ROW_LIMIT, skipped=True), notes
-    if any(reading.metric.reference for found in readings.values() for reading in found.values()):
+    if any(measurement.metric.reference for found in measurements.values() for measurement in found.values()):
         sklearn_metrics()  # imported before the threads start
-    rows = {run: engine.rows(Selection(), run) for run in readings}
+    rows = {run: engine.rows(RowFilter(), run) for run in measurements}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        found = list(in_parallel(lambda run: list(_references(rows[run], readings[run])), readings))
-    for reading, theirs in (pair for pairs in found for pair in pairs):
-        if not agree(reading.metric, ours := reading.measure.value or 0.0, theirs, census.heaviest / census.lightest):
-            model = next(model for model, runs in engine.layout.runs.items() if reading.run in runs)
+        found = list(in_parallel(lambda run: list(_references(rows[run], measurements[run])), measurements))
+    for measurement, theirs in (pair for pairs in found for pair in pairs):
+        if not agree(
+            measurement.metric,
+            ours := measurement.measure.value or 0.0,
+            theirs,
+            row_counts.heaviest / row_counts.lightest,
+        ):
+            model = next(model for model, runs in engine.layout.runs.items() if measurement.run in runs)
             notes.append(
                 Note(
                     code="cross_check_failed",
                     model=model,
-                    params={"metric": reading.metric.key, "ours": repr(ours), "theirs": repr(theirs)},
+                    params={"metric": measurement.metric.key, "ours": repr(ours), "theirs": repr(theirs)},
                 )
             )
     checked = sum(map(len, found))

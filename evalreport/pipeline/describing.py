@@ -4,7 +4,7 @@ import json
 import math
 
 from evalreport.config.schema import Config
-from evalreport.engine.accumulating import Selection
+from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import Engine
 from evalreport.inputs.assembly import Inputs
 from evalreport.metrics.declaration import MetricSpec
@@ -14,7 +14,7 @@ from evalreport.wording.catalogue import Wording
 
 
 def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> DataInfo:
-    layout, config, totals = inputs.layout, inputs.job.config, engine.census(Selection()).class_rows
+    layout, config, totals = inputs.layout, inputs.job.config, engine.row_counts(RowFilter()).class_rows
     time = None
     if layout.timeline and batches:
         time = TimeInfo(
@@ -48,8 +48,8 @@ def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
     for name, model in config.models.items():
         runs, first = engine.layout.runs[name], model.listed_runs[0]
         output, cuts = (
-            engine.tally(Selection(), name).output,
-            [engine.tally(Selection(), run).output.threshold for run in runs],
+            engine.tally(RowFilter(), name).output,
+            [engine.tally(RowFilter(), run).output.threshold for run in runs],
         )
         given = [*first.columns, *(kind for kind in ("quantiles", "intervals") if getattr(first, kind))]
         models.append(

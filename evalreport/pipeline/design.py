@@ -8,8 +8,8 @@ import numpy as np
 from evalreport.config.rules import ThresholdRule
 from evalreport.config.schema import IntervalConfig
 from evalreport.diagnostics.cuts import EXTREMES, cost_by_place, settle_rule
-from evalreport.engine.accumulating import Order, Selection
-from evalreport.engine.draws import Draws
+from evalreport.engine.accumulating import Request, RowFilter
+from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine
 from evalreport.errors import ConfigError
 from evalreport.inputs.job import Run
@@ -22,7 +22,7 @@ from evalreport.results import ThresholdChoice
 from evalreport.stats.dependence import batch_count, correlation_time
 from evalreport.tasks.task import Task
 
-_VALIDATION = Selection("validation")
+_VALIDATION = RowFilter("validation")
 
 
 def settle_thresholds(
@@ -35,10 +35,10 @@ def settle_thresholds(
         if engine.layout.outputs[run.key].score is None:
             raise ConfigError((*run.place, "threshold"), "this model gives no score to cut.")
     reads: list[Summary[Any]] = [EXTREMES, *([cost_by_place(costs)] if costs else [])]
-    engine.expect(Order(_VALIDATION, run.key, summary) for run, _ in rules for summary in reads)
+    engine.expect(Request(_VALIDATION, run.key, summary) for run, _ in rules for summary in reads)
     thresholds, choices = {}, []
     for run, rule in rules:
-        if not engine.census(_VALIDATION).class_carrying.all():
+        if not engine.row_counts(_VALIDATION).class_carrying.all():
             raise ConfigError(
                 ("data", "split"), "the validation rows lack one of the classes, so no threshold rule can be settled."
             )
@@ -52,7 +52,7 @@ def settle_thresholds(
                     model=run.model, rule=rule.metric, bar=rule.bar, threshold=found[0], on_validation=found[1]
                 )
             )
-    engine.change(replace(engine.setup, thresholds=thresholds))
+    engine.change(replace(engine.design, thresholds=thresholds))
     return choices
 
 
@@ -84,7 +84,7 @@ def _batches(engine: Engine, task: Task, plan: Plan, split: Split) -> Batches:
     orders = []
     for model in (model for model in plan.by_model if model in engine.layout.shapes[split]):
         found = task.row_loss(plan.by_model[model], plan.primary)
-        orders.append(Order(Selection(split), model, _loss_by_step(found[1] if found else _misranking)))
+        orders.append(Request(RowFilter(split), model, _loss_by_step(found[1] if found else _misranking)))
     engine.expect(orders)
     sums = np.array([engine.tally(selection, model)[summary] for selection, model, summary in orders])
     used = sums[0, 0] > 0
@@ -97,15 +97,15 @@ def _batches(engine: Engine, task: Task, plan: Plan, split: Split) -> Batches:
 
 def deal(
     engine: Engine, task: Task, plan: Plan, intervals: IntervalConfig, seed: int
-) -> tuple[dict[Split, Draws], Batches | None]:
+) -> tuple[dict[Split, Resamples], Batches | None]:
     layout = engine.layout
     splits: list[Split] = ["test", "train"] if layout.shapes.get("train") else ["test"]
     batches = {split: _batches(engine, task, plan, split) for split in splits if layout.timeline}
     draws = {
-        split: Draws.make(
+        split: Resamples.make(
             layout, split, intervals.resamples, intervals.level, seed, batches[split].of_step if batches else None
         )
         for split in splits
     }
-    engine.change(replace(engine.setup, dealings={split: found.dealing for split, found in draws.items()}))
+    engine.change(replace(engine.design, assignments={split: found.assignment for split, found in draws.items()}))
     return draws, batches.get("test")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal
 
-from evalreport.engine.accumulating import NO_RUN, Order, Selection
+from evalreport.engine.accumulating import NO_RUN, Request, RowFilter
 from evalreport.errors import EvalReportError, quoted
+from evalreport.inference.measurements import Measurements, number, read_metrics, summaries_of
 from evalreport.inference.paired import row_differences
-from evalreport.inference.readings import Readings, number, read_metrics, summaries_of
 from evalreport.inference.runs import over_runs
 from evalreport.inference.subset import STRATA, Subset
 from evalreport.metrics.declaration import MetricSpec
@@ -17,28 +17,28 @@ from evalreport.predictions import Layout, Slice
 from evalreport.results import Estimate
 
 
-def models_in(layout: Layout, selection: Selection) -> list[str]:
+def models_in(layout: Layout, selection: RowFilter) -> list[str]:
     """A model whose file has only the test rows is in no other split."""
     return [model for model, runs in layout.runs.items() if set(runs) <= layout.shapes[selection.split].keys()]
 
 
-def orders_for(layout: Layout, selection: Selection, plan: Plan, paired: list[MetricSpec]) -> Iterator[Order]:
+def orders_for(layout: Layout, selection: RowFilter, plan: Plan, paired: list[MetricSpec]) -> Iterator[Request]:
     """`paired` holds the metrics on which models will be compared here."""
     models = models_in(layout, selection)
     for model in models:
         reads = list(summaries_of(plan.by_model[model]))
-        yield from (Order(selection, run, summary) for run in layout.runs[model] for summary in reads)
+        yield from (Request(selection, run, summary) for run in layout.runs[model] for summary in reads)
     if layout.heaviest is not None:
-        yield Order(selection, NO_RUN, STRATA)
+        yield Request(selection, NO_RUN, STRATA)
     elif not (layout.groups or layout.timeline):
         for metric in paired:
             single = sorted(model for model in models if metric in plan.by_model[model] and not layout.runs[model][1:])
             for first, second in combinations(single, 2) if metric.row_test else ():
                 assert metric.row_test is not None
-                yield Order(selection, first, row_differences(metric, metric.row_test, second))
+                yield Request(selection, first, row_differences(metric, metric.row_test, second))
 
 
-def read_runs(subset: Subset, model: str, plan: Plan, where: str) -> list[Readings]:
+def read_runs(subset: Subset, model: str, plan: Plan, where: str) -> list[Measurements]:
     """The first run's cells stay, for its diagnostics."""
     found = []
     for run in subset.layout.runs[model]:
@@ -51,16 +51,16 @@ def read_runs(subset: Subset, model: str, plan: Plan, where: str) -> list[Readin
     return found
 
 
-def read_models(subset: Subset, plan: Plan, where: str) -> dict[str, Readings]:
-    readings = {}
+def read_models(subset: Subset, plan: Plan, where: str) -> dict[str, Measurements]:
+    measurements = {}
     for model in models_in(subset.layout, subset.selection):
-        readings[model] = over_runs(read_runs(subset, model, plan, where), subset)
+        measurements[model] = over_runs(read_runs(subset, model, plan, where), subset)
         subset.engine.release(subset.selection, model)
-    return readings
+    return measurements
 
 
 def to_estimates(
-    readings: dict[str, Readings],
+    measurements: dict[str, Measurements],
     subset: Subset,
     slice_: Slice | None = None,
     split: Literal["train"] | None = None,
@@ -76,12 +76,14 @@ def to_estimates(
             slice=slice_,
             split=split,
             n=subset.n,
-            undefined_resamples=reading.undefined_resamples,
+            undefined_resamples=measurement.undefined_resamples,
             runs=len(layout.runs[model]) if layout.runs[model][1:] else None,
-            run_sd=None if reading.run_values is None else number(reading.run_error * len(reading.run_values) ** 0.5),
-            **dict(reading.measure),
+            run_sd=None
+            if measurement.run_values is None
+            else number(measurement.run_error * len(measurement.run_values) ** 0.5),
+            **dict(measurement.measure),
         )
-        for model, found in readings.items()
-        for (key, index), reading in found.items()
+        for model, found in measurements.items()
+        for (key, index), measurement in found.items()
         if by_class or index is None
     ]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evalreport.diagnostics.scene import Diagnostic, Scene, Setting
-from evalreport.engine.accumulating import Order, Selection
-from evalreport.inference.readings import Readings
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel
+from evalreport.engine.accumulating import Request, RowFilter
+from evalreport.inference.measurements import Measurements
 from evalreport.inference.runs import over_runs
 from evalreport.inference.subset import Subset
 from evalreport.pipeline.measuring import read_runs
@@ -15,36 +15,49 @@ from evalreport.results import Record
 
 @dataclass(frozen=True)
 class Assessed:
-    scene: Scene
-    by_run: list[Readings]  # without their resamples
+    measured: MeasuredModel
+    by_run: list[Measurements]  # without their resamples
 
 
-def diagnostic_orders(diagnostics: Sequence[Diagnostic], setting: Setting) -> Iterator[Order]:
-    for diagnostic in (diagnostic for diagnostic in diagnostics if diagnostic.applies(setting)):
-        yield from (Order(Selection(), setting.model, summary) for summary in diagnostic.reads(setting))
+def diagnostic_orders(diagnostics: Sequence[Diagnostic], planned: PlannedModel) -> Iterator[Request]:
+    for diagnostic in (diagnostic for diagnostic in diagnostics if diagnostic.applies(planned)):
+        yield from (Request(RowFilter(), planned.model, summary) for summary in diagnostic.reads(planned))
 
 
-def _diagnose(diagnostics: Sequence[Diagnostic], scene: Scene) -> None:
+def _diagnose(diagnostics: Sequence[Diagnostic], measured: MeasuredModel) -> None:
     for diagnostic in diagnostics:
-        if diagnostic.applies(scene.setting):
-            scene.found.extend(list(diagnostic.find(scene)))
+        if diagnostic.applies(measured.planned):
+            measured.found.extend(list(diagnostic.find(measured)))
 
 
 def assess(
-    diagnostics: Sequence[Diagnostic], subset: Subset, plan: Plan, trivial: dict[str, float | None], setting: Setting
+    diagnostics: Sequence[Diagnostic],
+    subset: Subset,
+    plan: Plan,
+    trivial: dict[str, float | None],
+    planned: PlannedModel,
 ) -> Assessed:
-    runs = read_runs(subset, setting.model, plan, "all test rows")
-    scene = Scene(setting, subset, over_runs(runs, subset), trivial)
-    _diagnose([diagnostic for diagnostic in diagnostics if not diagnostic.needs_baseline], scene)
-    subset.engine.release(subset.selection, setting.model)
-    bare = [{key: replace(reading, resamples=None, left_out=None) for key, reading in run.items()} for run in runs]
-    return Assessed(scene, bare)
+    runs = read_runs(subset, planned.model, plan, "all test rows")
+    measured = MeasuredModel(planned, subset, over_runs(runs, subset), trivial)
+    _diagnose([diagnostic for diagnostic in diagnostics if not diagnostic.needs_baseline], measured)
+    subset.engine.release(subset.selection, planned.model)
+    bare = [
+        {key: replace(measurement, resamples=None, left_out=None) for key, measurement in run.items()} for run in runs
+    ]
+    return Assessed(measured, bare)
 
 
-def against_baseline(diagnostics: Sequence[Diagnostic], scenes: list[Scene], baseline: str) -> list[Record]:
+def against_baseline(
+    diagnostics: Sequence[Diagnostic], measured_models: list[MeasuredModel], baseline: str
+) -> list[Record]:
     waiting = [diagnostic for diagnostic in diagnostics if diagnostic.needs_baseline]
-    scenes = [replace(scene, setting=replace(scene.setting, baseline=baseline), found=[]) for scene in scenes]
-    scenes[0].subset.engine.expect(order for scene in scenes for order in diagnostic_orders(waiting, scene.setting))
-    for scene in scenes:
-        _diagnose(waiting, scene)
-    return [record for scene in scenes for record in scene.found]
+    measured_models = [
+        replace(measured, planned=replace(measured.planned, baseline=baseline), found=[])
+        for measured in measured_models
+    ]
+    measured_models[0].subset.engine.expect(
+        order for measured in measured_models for order in diagnostic_orders(waiting, measured.planned)
+    )
+    for measured in measured_models:
+        _diagnose(waiting, measured)
+    return [record for measured in measured_models for record in measured.found]

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from evalreport.diagnostics.declaration import MeasuredModel, PlannedModel
 from evalreport.diagnostics.notes import sample_notes
-from evalreport.diagnostics.scene import Scene, Setting
-from evalreport.engine.accumulating import Order, Selection
-from evalreport.engine.draws import Draws
+from evalreport.engine.accumulating import Request, RowFilter
+from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine, MemoryEngine
 from evalreport.engine.threads import in_parallel
 from evalreport.inference.gaps import train_gaps
 from evalreport.inference.gates import clears, judge, measure_for
-from evalreport.inference.readings import Readings, number
+from evalreport.inference.measurements import Measurements, number
 from evalreport.inference.runs import odd_run
 from evalreport.inference.standings import rank_models, resolutions
 from evalreport.inference.subset import Subset
@@ -55,7 +55,7 @@ from evalreport.tasks.task import Task
 
 Progress = Callable[[str], None]
 R = TypeVar("R", bound=Record)
-ALL_ROWS = Selection()
+ALL_ROWS = RowFilter()
 FEW_RUNS = 5
 _MOST_SHOWN_COLUMNS = 6
 
@@ -73,10 +73,10 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     draws, batches = design.deal(engine, task, plan, config.intervals, config.seed)
     search, segments = _segments(task, inputs, engine, plan, progress)
     if trivial_output := task.trivial(layout.mean_truth):
-        engine.setup.constants[TRIVIAL] = trivial_output
+        engine.design.constants[TRIVIAL] = trivial_output
     outputs = {model: engine.tally(ALL_ROWS, model).output for model in layout.runs}
     settings = [
-        Setting(model, layout, outputs, plan.primary, plan.costs, config.report.row_ids, config.baseline)
+        PlannedModel(model, layout, outputs, plan.primary, plan.costs, config.report.row_ids, config.baseline)
         for model in layout.runs
     ]
     engine.expect(_orders(task, engine, plan, settings, list(draws)))
@@ -87,17 +87,19 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     assessed = list(
         in_parallel(partial(overall.assess, task.diagnostics, subset, plan, trivial), settings, plan.threads)
     )
-    scenes = [one.scene for one in assessed]
-    readings = {scene.model: scene.readings for scene in scenes}
-    estimates = to_estimates(readings, subset)
+    measured_models = [one.measured for one in assessed]
+    measurements = {measured.model: measured.measurements for measured in measured_models}
+    estimates = to_estimates(measurements, subset)
     standings, comparisons = rank_models(
-        readings, [metric.key for metric in plan.overall], plan.primary.key, config.baseline, subset
+        measurements, [metric.key for metric in plan.overall], plan.primary.key, config.baseline, subset
     )
     baseline = config.baseline or standings[0].best
-    records = [record for scene in scenes for record in scene.found]
-    records += overall.against_baseline(task.diagnostics, scenes, baseline) if baseline else []
+    records = [record for measured in measured_models for record in measured.found]
+    records += overall.against_baseline(task.diagnostics, measured_models, baseline) if baseline else []
     gates = {
-        at: judge(gate, measure_for(gate, readings, subset)) for at, gate in enumerate(plan.gates) if not gate.slices
+        at: judge(gate, measure_for(gate, measurements, subset))
+        for at, gate in enumerate(plan.gates)
+        if not gate.slices
     }
     engine.release(ALL_ROWS)
 
@@ -107,10 +109,10 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     train, gaps = _training(engine, plan, draws.get("train"), estimates)
     progress("Checking against scikit-learn")
     by_run = {
-        run: found for one in assessed for run, found in zip(layout.runs[one.scene.model], one.by_run, strict=True)
+        run: found for one in assessed for run, found in zip(layout.runs[one.measured.model], one.by_run, strict=True)
     }
     check, notes = cross_check(engine, by_run)
-    choices = [_on_test(choice, readings[choice.model]) for choice in choices]
+    choices = [_on_test(choice, measurements[choice.model]) for choice in choices]
 
     notes += [note for note in inputs.notes if note.code in ("group_leak", "repeated_rows")]
     notes += [
@@ -120,7 +122,7 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
     ]
     notes += [
         *_of_kind(Note, records),
-        *_odd_runs(scenes, plan),
+        *_odd_runs(measured_models, plan),
         *_missed_bars(choices),
         *subsets.reversals(estimates, sliced.comparisons, plan, subset.level),
     ]
@@ -136,7 +138,7 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
         settings=Settings(
             level=subset.level,
             resamples=config.intervals.resamples,
-            blocks=draws["test"].dealing.n_units if draws["test"].blocked else None,
+            blocks=draws["test"].assignment.n_units if draws["test"].blocked else None,
             seed=config.seed,
             baseline=baseline,
             headline=plan.headline,
@@ -168,8 +170,8 @@ def find(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Metri
         mistakes=_of_kind(Mistake, records),
         changes=_of_kind(Change, records),
         sections=[topic.value for topic in task.sections],
-        resolutions=resolutions(standings[0], readings, comparisons, subset),
-        run_spreads=list(_run_spreads(scenes, plan)),
+        resolutions=resolutions(standings[0], measurements, comparisons, subset),
+        run_spreads=list(_run_spreads(measured_models, plan)),
         threshold_choices=choices,
         slice_comparisons=sliced.comparisons,
         spreads=sliced.spreads,
@@ -186,12 +188,14 @@ def _of_kind(kind: type[R], records: list[Record]) -> list[R]:
     return [record for record in records if isinstance(record, kind)]
 
 
-def _orders(task: Task, engine: Engine, plan: Plan, settings: list[Setting], splits: list[Split]) -> Iterator[Order]:
+def _orders(
+    task: Task, engine: Engine, plan: Plan, settings: list[PlannedModel], splits: list[Split]
+) -> Iterator[Request]:
     for split in splits:
-        yield from orders_for(engine.layout, Selection(split), plan, plan.overall if split == "test" else [])
+        yield from orders_for(engine.layout, RowFilter(split), plan, plan.overall if split == "test" else [])
     yield from trivial_orders(engine, task, plan.overall)
-    for setting in settings:
-        yield from overall.diagnostic_orders(task.diagnostics, setting)
+    for planned in settings:
+        yield from overall.diagnostic_orders(task.diagnostics, planned)
     yield from subsets.slice_orders(engine.layout, plan)
 
 
@@ -207,16 +211,16 @@ def _segments(
     named = {condition.column for segment in segments for condition in segment.conditions}
     shown = columns if isinstance(config.segments, list) else [column for column in columns if column.name in named]
     shown = sorted(shown, key=lambda column: column.name not in named)[:_MOST_SHOWN_COLUMNS]
-    engine.change(replace(engine.setup, more_of_row=lambda row: {column.name: column.shown(row) for column in shown}))
+    engine.change(replace(engine.design, more_of_row=lambda row: {column.name: column.shown(row) for column in shown}))
     return search, segments
 
 
 def _training(
-    engine: Engine, plan: Plan, draws: Draws | None, test: list[Estimate]
+    engine: Engine, plan: Plan, draws: Resamples | None, test: list[Estimate]
 ) -> tuple[list[Estimate], list[Gap]]:
     if draws is None:
         return [], []
-    subset = Subset(engine, Selection("train"), draws)
+    subset = Subset(engine, RowFilter("train"), draws)
     estimates = to_estimates(read_models(subset, plan, "the training rows"), subset, split="train")
     engine.release(subset.selection)
     on_test = {estimate.model: estimate for estimate in test if estimate.metric == plan.primary.key}
@@ -224,8 +228,8 @@ def _training(
     return estimates, train_gaps(pairs, plan.primary, draws.level)
 
 
-def _on_test(choice: ThresholdChoice, readings: Readings) -> ThresholdChoice:
-    measure = readings[choice.rule, None].measure if (choice.rule, None) in readings else None
+def _on_test(choice: ThresholdChoice, measurements: Measurements) -> ThresholdChoice:
+    measure = measurements[choice.rule, None].measure if (choice.rule, None) in measurements else None
     held = None if choice.bar is None or measure is None else clears(measure.value, choice.bar, 1)
     return choice.model_copy(update={"on_test": measure, "held": held})
 
@@ -251,27 +255,27 @@ def _design_notes(subset: Subset, batches: design.Batches | None) -> Iterator[No
         yield Note(code="few_runs", variant="single", params={"models": single})
 
 
-def _odd_runs(scenes: list[Scene], plan: Plan) -> Iterator[Note]:
+def _odd_runs(measured_models: list[MeasuredModel], plan: Plan) -> Iterator[Note]:
     """The other notes see only a model's first run, and a mean hides one that leaked or collapsed."""
-    for scene in scenes:
-        if found := odd_run(scene.readings[plan.primary.key, None]):
+    for measured in measured_models:
+        if found := odd_run(measured.measurements[plan.primary.key, None]):
             index, value, others = found
             yield Note(
                 code="odd_run",
-                model=scene.model,
+                model=measured.model,
                 params={"metric": plan.primary.key, "run": index + 1, "value": value, "others": others},
             )
 
 
-def _run_spreads(scenes: list[Scene], plan: Plan) -> Iterator[RunSpread]:
-    for scene in scenes:
-        reading = scene.readings[plan.primary.key, None]
-        if reading.run_values is not None:
-            of_rows = reading.error * scene.subset.widening
-            share = 1 / (1 + (of_rows / reading.run_error) ** 2) if reading.run_error else 0 * of_rows
+def _run_spreads(measured_models: list[MeasuredModel], plan: Plan) -> Iterator[RunSpread]:
+    for measured in measured_models:
+        measurement = measured.measurements[plan.primary.key, None]
+        if measurement.run_values is not None:
+            of_rows = measurement.error * measured.subset.widening
+            share = 1 / (1 + (of_rows / measurement.run_error) ** 2) if measurement.run_error else 0 * of_rows
             yield RunSpread(
-                model=scene.model,
+                model=measured.model,
                 metric=plan.primary.key,
-                values=reading.run_values.tolist(),
+                values=measurement.run_values.tolist(),
                 share_of_runs=number(share),
             )

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalreport.diagnostics.segment_search import Feature, Term, candidates, inside
-from evalreport.engine.accumulating import Selection
+from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import MemoryEngine
 from evalreport.errors import ConfigError, quoted
-from evalreport.inference.readings import value_of
+from evalreport.inference.measurements import value_of
 from evalreport.inputs.slicing import equal_count_edges
 from evalreport.inputs.spare_columns import SpareColumn
 from evalreport.metrics.declaration import MetricSpec
@@ -52,7 +52,7 @@ def _halves(engine: MemoryEngine, seed: int) -> tuple[Array, Array, Array]:
 
     Groups stay whole. Batches of time take turns, so that both halves span the whole period.
     """
-    sample = engine.rows(Selection(), as_given=True).sample
+    sample = engine.rows(RowFilter(), as_given=True).sample
     unit = sample.position if sample.group is None else sample.group
     lots = scrambled(unit + (np.int64(seed) << 32)) >> np.uint64(11)
     share = min(0.5, _MOST_SEARCHED / len(sample))
@@ -75,12 +75,12 @@ def _values(engine: MemoryEngine, model: str, metric: MetricSpec, codes: Array) 
     """Of the rows whose code is 0, and of those whose code is 1."""
     layout = replace(engine.layout, slicings=[Slicing([{}, {}])])
     own = MemoryEngine(layout, Chunk(engine.chunk.samples, [codes]))
-    own.setup.thresholds, runs = engine.setup.thresholds, layout.runs[model]
+    own.design.thresholds, runs = engine.design.thresholds, layout.runs[model]
     found = [
-        np.mean([value_of(metric, own.tally(Selection("test", 0, code), run))[0][-1] for run in runs])
+        np.mean([value_of(metric, own.tally(RowFilter("test", 0, code), run))[0][-1] for run in runs])
         for code in (0, 1)
     ]
-    own.change(own.setup)
+    own.change(own.design)
     return list(map(float, found))
 
 
@@ -89,7 +89,7 @@ def find_segments(
 ) -> tuple[SegmentSearch, list[Segment]]:
     searched, tested, unit = _halves(engine, seed)
     binned = [_Binned.of(column, searched) for column in columns]
-    features, weight = [one.feature for one in binned], engine.rows(Selection(), as_given=True).weight
+    features, weight = [one.feature for one in binned], engine.rows(RowFilter(), as_given=True).weight
     weight = np.ones(len(unit)) if weight is None else weight / weight.max()
     tests: list[tuple[str, MetricSpec, list[Term], float]] = []
     for model, runs in engine.layout.runs.items():
@@ -99,7 +99,7 @@ def find_segments(
                 f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`.",
             )
         loss, left = (
-            _capped(sum(found[1](engine.rows(Selection(), run, as_given=True)) for run in runs) + np.zeros(1)),
+            _capped(sum(found[1](engine.rows(RowFilter(), run, as_given=True)) for run in runs) + np.zeros(1)),
             tested,
         )
         for terms in candidates(features, loss, weight, searched):

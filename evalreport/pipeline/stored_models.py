@@ -17,7 +17,7 @@ from evalreport.inputs.assembly import Fitted, Inputs, id_of, read_inputs
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes, ClassSet
-from evalreport.inputs.reading import Reading
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.predictions import Array, Chunk, Output
 from evalreport.results import ModelInfo, Note
 from evalreport.tables.cells import to_numpy
@@ -27,7 +27,7 @@ from evalreport.text import folded
 _SAME_ROWS = "A paired test needs the same rows: run that model on these, and name its file under `path`."
 
 
-def fit_on_demand(job: Job, task: Reading, classes: ClassSet, batch: Batch) -> Fitted:
+def fit_on_demand(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
     """Imported on use, since scikit-learn's estimators take seconds to load."""
     from evalreport.fitting.fit import fit
 

@@ -15,8 +15,8 @@ from evalreport.engine.tallying import StreamEngine
 from evalreport.engine.threads import in_parallel
 from evalreport.inputs.assembly import Inputs
 from evalreport.inputs.fingerprint import stream_fingerprint
+from evalreport.inputs.profile import Profile, settle
 from evalreport.inputs.stream import Span, Stream
-from evalreport.inputs.survey import Survey, settle
 from evalreport.predictions import Layout, Split
 from evalreport.results import Note
 
@@ -73,11 +73,11 @@ def open_stream(stream: Stream, workers: Workers, progress: Callable[[str], None
     job, task, passes = stream.job, stream.task, _Passes(workers, progress, stream.length)
     if task.has_labels or stream.counted_bins:
         stream = stream.knowing(reduce(add, passes.run(stream.glance, stream.spans())))
-    survey, spans = Survey(), stream.spans()
-    for index, found in enumerate(passes.run(stream.survey, list(spans))):
-        spans[index] = replace(spans[index], before=Counter[Split](survey.rows))
-        survey += found
-    settled = settle(job, task, stream.classes, survey, has_folds=bool(job.config.data.fold))
+    profile, spans = Profile(), stream.spans()
+    for index, found in enumerate(passes.run(stream.profile, list(spans))):
+        spans[index] = replace(spans[index], before=Counter[Split](profile.rows))
+        profile += found
+    settled = settle(job, task, stream.classes, profile, has_folds=bool(job.config.data.fold))
     layout, reader = (
         replace(settled.layout, fineness=_fineness(settled.layout)),
         replace(stream, codebook=settled.codebook),
@@ -93,7 +93,7 @@ def open_stream(stream: Stream, workers: Workers, progress: Callable[[str], None
         job,
         layout,
         notes,
-        stream_fingerprint(task.name, layout, survey.row_sum),
+        stream_fingerprint(task.name, layout, profile.row_sum),
         "id" if job.config.data.id else head.main.unit,
         settled.groups,
         {path: file.length for (path, _), file in stream.files.items()},

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.engine.accumulating import Order, Selection
-from evalreport.engine.draws import Draws
+from evalreport.engine.accumulating import Request, RowFilter
+from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine
 from evalreport.engine.threads import in_parallel
 from evalreport.inference import gaps
 from evalreport.inference.gaps import SliceFamily, SliceValue
 from evalreport.inference.gates import GatePlan, judge, measure_for, worst_of
+from evalreport.inference.measurements import number, value_of
 from evalreport.inference.paired import adjust
-from evalreport.inference.readings import number, value_of
 from evalreport.inference.standings import comparison
 from evalreport.inference.subset import Subset
 from evalreport.metrics.user import MetricFailed
@@ -45,24 +45,24 @@ def _id(slice_: Slice) -> SliceId:
     return frozenset(slice_.items())
 
 
-def _selections(layout: Layout) -> dict[SliceId, tuple[Selection, Slice]]:
+def _selections(layout: Layout) -> dict[SliceId, tuple[RowFilter, Slice]]:
     """A slice that two slicings share is measured once."""
-    found: dict[SliceId, tuple[Selection, Slice]] = {}
+    found: dict[SliceId, tuple[RowFilter, Slice]] = {}
     for at, slicing in enumerate(layout.slicings):
         for code, slice_ in enumerate(slicing.slices if slicing.kind != "periods" else []):
-            found.setdefault(_id(slice_), (Selection("test", at, code), slice_))
+            found.setdefault(_id(slice_), (RowFilter("test", at, code), slice_))
     return found
 
 
-def _periods(layout: Layout) -> list[tuple[Selection, float]]:
+def _periods(layout: Layout) -> list[tuple[RowFilter, float]]:
     return [
-        (Selection("test", at, code), float(str(*slice_.values())))
+        (RowFilter("test", at, code), float(str(*slice_.values())))
         for at, slicing in enumerate(layout.slicings)
         for code, slice_ in enumerate(slicing.slices if slicing.kind == "periods" else [])
     ]
 
 
-def slice_orders(layout: Layout, plan: Plan) -> Iterator[Order]:
+def slice_orders(layout: Layout, plan: Plan) -> Iterator[Request]:
     paired = [
         metric
         for metric in plan.metrics
@@ -71,7 +71,7 @@ def slice_orders(layout: Layout, plan: Plan) -> Iterator[Order]:
     for selection, _ in _selections(layout).values():
         yield from orders_for(layout, selection, plan, paired)
     for selection, _ in _periods(layout):
-        yield from (Order(selection, run, summary) for run in layout.outputs for summary in plan.primary.recipe.reads)
+        yield from (Request(selection, run, summary) for run in layout.outputs for summary in plan.primary.recipe.reads)
 
 
 @dataclass
@@ -95,33 +95,37 @@ class Sliced:
 
 
 def _measure(
-    engine: Engine, draws: Draws, plan: Plan, baseline: str | None, by_class: bool, job: tuple[Selection, Slice]
+    engine: Engine, draws: Resamples, plan: Plan, baseline: str | None, by_class: bool, job: tuple[RowFilter, Slice]
 ) -> _Measured:
     (selection, slice_), key = job, plan.primary.key
     subset = Subset(engine, selection, draws)
-    readings = read_models(subset, plan, f"the slice {slice_}")
+    measurements = read_models(subset, plan, f"the slice {slice_}")
     across = {(gate.metric, gate.class_index) for gate in plan.gates if gate.config.across}
     values = {
-        (model, *wanted): SliceValue.of(slice_, reading, subset)
-        for model, found in readings.items()
-        for wanted, reading in found.items()
-        if reading.measure.value is not None
+        (model, *wanted): SliceValue.of(slice_, measurement, subset)
+        for model, found in measurements.items()
+        for wanted, measurement in found.items()
+        if measurement.measure.value is not None
         and (wanted in across or (wanted[0] in plan.headline and wanted[1] is None))
     }
     comparisons = []
     if baseline and selection.slicing is not None and engine.layout.slicings[selection.slicing].kind == "slices":
-        on_primary = {model: found[key, None] for model, found in readings.items()}
-        for model in (model for model in readings if model != baseline):
+        on_primary = {model: found[key, None] for model, found in measurements.items()}
+        for model in (model for model in measurements if model != baseline):
             found = SliceComparison(slice=slice_, **dict(comparison(key, model, baseline, on_primary, subset)))
             sides = [values.get((side, key, None)) for side in (model, baseline)]
             found.p_value = found.p_value if all(side and side.is_testable for side in sides) else None
             comparisons.append(found)
-    for_gates = {at: measure_for(gate, readings, subset) for at, gate in enumerate(plan.gates) if slice_ in gate.slices}
-    groups = subset.census.group_weights
+    for_gates = {
+        at: measure_for(gate, measurements, subset) for at, gate in enumerate(plan.gates) if slice_ in gate.slices
+    }
+    groups = subset.row_counts.group_weights
     units = np.count_nonzero(groups) if groups is not None and engine.layout.groups else subset.n
     engine.release(selection)
     info = SliceInfo(slice=slice_, n=subset.n, small=bool(units < SMALL_SLICE))
-    return _Measured(info, to_estimates(readings, subset, slice_, by_class=by_class), values, for_gates, comparisons)
+    return _Measured(
+        info, to_estimates(measurements, subset, slice_, by_class=by_class), values, for_gates, comparisons
+    )
 
 
 def _family(plan: Plan, measured: list[_Measured], key: ValueKey) -> SliceFamily:
@@ -142,7 +146,7 @@ def _judge(plan: Plan, at: int, gate: GatePlan, measured: list[_Measured], level
     return outcome if outcome.passed else outcome.model_copy(update={"failed_slices": [found.highest, found.lowest]})
 
 
-def measure_slices(engine: Engine, draws: Draws, plan: Plan, baseline: str | None) -> Sliced:
+def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str | None) -> Sliced:
     layout, jobs, level = engine.layout, _selections(engine.layout), draws.level
     per_slice = len(layout.classes) * sum(metric.per_class for own in plan.by_model.values() for metric in own)
     measure = partial(_measure, engine, draws, plan, baseline, per_slice * len(jobs) <= MOST_CLASS_ESTIMATES)

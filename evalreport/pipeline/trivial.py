@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.engine.accumulating import Order, Selection
+from evalreport.engine.accumulating import Request, RowFilter
 from evalreport.engine.tallying import Engine, MemoryEngine
-from evalreport.inference.readings import number, value_of
+from evalreport.inference.measurements import number, value_of
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import given
 from evalreport.metrics.tally import Tally
@@ -20,37 +20,37 @@ TRIVIAL = "\0trivial"  # its key among the runs
 
 
 def _suited(engine: Engine, metrics: list[MetricSpec]) -> list[MetricSpec]:
-    output = engine.setup.constants.get(TRIVIAL)
+    output = engine.design.constants.get(TRIVIAL)
     return [metric for metric in metrics if output and metric.suits(engine.layout, output)]
 
 
 def _needs_rows(engine: Engine, task: Task, metric: MetricSpec) -> bool:
     """It treats all rows of a class alike, so for the usual metrics one weighted row can stand for them."""
-    prediction = engine.setup.constants[TRIVIAL].prediction
+    prediction = engine.design.constants[TRIVIAL].prediction
     return not (engine.layout.classes and given(prediction).ndim == 1 and metric in task.metrics)
 
 
-def trivial_orders(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Order]:
+def trivial_orders(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Request]:
     for metric in (metric for metric in _suited(engine, metrics) if _needs_rows(engine, task, metric)):
-        yield from (Order(Selection(), TRIVIAL, summary) for summary in metric.recipe.reads)
+        yield from (Request(RowFilter(), TRIVIAL, summary) for summary in metric.recipe.reads)
 
 
 def _on_one_row_a_class(engine: Engine) -> Tally:
-    weights = engine.census(Selection()).class_weights
+    weights = engine.row_counts(RowFilter()).class_weights
     occurring = np.flatnonzero(weights)
     layout = replace(engine.layout, groups={}, heaviest=float(weights.max()), fineness=None)
     small = MemoryEngine(layout, Chunk({"test": Sample(occurring, {}, occurring, weights[occurring])}))
-    small.setup.constants = engine.setup.constants
-    return small.tally(Selection(), TRIVIAL)
+    small.design.constants = engine.design.constants
+    return small.tally(RowFilter(), TRIVIAL)
 
 
 def trivial_values(engine: Engine, task: Task, metrics: list[MetricSpec]) -> dict[str, float | None]:
     values, by_class = dict[str, float | None].fromkeys(metric.key for metric in metrics), None
     for metric in _suited(engine, metrics):
-        tally = engine.tally(Selection(), TRIVIAL)
+        tally = engine.tally(RowFilter(), TRIVIAL)
         if not _needs_rows(engine, task, metric):
             tally = by_class = by_class or _on_one_row_a_class(engine)
         with suppress(MetricFailed):  # a user's function need not take constant predictions
             values[metric.key] = number(value_of(metric, tally)[0][-1])
-    engine.release(Selection(), TRIVIAL)
+    engine.release(RowFilter(), TRIVIAL)
     return values

@@ -21,11 +21,11 @@ from evalreport.inputs.labels import (
     missing_words,
     usual_pair,
 )
-from evalreport.inputs.missing import Reader
-from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.sources import Sources
-from evalreport.metrics import cutoffs, diagnosis, labels, probability, ranking, recalibration
+from evalreport.inputs.task_reader import FoundLabels
+from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
 from evalreport.predictions import Array, Layout, Output
 from evalreport.results import Note, Topic
@@ -48,8 +48,8 @@ class Binary(OneClassARow):
         labels.NPV,
         labels.MCC,
         labels.KAPPA,
-        ranking.BINARY_ROC_AUC,
-        ranking.AVERAGE_PRECISION,
+        roc.BINARY_ROC_AUC,
+        roc.AVERAGE_PRECISION,
         probability.BINARY_LOG_LOSS,
         probability.BINARY_BRIER,
         probability.ECE,
@@ -134,10 +134,10 @@ class Binary(OneClassARow):
         order = [1, 0] if listed and not positive else [0, 1]
         return ClassSet(Classes([names[1 - positive], names[positive]]), order, listed, absent)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
         return reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes)
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None
         if isinstance(gives.prediction, str):
             prediction = reader.labels(table, gives.prediction, classes.absent).codes(classes.classes)

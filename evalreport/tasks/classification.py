@@ -5,17 +5,17 @@ import numpy as np
 from evalreport.inputs.class_columns import unseen_classes
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes, LabelSet
-from evalreport.inputs.missing import Reader
-from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass
 from evalreport.inputs.sources import Sources
-from evalreport.metrics import labels, ranking
+from evalreport.inputs.task_reader import FoundLabels
+from evalreport.metrics import labels, roc
 from evalreport.metrics.declaration import MetricSpec, average
 from evalreport.predictions import Array, Output
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task
 
-_RANKING = [ranking.ROC_AUC, ranking.AVERAGE_PRECISION]
+_RANKING = [roc.ROC_AUC, roc.AVERAGE_PRECISION]
 BY_CLASS: list[MetricSpec] = [
     *labels.RATES,
     *_RANKING,
@@ -23,7 +23,7 @@ BY_CLASS: list[MetricSpec] = [
         average(
             metric,
             kind,
-            ranking.support if metric in _RANKING else labels.support,
+            roc.support if metric in _RANKING else labels.support,
             undefined_as_zero=metric is labels.PRECISION,
         )
         for kind in ("macro", "weighted")
@@ -38,7 +38,7 @@ class OneClassARow(Task):
     estimator_kind = "classifier"
     data_sets = ("breast_cancer", "digits", "wine", "iris")
 
-    def find_labels(self, job: Job, sources: Sources, reader: Reader) -> FoundLabels:
+    def find_labels(self, job: Job, sources: Sources, reader: CellReader) -> FoundLabels:
         found: FoundLabels = {None: self.labels_of_truth(job, sources.main, reader)}
         for run in job.given_runs:
             if isinstance(column := run.gives.prediction, str):
@@ -47,7 +47,7 @@ class OneClassARow(Task):
                 )
         return found
 
-    def labels_of_truth(self, job: Job, table: Table, reader: Reader) -> LabelSet:
+    def labels_of_truth(self, job: Job, table: Table, reader: CellReader) -> LabelSet:
         return LabelSet.of(table, job.truth_columns[0], reader.coded(table, job.truth_columns[0]))
 
     def trivial(self, mean_truth: Array) -> Output:

@@ -24,11 +24,11 @@ from evalreport.inputs.labels import (
     missing_words,
     refuse_foreign_labels,
 )
-from evalreport.inputs.missing import Reader
-from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, check_sums, read_column, read_matrix, require_by_class, softmax
 from evalreport.inputs.sources import Sources
-from evalreport.metrics import labels, probability, ranking
+from evalreport.inputs.task_reader import FoundLabels
+from evalreport.metrics import labels, probability, roc
 from evalreport.metrics.costs import Costs, by_table
 from evalreport.predictions import Array, Layout, Output, top_class
 from evalreport.results import Note, Topic
@@ -45,7 +45,7 @@ class Multiclass(OneClassARow):
     metrics = (
         labels.ACCURACY,
         labels.BALANCED_ACCURACY,
-        ranking.TOP_5_ACCURACY,
+        roc.TOP_5_ACCURACY,
         labels.MCC,
         labels.KAPPA,
         labels.KAPPA_QUADRATIC,
@@ -55,7 +55,7 @@ class Multiclass(OneClassARow):
         *(labels.as_accuracy(labels.RECALL, "weighted") if one.key == "recall_weighted" else one for one in BY_CLASS),
         *(labels.as_accuracy(rate, "micro") for rate in MICRO_RATES),
     )
-    on_request = (labels.F_BETA_MACRO, ranking.TOP_ACCURACY, labels.WITHIN_GRADES)
+    on_request = (labels.F_BETA_MACRO, roc.TOP_ACCURACY, labels.WITHIN_GRADES)
     primary = ("f1_macro",)
     headline = (
         "f1_macro",
@@ -119,7 +119,7 @@ class Multiclass(OneClassARow):
     def sample_notes(self, subset: Subset) -> Iterable[Note]:
         return notes.imbalance(subset)
 
-    def labels_of_truth(self, job: Job, table: Table, reader: Reader) -> LabelSet:
+    def labels_of_truth(self, job: Job, table: Table, reader: CellReader) -> LabelSet:
         if (one_hot := _one_hot(job, table)) is None:
             return super().labels_of_truth(job, table, reader)
         names = list(offered(one_hot.columns, one_hot.table))
@@ -147,7 +147,7 @@ class Multiclass(OneClassARow):
             raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
         return ClassSet(in_natural_order(classes), list(range(len(classes.names))))
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
         if (one_hot := _one_hot(job, table)) is None:
             return reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes)
         truth, ones, known = np.zeros(len(table), np.int16), np.zeros(len(table), int), np.ones(len(table), bool)
@@ -161,7 +161,7 @@ class Multiclass(OneClassARow):
             raise table.error(int(wrong.argmax()), None, f"{problem} For several labels a row, use `task: multilabel`.")
         return truth
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None
         if isinstance(gives.prediction, str):
             prediction = reader.labels(table, gives.prediction, classes.absent).codes(classes.classes)

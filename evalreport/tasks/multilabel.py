@@ -17,10 +17,10 @@ from evalreport.inputs.labels import (
     in_natural_order,
     listed_classes,
 )
-from evalreport.inputs.missing import Reader
-from evalreport.inputs.reading import FoundLabels
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, read_matrix, require_by_class, sigmoid
 from evalreport.inputs.sources import Sources
+from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels
 from evalreport.predictions import Array, Output, cut_for
 from evalreport.results import Topic
@@ -73,7 +73,7 @@ class Multilabel(Task):
     def trivial(self, mean_truth: Array) -> Output:
         return Output(mean_truth[None] > 0.5, mean_truth[None], mean_truth[None])
 
-    def find_labels(self, job: Job, sources: Sources, reader: Reader) -> FoundLabels:
+    def find_labels(self, job: Job, sources: Sources, reader: CellReader) -> FoundLabels:
         if isinstance(job.config.data.truth, list):
             return {None: LabelSet({}, {})}
         if not sources.main.holds_lists(job.truth_columns[0]):
@@ -103,12 +103,12 @@ class Multilabel(Task):
         refuse(not classes.names, ("data", "truth"), "no row has any label.")
         return ClassSet(classes, list(range(len(classes.names))), listed)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
         if isinstance(job.config.data.truth, list):
             return _read_flags(table, classes.classes.names, reader)
         return _read_lists(table, job.truth_columns[0], classes, reader, ("data", "truth"))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, key, prediction, values = run.gives, run.gives.score_key, (*run.place, "prediction"), None, None
         if (
             isinstance(gives.prediction, str)
@@ -153,11 +153,11 @@ def _labels_in(table: Table, column: str) -> LabelSet:
     return LabelSet.of(table, column, *table.label_lists(column)[:2])
 
 
-def _read_flags(table: Table, columns: list[str], reader: Reader) -> Array:
+def _read_flags(table: Table, columns: list[str], reader: CellReader) -> Array:
     return np.array([flags(reader.labels(table, column)) == 1 for column in columns]).T
 
 
-def _read_lists(table: Table, column: str, classes: ClassSet, reader: Reader, key: Key) -> Array:
+def _read_lists(table: Table, column: str, classes: ClassSet, reader: CellReader, key: Key) -> Array:
     if _holds_flags(table, column) and (source := ByClass.find(table, column, classes.listed, key)):
         return _read_flags(source.table, source.names(classes.classes, classes.display_order), reader)
     labels, rows, is_null = table.label_lists(column)

@@ -11,7 +11,7 @@ from evalreport.diagnostics.residuals import RESIDUALS
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.metrics import correlation, forecasts, regression
 from evalreport.metrics.costs import REGRESSION_KINDS, Costs, by_direction
 from evalreport.metrics.declaration import MetricSpec
@@ -112,10 +112,10 @@ class Regression(Task):
     def trivial(self, mean_truth: Array) -> Output:
         return Output(mean_truth.reshape(1), n_features=0)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
         return reader.numbers(table, job.truth_columns[0])
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives = run.gives
         quantiles = {
             round(level, 12): reader.numbers(table, column) for level, column in (gives.quantiles or {}).items()

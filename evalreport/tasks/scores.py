@@ -11,7 +11,7 @@ from evalreport.diagnostics import mistakes
 from evalreport.errors import EvalReportError, Key
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet, flags, usual_pair
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.metrics.declaration import UNBOUNDED, MetricSpec, Naming, mean_of
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.summary import Rows, mean_cell
@@ -51,10 +51,10 @@ class Scores(Task):
         sign, naming = -1 if score.best == "higher" else 1, Naming("mean", label=score.name)
         return [replace(metric, best=score.best, row_loss=lambda rows: sign * _mark(rows), naming=naming)]
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
         return np.zeros(len(table))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output:
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         column = str(run.gives.score)
         try:
             return Output(reader.numbers(table, column))

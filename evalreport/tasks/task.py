@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from evalreport.config.rules import ThresholdRule, given_runs, refuse
 from evalreport.config.schema import Config, RunConfig
-from evalreport.diagnostics.scene import Diagnostic
+from evalreport.diagnostics.declaration import Diagnostic
 from evalreport.errors import ConfigError, Key, quoted, suggestion
 from evalreport.inference.subset import Subset
 from evalreport.inputs.class_columns import is_by_class
 from evalreport.inputs.job import Run
-from evalreport.inputs.reading import Reading
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import ByRow, MetricSpec
 from evalreport.metrics.requests import Family
@@ -38,7 +38,7 @@ _OUTPUTS = (
 )
 
 
-class Task(Reading):
+class Task(TaskReader):
     options: ClassVar[tuple[str, ...]] = ()  # of the top level, and `history`
     outputs: ClassVar[tuple[str, ...]] = ()  # the keys that a model may give
     data_sets: ClassVar[tuple[str, ...]] = ()

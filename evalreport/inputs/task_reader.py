@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet, LabelSet
-from evalreport.inputs.missing import Reader
+from evalreport.inputs.missing import CellReader
 from evalreport.inputs.sources import Sources
 from evalreport.predictions import Array, Output
 from evalreport.tables.table import Table
@@ -13,13 +13,13 @@ from evalreport.tables.table import Table
 FoundLabels = dict[str | None, LabelSet]  # by run, and under None those of the truth
 
 
-class Reading(ABC):
+class TaskReader(ABC):
     name: ClassVar[str]
     has_labels: ClassVar[bool] = False  # whether the truth and the predictions are labels, not numbers
     has_positive: ClassVar[bool] = False
     estimator_kind: ClassVar[Literal["regressor", "classifier"] | None] = None
 
-    def find_labels(self, job: Job, sources: Sources, reader: Reader) -> FoundLabels:
+    def find_labels(self, job: Job, sources: Sources, reader: CellReader) -> FoundLabels:
         """What one chunk shows of the classes."""
         return {}
 
@@ -28,10 +28,10 @@ class Reading(ABC):
         return ClassSet()
 
     @abstractmethod
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: Reader) -> Array: ...
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array: ...
 
     @abstractmethod
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: Reader) -> Output: ...
+    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output: ...
 
     def complete(
         self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None

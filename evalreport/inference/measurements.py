@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from evalreport.inference.intervals import Bounds, Evidence, Replicates, Terms
+from evalreport.inference.intervals import Bounds, IntervalEstimator, Replicates, Terms
 from evalreport.inference.subset import Subset
-from evalreport.metrics.census import CENSUS
 from evalreport.metrics.declaration import MetricSpec, NoInterval, Studentised
+from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Summary
 from evalreport.metrics.tally import Tally, Undefined
 from evalreport.predictions import Array
@@ -19,7 +19,7 @@ from evalreport.stats.errors import jackknife_error
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """One number with its interval, and what a test needs of it."""
 
     metric: MetricSpec
@@ -44,7 +44,7 @@ class Reading:
 
 
 # By metric key and class index, which is None for an overall value.
-Readings = dict[tuple[str, int | None], Reading]
+Measurements = dict[tuple[str, int | None], Measurement]
 
 
 def number(value: Any) -> float | None:
@@ -61,7 +61,7 @@ def summaries_of(metrics: list[MetricSpec]) -> Iterator[Summary[Any]]:
 def value_of(metric: MetricSpec, tally: Tally) -> tuple[Array, str]:
     """The value for each class or overall, and the reason for any that is NaN."""
     recipe, nothing = metric.recipe, np.full(len(tally.layout.classes) if metric.per_class else 1, np.nan)
-    if not tally[CENSUS].carrying:
+    if not tally[ROW_COUNTS].carrying:
         return nothing, "no_weight"
     try:
         value = np.atleast_1d(recipe.exact(tally) if recipe.exact else recipe.formula(tally.total))
@@ -92,13 +92,13 @@ def to_measure(value: Array, undefined: str, bounds: Bounds, index: int) -> Meas
 
 def read_metrics(
     subset: Subset, run: str, metrics: list[MetricSpec], paired: Collection[int] = (), tally: Tally | None = None
-) -> Readings:
+) -> Measurements:
     """Resamples are kept for the overall values, and for the classes in `paired`."""
     tally = tally or subset.tally(run)
     values = [value_of(metric, tally) for metric in metrics]
-    cells = [cell for metric in metrics for cell in metric.recipe.reads if cell.by_unit and subset.census.carrying]
-    evidence = Evidence(subset, tally, tally.resampled(subset.counts, cells), tally.left_out())
-    readings: Readings = {}
+    cells = [cell for metric in metrics for cell in metric.recipe.reads if cell.by_unit and subset.row_counts.carrying]
+    evidence = IntervalEstimator(subset, tally, tally.resampled(subset.counts, cells), tally.left_out())
+    measurements: Measurements = {}
     for metric, (value, undefined) in zip(metrics, values, strict=True):
         replicates = None
         if not subset.resampled:
@@ -112,18 +112,20 @@ def read_metrics(
             bounds = evidence.bounds(replicates)
         for class_ in range(len(value)) if metric.per_class and not subset.layout.has_positive else [None]:
             index = -1 if class_ is None else class_
-            found = Reading(metric, run, to_measure(value, undefined, bounds, index), float(bounds.size[index]))
+            found = Measurement(metric, run, to_measure(value, undefined, bounds, index), float(bounds.size[index]))
             if replicates is not None and found.measure.value is not None:
                 found = _with_replicates(found, replicates, bounds, index, keep=class_ is None or class_ in paired)
-            readings[metric.key, class_] = found
-    return readings
+            measurements[metric.key, class_] = found
+    return measurements
 
 
-def _with_replicates(reading: Reading, found: Replicates, bounds: Bounds, index: int, *, keep: bool) -> Reading:
+def _with_replicates(
+    measurement: Measurement, found: Replicates, bounds: Bounds, index: int, *, keep: bool
+) -> Measurement:
     resamples, left_out = found.resamples[:, index], None if found.left_out is None else found.left_out[:, index]
-    uses_resamples = (reading.measure.method or "").startswith(("bootstrap", "wilson_resampled"))
+    uses_resamples = (measurement.measure.method or "").startswith(("bootstrap", "wilson_resampled"))
     return replace(
-        reading,
+        measurement,
         error=float(found.error[index]),
         undefined_resamples=int((~np.isfinite(resamples)).sum()) if uses_resamples else 0,
         resamples=resamples.copy() if keep else None,

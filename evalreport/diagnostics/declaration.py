@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalreport.inference.readings import Readings
+from evalreport.inference.measurements import Measurements
 from evalreport.inference.subset import Subset
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import MetricSpec
@@ -17,7 +17,7 @@ from evalreport.results import Measure, Record
 
 
 @dataclass(frozen=True)
-class Setting:
+class PlannedModel:
     """What is known of a model before any row is tallied. Of several runs, diagnostics show the first."""
 
     model: str
@@ -41,45 +41,45 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Scene:
+class MeasuredModel:
     """One model on all test rows."""
 
-    setting: Setting
+    planned: PlannedModel
     subset: Subset
-    readings: Readings
+    measurements: Measurements
     trivial: dict[str, float | None]
     found: list[Record] = field(default_factory=list)  # by the diagnostics before this one
 
     @property
     def model(self) -> str:
-        return self.setting.model
+        return self.planned.model
 
     @property
     def classes(self) -> list[str]:
-        return self.setting.layout.classes
+        return self.planned.layout.classes
 
     @property
     def tally(self) -> Tally:
         return self.subset.tally(self.model)
 
     def measure(self, key: str) -> Measure:
-        return self.readings[key, None].measure if (key, None) in self.readings else Measure(value=None)
+        return self.measurements[key, None].measure if (key, None) in self.measurements else Measure(value=None)
 
 
 @dataclass(frozen=True)
 class Diagnostic:
-    find: Callable[[Scene], Iterable[Record]]
-    reads: Callable[[Setting], Iterable[Summary[Any]]] = lambda setting: ()
-    applies: Callable[[Setting], bool] = lambda setting: True
+    find: Callable[[MeasuredModel], Iterable[Record]]
+    reads: Callable[[PlannedModel], Iterable[Summary[Any]]] = lambda planned: ()
+    applies: Callable[[PlannedModel], bool] = lambda planned: True
     needs_baseline: bool = False  # so it waits until all models are measured
 
 
-def has_labels(setting: Setting) -> bool:
-    return setting.output.prediction is not None
+def has_labels(planned: PlannedModel) -> bool:
+    return planned.output.prediction is not None
 
 
-def has_scores(setting: Setting) -> bool:
-    return setting.output.score is not None
+def has_scores(planned: PlannedModel) -> bool:
+    return planned.output.score is not None
 
 
 def rounded(values: Array, decimals: int = 4) -> list[float]:

@@ -1,4 +1,4 @@
-"""Metrics of how scores rank the rows.
+"""Metrics of ROC and precision-recall curves.
 
 The weight of each class between the positives' scores gives the exact values, and with them each row's first-order
 effect on those values. Cells sum these effects, so a resample needs no sort, and two models stay paired row by row.
@@ -15,7 +15,7 @@ from evalreport.metrics.declaration import FRACTION, ByRow, MetricSpec, Recipe, 
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.requests import Family
-from evalreport.metrics.summary import Cell, Known, Rows, Summary, cell, derived, each
+from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, each
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
 from evalreport.predictions import Array
 from evalreport.stats.errors import delong_error, delong_influence, placements, ratio
@@ -31,7 +31,7 @@ def against_rest(rows: Rows) -> Iterator[tuple[Array, Array]]:
         yield np.ascontiguousarray(rows.score[:, index]), positive
 
 
-def _draw_scores(rows: Rows) -> list[bins.Drawn]:
+def _draw_scores(rows: Rows) -> list[bins.ValueSample]:
     """Of the positives and of the negatives, for each class. No curve has a corner among negatives alone."""
     most, drawn = rows.layout.fineness, []
     for score, positive in against_rest(rows):
@@ -40,7 +40,7 @@ def _draw_scores(rows: Rows) -> list[bins.Drawn]:
     return drawn
 
 
-def _edges(drawn: list[bins.Drawn], known: Known) -> list[Array]:
+def _edges(drawn: list[bins.ValueSample], known: Settled) -> list[Array]:
     return [np.unique(np.append(a.values, b.values)) for a, b in zip(drawn[0::2], drawn[1::2], strict=True)]
 
 
@@ -64,7 +64,7 @@ def by_place(rows: Rows, values: Array | None = None) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ScoreSteps:
     """Rows in steps from the highest score down. A step is one score that a positive has, or the negatives between."""
 
     step: Array  # of each bin
@@ -78,7 +78,7 @@ class Ranking:
         return table[self.step].ravel()
 
 
-def _rank(totals: Array) -> Ranking:
+def _rank(totals: Array) -> ScoreSteps:
     negatives, positives = totals[0::2], totals[1::2]
     filled = np.flatnonzero(negatives + positives)
     has_positive = positives[filled] > 0
@@ -86,27 +86,29 @@ def _rank(totals: Array) -> Ranking:
     starts[filled[1:]] = has_positive[1:] | has_positive[:-1]
     step = np.cumsum(starts, dtype=np.min_scalar_type(len(starts)))
     between = np.bincount(step[0::2], positives[0::2], int(step[-1]) + 1) > 0
-    return Ranking(step, np.bincount(step, negatives), np.bincount(step, positives), between if between.any() else None)
+    return ScoreSteps(
+        step, np.bincount(step, negatives), np.bincount(step, positives), between if between.any() else None
+    )
 
 
-RANKINGS: Summary[list[Ranking]] = Summary(
+SCORE_STEPS: Summary[list[ScoreSteps]] = Summary(
     "rankings", by_place, each(add), lambda totals, known: list(map(_rank, totals)), after=(EDGES,)
 )
 
 
-def area(ranking: Ranking) -> float:
+def area(ranking: ScoreSteps) -> float:
     return float(
         ratio(ranking.positives @ placements(ranking.negatives, ranking.positives)[1], ranking.positives.sum())
     )
 
 
-def _placements(ranking: Ranking) -> tuple[Array, Array]:
+def _placements(ranking: ScoreSteps) -> tuple[Array, Array]:
     """A negative's share of positives above it, less the AUC; a positive's share of negatives below it."""
     above, below = placements(ranking.negatives, ranking.positives)
     return above - area(ranking), below
 
 
-def _precision_effects(ranking: Ranking) -> tuple[Array, Array]:
+def _precision_effects(ranking: ScoreSteps) -> tuple[Array, Array]:
     """A positive's precision, plus any row's effect on the precision of the positives from its step down."""
     positives = ranking.positives
     found, called = np.cumsum(positives), np.cumsum(positives + ranking.negatives)
@@ -120,8 +122,8 @@ def _precision_effects(ranking: Ranking) -> tuple[Array, Array]:
     return -lowered, precision + raised - (0 if ranking.mixed is None else drift)
 
 
-def _tables(name: str, effects: Callable[[Ranking], tuple[Array, Array]]) -> Summary[list[Array]]:
-    return derived(name, lambda known: [one.by_place(*effects(one)) for one in known[RANKINGS]], RANKINGS)
+def _tables(name: str, effects: Callable[[ScoreSteps], tuple[Array, Array]]) -> Summary[list[Array]]:
+    return derived(name, lambda known: [one.by_place(*effects(one)) for one in known[SCORE_STEPS]], SCORE_STEPS)
 
 
 def _summed(tables: Summary[list[Array]]) -> Cell:
@@ -162,7 +164,7 @@ def _delong_terms(rows: Rows) -> Array:
 
 
 def _delong_error(tally: Tally) -> float:
-    [ranking] = tally[RANKINGS]
+    [ranking] = tally[SCORE_STEPS]
     return delong_error(ranking.negatives, ranking.positives)
 
 

@@ -10,7 +10,7 @@ from evalreport.stats.errors import kish_size
 
 
 @dataclass(frozen=True)
-class Census:
+class RowCounts:
     """Weights are shares of the heaviest in the input."""
 
     n: int
@@ -25,8 +25,8 @@ class Census:
     unit_rows: Array  # those that carry weight, for every unit of the split
     group_weights: Array | None
 
-    def __add__(self, other: "Census") -> "Census":
-        return Census(
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(
             self.n + other.n,
             self.carrying + other.carrying,
             self.weight + other.weight,
@@ -56,7 +56,7 @@ class Census:
         return self.row_size if self.group_weights is None else kish_size(self.group_weights)
 
 
-def _count(rows: Rows) -> Census:
+def _count(rows: Rows) -> RowCounts:
     sample, layout, k = rows.sample, rows.layout, rows.n_classes
     by_class, weight = sample.class_totals(k), None
     if sample.weight is not None and layout.heaviest:
@@ -68,9 +68,9 @@ def _count(rows: Rows) -> Census:
     n = len(rows)
     if weight is None:
         in_units = np.bincount(rows.unit, minlength=rows.n_units)
-        return Census(n, n, n, n, 1.0, 1.0, by_class, by_class, by_class.astype(float), in_units, groups)
+        return RowCounts(n, n, n, n, 1.0, 1.0, by_class, by_class, by_class.astype(float), in_units, groups)
     carries = weight > 0
-    return Census(
+    return RowCounts(
         n,
         int(carries.sum()),
         float(weight.sum()),
@@ -85,4 +85,4 @@ def _count(rows: Rows) -> Census:
     )
 
 
-CENSUS: Summary[Census] = Summary("census", _count, as_given=True)
+ROW_COUNTS: Summary[RowCounts] = Summary("census", _count, as_given=True)

@@ -17,8 +17,8 @@ from evalreport.inputs.job import Job
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import Dropped
 from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
-from evalreport.inputs.reading import Reading
 from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
+from evalreport.inputs.task_reader import TaskReader
 from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slicing, Split, Timeline, scrambled
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
@@ -47,7 +47,7 @@ def _some_steps(times: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Profile:
     rows: Counter[Split] = field(default_factory=Counter)
     shapes: dict[Split, dict[str, Output]] = field(default_factory=dict)
     heaviest: float = 0.0
@@ -63,8 +63,8 @@ class Survey:
     left_out: Counter[str] = field(default_factory=Counter)
     row_sum: int = 0
 
-    def __add__(self, other: "Survey") -> "Survey":
-        return Survey(
+    def __add__(self, other: "Profile") -> "Profile":
+        return Profile(
             self.rows + other.rows,
             other.shapes | self.shapes,
             max(self.heaviest, other.heaviest),
@@ -92,8 +92,8 @@ def _without_rows(output: Output) -> Output:
 
 def survey_batch(
     job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool
-) -> Survey:
-    survey = Survey(
+) -> Profile:
+    profile = Profile(
         Counter({name: len(part.sample) for name, part in parts.items()}),
         {
             name: {key: _without_rows(output) for key, output in _outputs(name, part).items()}
@@ -118,11 +118,11 @@ def survey_batch(
     )
     if not job.truth_columns:
         marks = (output.prediction for output in batch.sample.outputs.values())
-        survey = replace(
-            survey, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None)
+        profile = replace(
+            profile, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None)
         )
     if (test := parts.get("test")) is None:
-        return survey
+        return profile
     sample = test.sample
     # In extended precision, since neither the weights' scale nor the truth's is known yet.
     weight = None if sample.weight is None else sample.weight.astype(np.longdouble)
@@ -139,7 +139,7 @@ def survey_batch(
         for name, time in zip(map(identity, test.series.values), earliest.tolist(), strict=True):
             firsts[name] = min(time, firsts.get(name, np.inf))
     return replace(
-        survey,
+        profile,
         totals=totals,
         first_times=firsts,
         row_sum=row_sum(sample, has_truth=bool(job.truth_columns)) if streamed else 0,
@@ -188,18 +188,18 @@ class Settled:
     groups: Names | None  # of the test rows
 
 
-def _refuse_emptiness(job: Job, survey: Survey) -> None:
-    survey.dropped.refuse_if_all()
+def _refuse_emptiness(job: Job, profile: Profile) -> None:
+    profile.dropped.refuse_if_all()
     if split := job.config.data.parts:
-        seen = [*(getattr(split, side) for side in survey.rows), *survey.left_out]
-        if not survey.rows["test"] and not survey.dropped.count:
+        seen = [*(getattr(split, side) for side in profile.rows), *profile.left_out]
+        if not profile.rows["test"] and not profile.dropped.count:
             raise splits.lacking(split, "test", seen)
-        if split.validation and not survey.rows["validation"]:
+        if split.validation and not profile.rows["validation"]:
             raise splits.lacking(split, "validation", seen)
-    if not survey.rows["test"]:
-        cause = "every test row has a missing value" if survey.dropped.count else "no row matches `where`"
+    if not profile.rows["test"]:
+        cause = "every test row has a missing value" if profile.dropped.count else "no row matches `where`"
         raise EvalReportError(f"{job.config.data.path or 'data'}: no rows are left, since {cause}.")
-    if not survey.totals["weight"]:
+    if not profile.totals["weight"]:
         raise ConfigError(("data", "weight"), "every evaluated row has a weight of 0, so nothing can be measured.")
 
 
@@ -212,54 +212,54 @@ def _periods(timeline: Timeline, test_steps: Array) -> tuple[Slicing, Array]:
     return Slicing([{timeline.column: middle} for middle in middles], "periods"), of_step.astype(np.int16)
 
 
-def settle(job: Job, task: Reading, classes: ClassSet, survey: Survey, *, has_folds: bool) -> Settled:
+def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, has_folds: bool) -> Settled:
     config, notes = job.config, list[Note]()
-    if count := survey.left_out.total():
+    if count := profile.left_out.total():
         notes.append(
-            Note(code="rows_dropped", variant="split", params={"count": count, "values": list(survey.left_out)[:20]})
+            Note(code="rows_dropped", variant="split", params={"count": count, "values": list(profile.left_out)[:20]})
         )
-    notes += survey.dropped.notes()
-    _refuse_emptiness(job, survey)
+    notes += profile.dropped.notes()
+    _refuse_emptiness(job, profile)
     groups, series = (
-        reduce(add, names.values()).numbering() if names else None for names in (survey.groups, survey.series)
+        reduce(add, names.values()).numbering() if names else None for names in (profile.groups, profile.series)
     )
     if series and series.by_identity is None:
         raise ConfigError(
             ("data", "series"), f"a stream takes at most {_MOST_SERIES:,} series. Remove this key and `history`."
         )
-    if "train" in survey.groups and (shared := survey.groups["train"].shared_with(survey.groups["test"])):
+    if "train" in profile.groups and (shared := profile.groups["train"].shared_with(profile.groups["test"])):
         notes.append(Note(code="group_leak", params={"count": shared}))
-    ordered = [survey.slices[at].in_order() for at in sorted(survey.slices)]
+    ordered = [profile.slices[at].in_order() for at in sorted(profile.slices)]
     slicings = [
         Slicing(list(found.values()), "folds" if has_folds and not at else "slices") for at, found in enumerate(ordered)
     ]
     timeline = periods = past = None
     if config.data.time and series:
-        timeline = Timeline(config.data.time, reduce(np.union1d, survey.steps.values()), survey.is_date)
-        by_period, periods = _periods(timeline, survey.steps["test"])
+        timeline = Timeline(config.data.time, reduce(np.union1d, profile.steps.values()), profile.is_date)
+        by_period, periods = _periods(timeline, profile.steps["test"])
         slicings.append(by_period)
         if config.data.history:
-            past, flat = history.read_history(job, series, survey.first_times, is_date=survey.is_date)
+            past, flat = history.read_history(job, series, profile.first_times, is_date=profile.is_date)
             notes += flat
     runs = {name: [run.key for run in job.runs if run.model == name] or [name] for name in config.models}
     layout = Layout(
         classes.classes.names,
         classes.display_order,
         runs,
-        survey.shapes,
-        dict(survey.rows),
-        np.asarray(survey.totals["truth"] / survey.totals["weight"], float),
+        profile.shapes,
+        dict(profile.rows),
+        np.asarray(profile.totals["truth"] / profile.totals["weight"], float),
         task.has_positive,
         config.ordered,
-        {name: groups.occurring(names) for name, names in survey.groups.items() if groups},
-        survey.heaviest if config.data.weight else None,
+        {name: groups.occurring(names) for name, names in profile.groups.items() if groups},
+        profile.heaviest if config.data.weight else None,
         slicings,
         timeline,
         series.names if series else [],
         past,
-        survey.zero_or_one and not job.truth_columns,
+        profile.zero_or_one and not job.truth_columns,
     )
     codebook = Codebook(
         groups, series, [{key: at for at, key in enumerate(found)} for found in ordered], timeline, periods
     )
-    return Settled(layout, codebook, [*notes, *lookalike_notes(slicings)], survey.groups.get("test"))
+    return Settled(layout, codebook, [*notes, *lookalike_notes(slicings)], profile.groups.get("test"))
