@@ -11,7 +11,7 @@ import rapidstats
 from simulated import Simulated
 from workloads import binary_columns
 
-from evalreport.pipeline.measuring import read_models
+from evalreport.analyses.measuring import read_models
 from evalreport.predictions import Output
 
 RESAMPLES, PEER_RESAMPLES = 2000, 100

@@ -18,11 +18,11 @@ import numpy as np
 from designs import DESIGNS, GROUPS
 from threadpoolctl import threadpool_limits
 
+from evalreport.analyses.measuring import read_models
+from evalreport.analyses.slices import measure_slices
 from evalreport.engine.accumulating import RowFilter
 from evalreport.inference.measurements import value_of
 from evalreport.inference.standings import rank_models
-from evalreport.pipeline.measuring import read_models
-from evalreport.pipeline.subsets import measure_slices
 from evalreport.stats.significance import holm
 
 POPULATION = 2_000_000  # rows behind each true value; its error is a few percent of the narrowest interval

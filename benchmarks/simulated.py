@@ -4,14 +4,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from evalreport.analyses import design
+from evalreport.analyses.plan import make_plan
 from evalreport.config.schema import Config, IntervalConfig
 from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import MemoryEngine
 from evalreport.inference.subset import Subset
-from evalreport.pipeline import design
-from evalreport.pipeline.plan import make_plan
 from evalreport.predictions import Chunk, Layout, Sample, Slicing, Timeline
 from evalreport.tasks import TASKS
+from evalreport.truth import Labels, Truth
 
 
 @dataclass
@@ -34,7 +35,8 @@ class Simulated:
         runs = {model: [model, *(f"{model}\0{at}" for at in range(1, len(own)))] for model, own in listed.items()}
         outputs = {run: output for model in runs for run, output in zip(runs[model], listed[model], strict=True)}
         n, series = len(self.truth), None if self.step is None else np.zeros(len(self.truth), int)
-        sample = Sample(self.truth, outputs, np.arange(n), self.weight, self.group, self.step, series, self.amounts)
+        truth = (Labels if self.classes else Truth)(self.truth)
+        sample = Sample(truth, outputs, np.arange(n), self.weight, self.group, self.step, series, self.amounts)
         divisions = {
             kind: codes for kind, codes in (("folds", self.folds), ("slices", self.slices)) if codes is not None
         }

@@ -20,9 +20,10 @@ from evalreport.config.loading import Origin, load_config
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError
 from evalreport.inputs.arrays import as_config_and_table
+from evalreport.inputs.sources import Files
 from evalreport.metrics.user import Metric, declare
-from evalreport.pipeline.loading import loaded
-from evalreport.pipeline.run import Progress, find
+from evalreport.pipeline.opening import ReadOptions, opened
+from evalreport.pipeline.run import Progress, find, prepare
 from evalreport.report.excerpt import flat_metrics
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
@@ -174,10 +175,11 @@ def run(
         steps = progress or (lambda step: None)
         steps("Reading")
         try:
-            with loaded(
-                config, origin, task, data, stream=stream, scheduler=scheduler, own_metrics=bool(own), progress=slow
-            ) as (inputs, engine):
-                findings = find(task, inputs, engine, own, steps)
+            with opened(config, origin, task, Files(data), ReadOptions(stream, scheduler, bool(own), slow)) as (
+                inputs,
+                engine,
+            ):
+                findings = find(prepare(task, inputs, engine, own), steps)
         except MemoryError:
             raise EvalReportError(
                 "the run ran out of memory. Pass --stream (in Python, stream=True) to read the rows in chunks."

@@ -42,3 +42,10 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     near = get_close_matches(folded(name), by_folded, n=1)
     choice = f"Choose from {examples(by_folded.values(), 24)}." if by_folded else ""
     return f"Did you mean {quoted(by_folded[near[0]])}? {choice}" if near else choice
+
+
+class CannotStream(EvalReportError):
+    """These files or this config need all rows at once. The message says why, and the way round."""
+
+    def __str__(self) -> str:
+        return f"this cannot be streamed: {self.args[0]}, or run without streaming."

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Index = Array | slice
+from evalreport.truth import Array, Index, Ragged, Truth
+
 Split = Literal["train", "test", "validation"]
-Need = Literal["prediction", "score", "probability", "confidence", "spread"]
+Need = Literal["prediction", "score", "probability", "confidence", "spread", "nothing"]
 Slice = dict[str, str | None]
 
 
@@ -34,15 +33,6 @@ def cut_for(threshold: float, *, logit: bool) -> float:
     return math.log(threshold / (1 - threshold)) if 0 < threshold < 1 else math.copysign(math.inf, threshold - 0.5)
 
 
-def scrambled(numbers: Array) -> Array:
-    """SplitMix64's hash of whole numbers: a random choice that no chunk size or worker can change."""
-    mixed = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
-
-
 @dataclass(frozen=True)
 class Output:
     """One run's outputs. `prediction` has the form of the truth; scores have a column a class unless binary.
@@ -59,8 +49,12 @@ class Output:
     confidence: Array | None = None  # of the predicted class, where no other class has a probability
     quantiles: dict[float, Array] = field(default_factory=dict)
     intervals: dict[float, Array] = field(default_factory=dict)  # by level: rows × (lower, upper)
+    arrays: dict[str, Array] = field(default_factory=dict)  # whatever else a task reads, by its own names
+    lists: dict[str, Ragged] = field(default_factory=dict)
 
     def gives(self, need: Need) -> bool:
+        if need == "nothing":
+            return True
         if need == "spread":
             return bool(self.quantiles or self.intervals)
         return getattr(self, need) is not None or (need == "confidence" and self.probability is not None)
@@ -75,6 +69,8 @@ class Output:
             confidence=pick(self.confidence, index),
             quantiles={level: values[index] for level, values in self.quantiles.items()},
             intervals={level: values[index] for level, values in self.intervals.items()},
+            arrays={name: values[index] for name, values in self.arrays.items()},
+            lists={name: values[index] for name, values in self.lists.items()},
         )
 
     def cut_at(self, threshold: float) -> Self:
@@ -86,12 +82,9 @@ class Output:
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows with their truth and every run's outputs.
+    """Cases with their truth and every run's outputs."""
 
-    The truth is a number, an index into the classes (binary: 1 is positive), or for multilabel a row of booleans.
-    """
-
-    truth: Array
+    truth: Truth
     outputs: dict[str, Output]
     position: Array  # among all rows of this split, whatever the chunk
     weight: Array | None = None
@@ -105,7 +98,7 @@ class Sample:
 
     def take(self, index: Index) -> "Sample":
         return Sample(
-            self.truth[index],
+            self.truth.take(index),
             {name: output.take(index) for name, output in self.outputs.items()},
             self.position[index],
             pick(self.weight, index),
@@ -114,12 +107,6 @@ class Sample:
             pick(self.series, index),
             {name: values[index] for name, values in self.amounts.items()},
         )
-
-    def class_totals(self, n_classes: int, weight: Array | None = None) -> Array:
-        """The rows of each class, or their weight."""
-        if self.truth.ndim == 2:
-            return np.asarray(self.truth.sum(axis=0) if weight is None else weight @ self.truth)
-        return np.bincount(self.truth, weight, n_classes) if n_classes else np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -182,3 +169,4 @@ class Chunk:
     samples: dict[Split, Sample]
     codes: list[Array] = field(default_factory=list)  # for each slicing, the slice of each test row
     row_name: Callable[[int], str] = str  # the id or line of a test row, by its index in this chunk
+    row_columns: Callable[[str, int], Slice] = lambda run, row: {}  # the user's own columns that stand beside it

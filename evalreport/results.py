@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 SCHEMA_VERSION = 1
 # Raised when a release corrects how intervals, tests or notes are made, so that `verify` can tell that from damage.
-METHODS_REVISION = 2
+METHODS_REVISION = 3
 Unit = Literal["fraction", "number", "target"]  # a target's unit may have any scale, so rounding follows the value
 Slice = dict[str, str | None]
 Parameter = int | float | str | list[str] | None
@@ -70,11 +70,15 @@ class SliceComparison(Comparison):
 
 
 class Gap(Difference, Subject):
-    """Some rows against others: a slice minus the other slices, or test minus training."""
+    """Some rows against others: a slice minus the other slices."""
 
     value: float
     other: float
     flagged: bool = False
+
+
+class TrainGap(Gap):
+    """Test minus training."""
 
 
 class Spread(Record):
@@ -436,7 +440,7 @@ class Findings(Record):
     settings: Settings
     models: list[ModelInfo]
     metrics: list[MetricInfo]
-    fitting: Fitting | None
+    fitting: Fitting | None = None
     verdict: Standing
     notes: list[Note]
     gates: list[GateOutcome]
@@ -448,7 +452,7 @@ class Findings(Record):
     slices: list[SliceInfo]
     slice_gaps: list[Gap]
     folds: list[FoldSummary]
-    train_gaps: list[Gap]
+    train_gaps: list[TrainGap]
     confusions: list[Confusion]
     confused_pairs: list[ConfusedPair]
     curves: list[Curve]
@@ -457,7 +461,7 @@ class Findings(Record):
     residuals: list[Residuals]
     mistakes: list[Mistake]
     changes: list[Change]
-    sections: list[str] | None = None  # the task's topics, in order
+    sections: list[str]  # the task's topics, in order
     resolutions: list[Resolution] = []
     run_spreads: list[RunSpread] = []
     threshold_choices: list[ThresholdChoice] = []
@@ -470,10 +474,6 @@ class Findings(Record):
     coverages: list[Coverage] = []
     disagreements: list[Disagreement] = []
 
-    def as_stored(self) -> dict[str, Any]:
-        """Plain values. What was read from a folder gains none of the fields that came after it."""
-        return self.model_dump(exclude_unset=self.settings.revision < METHODS_REVISION)
-
     def to_json(self) -> str:
         """One record a line, so that two runs compare well in a diff."""
 
@@ -485,4 +485,4 @@ class Findings(Record):
                 return "[\n" + ",\n".join(f"  {compact(item)}" for item in value) + "\n ]"
             return compact(value)
 
-        return "{\n" + ",\n".join(f' "{key}": {lines(value)}' for key, value in self.as_stored().items()) + "\n}\n"
+        return "{\n" + ",\n".join(f' "{key}": {lines(value)}' for key, value in self.model_dump().items()) + "\n}\n"

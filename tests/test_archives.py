@@ -218,13 +218,22 @@ def test_results_that_cannot_be_read_are_refused(project, run_cli, old, new, mes
     assert status == 2 and message in printed
 
 
+def holds(redrawn, stored):
+    """Whether all that was stored is still there. A migration only adds fields."""
+    if isinstance(stored, dict):
+        return all(key in redrawn and holds(redrawn[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(redrawn) == len(stored) and all(map(holds, redrawn, stored))
+    return redrawn == stored
+
+
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("language", ["en", "ja"])
 def test_a_folder_of_each_released_format_opens_whole(folder, language, tmp_path, run_cli):
     assert run_cli("verify", folder)[0] == 0
     assert run_cli("render", folder, "--out", "again", "--language", language)[0] == 0
     stored, redrawn = (json.loads((path / "results.json").read_bytes()) for path in (folder, tmp_path / "again"))
-    assert redrawn == stored | {"language": language}
+    assert holds(redrawn, stored | {"language": language})
     assert set(contents(folder)) <= set(contents(tmp_path / "again"))
     assert evalreport.load(folder).verdict.best == stored["verdict"]["best"]
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import CONFIG, evaluate, evaluate_files, refusal, value, values
 from pytest import approx
 
-from evalreport.tables import grid
+from evalreport.tables import text_file
 
 REGRESSION = "task: regression\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"
 LABELS = "task: multiclass\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: p}}\n"
@@ -191,9 +191,9 @@ def test_a_broken_file_is_named(tmp_path, name):
     assert name in refusal(evaluate_files, tmp_path, CONFIG.replace("p.csv", name), {name: "y,p\n1,0.5\n"})
 
 
-@pytest.mark.parametrize("text", ["y,p\n1,0.9\n0,0.2\n", 'Title\r\n"y","p"\r\n"1",0.9\r\n"0",0.2\r\n\r\n'])
+@pytest.mark.parametrize("text", ["y,p\n1,0.9\n0,0.2\n", 'Title\r\n"y","p"\r\n"1",0.9\r\n"0",0.2\r\n'])
 def test_a_tidy_file_is_not_read_row_by_row(tmp_path, monkeypatch, text):
-    monkeypatch.delattr(grid, "from_rows")
+    monkeypatch.delattr(text_file._ParsedBlocks, "_rewrite")
     assert values(evaluate_files(tmp_path, CONFIG, {"p.csv": text}))["m", "accuracy", None] == 1
 
 

@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import optimize, special
 from sklearn import metrics
 
+from evalreport.analyses import cross_check as checking
 from evalreport.metrics import regression
-from evalreport.pipeline import checking
 
 PROBABILITY, LABEL = {"m": {"probability": "p"}}, {"m": {"prediction": "p"}}
 

@@ -14,8 +14,8 @@ from sklearn import metrics
 import evalreport
 from evalreport.engine import draws
 from evalreport.engine.accumulating import Pass
-from evalreport.inputs import stream
-from evalreport.pipeline import cluster, loading, streaming
+from evalreport.inputs import loader
+from evalreport.pipeline import cluster, opening, streaming
 from evalreport.tasks import TASKS
 
 DESIGNS = {
@@ -79,8 +79,8 @@ def job(folder, task, design="plain", seed=0, n=400, suffix="parquet"):
 @pytest.fixture
 def cut(monkeypatch):
     def into(values, batches=2):
-        monkeypatch.setattr(stream, "BATCH_VALUES", values)
-        monkeypatch.setattr(stream, "BATCHES_IN_A_SPAN", batches)
+        monkeypatch.setattr(loader, "BATCH_VALUES", values)
+        monkeypatch.setattr(loader, "BATCHES_IN_A_SPAN", batches)
 
     return into
 
@@ -184,15 +184,14 @@ def test_a_streamed_folder_says_so_and_recomputes(tmp_path):
 
 def test_rows_that_would_not_fit_are_streamed_or_refused_at_once(tmp_path, monkeypatch):
     config = parts(tmp_path)
-    monkeypatch.setattr(loading, "_BYTES_A_ROW", 10**12)
+    monkeypatch.setattr(opening, "_BYTES_A_ROW", 10**12)
     assert evalreport.evaluate(config).settings.streamed
     config.write_text(config.read_text() + "segments: auto\n")
-    assert "need --stream. But this cannot be streamed" in refusal(evalreport.evaluate, config)
+    assert "GB is free, but this cannot be streamed" in refusal(evalreport.evaluate, config)
 
 
 def test_what_cannot_stream_says_the_way_round(tmp_path):
     frame = pd.DataFrame(binary_columns(0, 30)).assign(id=range(30))
-    frame.to_excel(tmp_path / "p.xlsx", index=False)
     frame.to_csv(tmp_path / "p.csv", index=False)
     frame[::-1].to_csv(tmp_path / "turned.csv", index=False)
 
@@ -200,7 +199,6 @@ def test_what_cannot_stream_says_the_way_round(tmp_path):
         data = {"path": str(tmp_path / path), "truth": "y", "id": "id"}
         return refusal(evalreport.evaluate, {"task": "binary", "data": data, "models": {"a": model}}, stream=True)
 
-    assert "Parquet" in refused("p.xlsx", {"probability": "a"})
     assert "Sort both" in refused("p.csv", {"probability": "a", "path": str(tmp_path / "turned.csv")})
 
 

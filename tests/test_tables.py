@@ -17,10 +17,11 @@ from pyarrow import feather, parquet
 
 from evalreport.config.paths import data_files, is_pattern
 from evalreport.config.schema import FileConfig
+from evalreport.tables.dataset import open_table
 from evalreport.tables.filtering import keep_rows
-from evalreport.tables.formats import from_memory, open_table
+from evalreport.tables.memory import read_memory
 from evalreport.tables.spelling import same_labels
-from evalreport.tables.stray_rows import refuse_stray_rows
+from evalreport.tables.stray_rows import check_batch, refuse_stray_ends
 from evalreport.tables.times import read_times, write_time
 
 MATRIX = [[0.5, 0.25, 0.25], [0.125, 0.125, 0.75]]
@@ -90,7 +91,7 @@ def test_faults_of_parts_are_named(opened):
     table = opened("c", {"c/0.csv": "y,p\n1,0.5\n", "c/1.csv": 'y,p\n1,"0,25"\n'})
     assert "mix commas and points" in refusal(table.numbers, "p")
     table = opened("d", {"d/0.csv": "id,y\na,1\nb,2\nTotal,3\n", "d/1.csv": "id,y\nc,1\n"})
-    assert "d/0.csv, line 4" in refusal(refuse_stray_rows, table, [], ["y"], [])
+    assert "d/0.csv, line 4" in refusal(refuse_stray_ends, table.parts[0], [], [])
 
 
 def test_hive_folders(opened):
@@ -123,11 +124,11 @@ def test_types_of_pandas_read_the_same_without_pandas(tmp_path):
     frame.set_axis(pd.RangeIndex(10, 14, 2, name="id")).to_parquet(tmp_path / "a.parquet")
     expected = {"m": ["2024-01", "2024-02"], "d": ["1 day", "1:30:00"], "i": ["(0, 1]", "(1, 2]"]}
     expected["t"] = ["2024-01-05", "2024-01-05 06:30:00"]
-    assert {name: texts(from_memory("frame", frame), name) for name in frame} == expected
+    assert {name: texts(read_memory("frame", frame), name) for name in frame} == expected
     program = """
 import json, pathlib, sys
 from evalreport.config.schema import FileConfig
-from evalreport.tables.formats import open_table
+from evalreport.tables.dataset import open_table
 table = open_table(pathlib.Path(sys.argv[1]), FileConfig(path="a"), bool)
 print(json.dumps({name: table.texts(name).to_pylist() for name in table.names}))
 """
@@ -143,7 +144,7 @@ def test_dotted_names(opened, kind):
         "probs": [{"cat": 0.25, "dog": 0.75}] * 3,
     }
     given = {"memory": pd.DataFrame(columns), "arrow": pa.table(columns)}
-    table = from_memory("a", given[kind]) if kind in given else opened(f"a.{kind}", {f"a.{kind}": columns})
+    table = read_memory("a", given[kind]) if kind in given else opened(f"a.{kind}", {f"a.{kind}": columns})
     assert {"doc.gold", "doc.meta.n", "probs.cat"} <= set(table.names)
     assert (texts(table, "DOC.gold"), texts(table, "doc.meta.n")) == (["a", "b", None], ["1", "2", None])
     assert table.numbers("doc.x").tolist() == [7, 8, 9]
@@ -179,7 +180,7 @@ def test_labels_with_scores_and_label_lists(opened, kind):
 
 def test_maps_and_faulty_lists():
     cells = pa.array([[("a", 1.0), ("b", 2.0)], [("b", 3.0), ("b", 4.0)]], pa.map_(pa.string(), pa.float64()))
-    table = from_memory("t", {"p": cells, "text": ["[CLS]", "word"], "bad": [[1, "x"], [2, 3]]})
+    table = read_memory("t", {"p": cells, "text": ["[CLS]", "word"], "bad": [[1, "x"], [2, 3]]})
     assert matrix(table.take(np.array([0])).expand("p")).tolist() == [[1, 2]]
     assert "row 2, column 'p': the label 'b' is there twice" in refusal(table.expand, "p")
     assert not table.holds_lists("text")
@@ -190,7 +191,7 @@ def test_a_wide_matrix_from_every_source(opened, tmp_path):
     values = np.random.default_rng(0).random((50, 70), np.float32)
     np.save(tmp_path / "a.npy", np.asfortranarray(values).astype(">f4"))
     parquet.write_table(pa.table({"p": list(values)}), tmp_path / "a.pq", row_group_size=16)
-    for table in (opened("a.npy"), opened("a.pq").expand("p"), from_memory("t", {"p": values}).expand("p")):
+    for table in (opened("a.npy"), opened("a.pq").expand("p"), read_memory("t", {"p": values}).expand("p")):
         assert_array_equal(matrix(table), values)
 
 
@@ -200,20 +201,20 @@ def test_arrow_streams_and_views(opened, tmp_path):
     with pa.ipc.new_stream(tmp_path / "a.arrow", data.schema) as writer:
         writer.write(data)
     feather.write_feather(data, tmp_path / "a.feather")
-    for table in (opened("a.arrow"), opened("a.feather"), from_memory("t", data.to_reader())):
+    for table in (opened("a.arrow"), opened("a.feather"), read_memory("t", data.to_reader())):
         view = table.take(np.array([1, 0]))
         assert (texts(view, "y"), view.label_lists("tags")[1].tolist()) == (["b", "a"], [1, 1])
 
 
 def test_series_pair_by_index_or_are_refused():
     y, p = pd.Series([1, 2], ["a", "b"]), pd.Series([20, 10], ["b", "a"])
-    table = from_memory("t", {"y": y, "p": p})
+    table = read_memory("t", {"y": y, "p": p})
     assert (table.numbers("p").tolist(), table.place(1)) == ([10, 20], "t, index b")
-    assert "index of 'p'" in refusal(from_memory, "t", {"y": y, "p": p.reset_index(drop=True)})
-    assert "index of 'p'" in refusal(from_memory, "t", {"y": y, "p": p, "w": [1, 2]})
-    assert "'p' has 3 rows" in refusal(from_memory, "t", {"y": y, "p": [1, 2, 3]})
-    assert "Give an array" in refusal(from_memory, "t", {"y": 1})
-    assert "not list" in refusal(from_memory, "t", [1])
+    assert "index of 'p'" in refusal(read_memory, "t", {"y": y, "p": p.reset_index(drop=True)})
+    assert "index of 'p'" in refusal(read_memory, "t", {"y": y, "p": p, "w": [1, 2]})
+    assert "'p' has 3 rows" in refusal(read_memory, "t", {"y": y, "p": [1, 2, 3]})
+    assert "Give an array" in refusal(read_memory, "t", {"y": 1})
+    assert "not list" in refusal(read_memory, "t", [1])
 
 
 @pytest.mark.parametrize(
@@ -227,7 +228,7 @@ def test_series_pair_by_index_or_are_refused():
 )
 def test_saved_columns_read_and_are_named_the_same(opened, tmp_path, index, name):
     columns = {"y": pd.Categorical(["a", None]), "p": MATRIX, "doc": [{"k": 1}, {"k": "x"}], "unused": [object(), 1j]}
-    table = from_memory("t", pd.DataFrame(columns, index))
+    table = read_memory("t", pd.DataFrame(columns, index))
     (tmp_path / "a.parquet").write_bytes(table.to_parquet(["Y", "p", "doc.k"]))
     again = opened("a.parquet")
     assert (again.names, texts(again, "y"), texts(again, "doc.k")) == (["y", "p", "doc.k"], ["a", None], ["1", "x"])
@@ -238,7 +239,7 @@ def test_saved_columns_read_and_are_named_the_same(opened, tmp_path, index, name
 
 def test_a_namer_holds_no_data():
     values = np.arange(3.0)
-    alive, namer = weakref.ref(values), from_memory("t", {"y": values}).take(np.array([2])).namer()
+    alive, namer = weakref.ref(values), read_memory("t", {"y": values}).take(np.array([2])).namer()
     del values
     gc.collect()
     assert (alive(), namer(0)) == (None, "3")
@@ -257,7 +258,7 @@ def test_a_namer_holds_no_data():
     ],
 )
 def test_codes_give_back_the_cells(values):
-    coded = from_memory("t", {"y": values}).coded("y")
+    coded = read_memory("t", {"y": values}).coded("y")
     expected = ["" if value is None else str(value).strip() for value in values]
     assert [[*coded.values, ""][code] for code in coded.codes] == expected
     assert sorted(coded.values) == sorted(set(expected) - {""})
@@ -266,7 +267,7 @@ def test_codes_give_back_the_cells(values):
 def test_filters(opened):
     table = opened("a.csv", {"a.csv": "year,site,p\n2023,Kobe,oops\n2024.0,kyoto,0.5\n#N/A,Nara,inf\n2025,Kobe,1\n"})
     kept = keep_rows(table, {"year": ["2024", "2025", "2026"]})
-    refuse_stray_rows(kept, [], ["p"], [])
+    check_batch(table, [], ["p"], [])
     assert (kept.numbers("p").tolist(), kept.line(1)) == ([0.5, 1], 5)
     assert texts(keep_rows(table, {"site": ["KYOTO"]}), "p") == ["0.5"]
     message = refusal(keep_rows, table, {"year": ["2025"], "site": ["Nara"]})
@@ -297,7 +298,7 @@ def test_spellings_of_r(opened):
     ],
 )
 def test_dates(cells, expected):
-    seconds, is_date = read_times(from_memory("t", {"t": cells}), "t")
+    seconds, is_date = read_times(read_memory("t", {"t": cells}), "t")
     assert is_date and [write_time(value, True) for value in seconds] == expected
     assert seconds.tolist() == [pd.Timestamp(text).timestamp() for text in expected]
 
@@ -308,4 +309,4 @@ def test_times_that_are_numbers_empty_or_in_doubt(opened):
     assert not read_times(table, "n")[1] and np.isnan(read_times(table, "e")[0][1])
     assert "column 'd': '01/02/2024' may be 2024-02-01 or 2024-01-02" in refusal(read_times, table, "d")
     assert "line 3, column 'f'" in refusal(read_times, table, "f")
-    assert "'soon' is not a date" in refusal(read_times, from_memory("t", {"t": ["2024-01-05", "soon"]}), "t")
+    assert "'soon' is not a date" in refusal(read_times, read_memory("t", {"t": ["2024-01-05", "soon"]}), "t")

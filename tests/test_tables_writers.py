@@ -14,8 +14,8 @@ import xlwt
 from helpers import refusal
 
 from evalreport.config.schema import FileConfig
-from evalreport.tables import tidy
-from evalreport.tables.formats import open_table
+from evalreport.tables import text_file
+from evalreport.tables.dataset import open_table
 
 ODS = """<office:document-content xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
  xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
@@ -142,8 +142,10 @@ def test_merged_cells_errors_and_formulas_in_ods(tmp_path):
 
 
 def test_a_tidy_file_is_parsed_once_and_only_where_used(tmp_path, monkeypatch):
-    parsed, parse = [], tidy._Run._parse
-    monkeypatch.setattr(tidy._Run, "_parse", lambda run, types: parsed.append(list(types)) or parse(run, types))
+    parsed, parse = [], text_file._ParsedBlocks._parse
+    monkeypatch.setattr(
+        text_file._ParsedBlocks, "_parse", lambda run, types: parsed.append(list(types)) or parse(run, types)
+    )
     table = opened(tmp_path / "a.csv", "x,y,p\n7,1,0.5\n8,0,0.25\n")
     assert (table.coded("y").values, table.holds_lists("p"), table.numbers("p")[1]) == (["1", "0"], False, 0.25)
     assert parsed == [["1", "2"]]
@@ -156,11 +158,11 @@ def test_plain_files_are_read_without_pandas(tmp_path):
     program = """
 import pathlib, sys, numpy
 from evalreport.config.schema import FileConfig
-from evalreport.tables import formats, pieces, stray_rows
+from evalreport.tables import dataset, stray_rows
 for name in ("a.csv", "a.parquet"):
     arguments = pathlib.Path(name), FileConfig(path=name), {"y", "n", "p"}.__contains__
-    for table in (formats.open_table(*arguments), pieces.open_pieces(*arguments).head()):
-        stray_rows.refuse_stray_rows(table, ["y"], ["p"], [])
+    for table in (dataset.open_table(*arguments), dataset.open_dataset(*arguments).head()):
+        stray_rows.check_batch(table, ["y"], ["p"], [])
         view = table.take(numpy.arange(3))
         view.holds_lists("y"), view.coded("y"), view.coded("n"), view.texts("y"), view.numbers("p"), view.numbers("n")
 assert "pandas" not in sys.modules

@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import special, stats
 from simulated import Simulated
 
-from evalreport.pipeline.measuring import read_models
+from evalreport.analyses.measuring import read_models
 from evalreport.predictions import Output
 from evalreport.stats.intervals import tango
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from evalreport.results import METHODS_REVISION, Findings
+from evalreport.archive.migration import REVISIONS, Revision
+from evalreport.results import Findings
 
 RELATIVE_TOLERANCE = 1e-6
 _NAMING = (
@@ -23,13 +24,14 @@ _NAMING = (
     "rule",
     "column",
     "series",
+    "test_set",
 )
-_INFERRED = ("low", "high", "method", "no_interval", "undefined_resamples", "p_value", "test", "band")
+_INFERRED = (
+    *("low", "high", "method", "no_interval", "undefined_resamples", "p_value", "p_adjusted", "test", "flagged"),
+    *("tied_with", "judged", "passed", "failed_slices", "detectable", "rows_needed", "share_of_runs", "resolutions"),
+)
 _DRAWN = ("curves", "thresholds")
-_OF_A_FAMILY = ("p_adjusted", "flagged")
-_JUDGED = ("tied_with", "judged", "passed")
-_REVISED_NOTES = ("no_better_than_trivial", "overfitting", "small_sample", "cross_check_failed", "pooled_folds")
-_ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
+_FOLLOWING = ("verdict", "standings", "gates", "train_gaps", "resolutions", "run_spreads")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def _identity(item: Any, names: list[str]) -> str:
 
 def _paired(stored: list[Any], fresh: list[Any]) -> Iterator[tuple[Any, Any]]:
     """Records that name the same things pair up in order. A fresh one with no partner is an addition."""
-    names = [name for name in _NAMING if name in stored[0]]
+    names = [name for name in _NAMING if any(name in item for item in stored)]
     waiting: dict[str, list[Any]] = {}
     for item in reversed(fresh):
         waiting.setdefault(_identity(item, names), []).append(item)
@@ -92,49 +94,33 @@ def _changes(stored: Any, fresh: Any, path: tuple[str, ...], where: str, records
         yield Change(path, *records, f"{where}: {stored!r} stored, {fresh!r} recomputed")
 
 
-def _was_corrected(change: Change, stored: Findings, fresh: Findings) -> bool:
-    """Whether revision 2 made this in another way than revision 1 did. No metric's value is among these."""
-    (section, *_), field, data = change.path, change.path[-1], stored.data
-    if section in ("cross_check", "slice_gaps"):
-        return field not in ("value", "other", "difference")
+def _was_corrected(change: Change, stored: Findings, revision: Revision) -> bool:
+    section, field = change.path[0], change.path[-1]
+    if section in revision.sections:
+        return field not in revision.sections[section]
     if section == "notes":
-        return change.record.get("code") in _REVISED_NOTES
-    if section in ("mistakes", "changes"):
-        return any(mistake.kind == "loss" for mistake in fresh.mistakes)
-    if section == "residuals":
-        return len({item.fit.x_range for item in fresh.residuals}) > 1  # a diverged model now has axes of its own
-    if field == "small":  # uneven groups now count by their effective number
-        return data.groups is not None
-    if field in _OF_A_FAMILY:
-        return True
-    if field not in (*_INFERRED, *_JUDGED) and "band" not in change.path:
-        return False
+        return change.record.get("code") in revision.notes
+    if field not in _INFERRED and "band" not in change.path:
+        return field in (*revision.fields, "revision")
     how = [(record.get("method"), record.get("test")) for record in (change.record, change.fresh)]
-    is_uneven = data.weighted or data.groups is not None or data.fold_column is not None
-    return is_uneven or how[0] != how[1] or change.record.get("metric") in _ACCURACY_BY_OTHER_NAMES
+    return field in revision.fields or how[0] != how[1] or revision.intervals(stored, change.record.get("metric"))
 
 
 def differences(stored: Findings, fresh: Findings) -> tuple[list[str], int]:
     """Each difference that is a fault, and how many others come from methods that were corrected since."""
-    held = {key: value for key, value in stored.as_stored().items() if key != "language"}
-    changes = list(_changes(held, fresh.model_dump(), (), "", ({}, {})))
-    if stored.settings.revision >= METHODS_REVISION:
-        return [change.text for change in changes], 0
-    faults = [change for change in changes if not _was_corrected(change, stored, fresh)]
+    later = [revision for number, revision in REVISIONS.items() if number > stored.settings.revision]
+    # In an older folder, a default stands for a field that came after it.
+    held = stored.model_dump(exclude={"language"}, exclude_defaults=bool(later))
+    faults, corrected = list[Change](), list[Change]()
+    for change in _changes(held, fresh.model_dump(), (), "", ({}, {})):
+        (corrected if any(_was_corrected(change, stored, revision) for revision in later) else faults).append(change)
     # A verdict, a gate or a gap from training follows the intervals and tests that it rests on.
-    revised = {
-        change.record.get("metric")
-        for change in changes
-        if change.path[0] in ("estimates", "comparisons") and change not in faults
-    }
-    derived = ("verdict", "standings", "gates", "train_gaps")
-    faults = [
-        change
+    revised = {change.record.get("metric") for change in corrected if change.path[0] in ("estimates", "comparisons")}
+    texts = [
+        change.text
         for change in faults
         if not (
-            change.path[0] in derived
-            and change.path[-1] in (*_INFERRED, *_JUDGED)
-            and change.record.get("metric") in revised
+            change.path[0] in _FOLLOWING and change.path[-1] in _INFERRED and change.record.get("metric") in revised
         )
     ]
-    return [change.text for change in faults], len(changes) - len(faults)
+    return texts, len(corrected) + len(faults) - len(texts)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from evalreport.archive import checksums, staging
+from evalreport.archive.migration import migrate
 from evalreport.archive.origins import GIVEN_NAME, Source, has_parts, input_digest, named_parts, new_manifest
 from evalreport.config.paths import data_files, is_pattern, parts_root, system_name, text_name
 from evalreport.errors import EvalReportError
@@ -96,11 +97,13 @@ def _read_json(path: Path, kind: type[R], version_key: str, supported: int) -> R
                 f"{path} has {version_key} {version}, which is newer than the {supported} that evalreport "
                 f"{__version__} reads. Upgrade evalreport."
             )
-        return kind.model_validate(values)
+        return kind.model_validate(migrate(values) if kind is Findings else values)
     except OSError as error:
         raise EvalReportError(f"{path} cannot be read ({error.strerror}). Give a report folder.") from None
-    except (ValueError, RecursionError) as error:
-        cause = f"at {error.errors()[0]['loc']}" if isinstance(error, ValidationError) else "it is not JSON"
+    except (ValueError, RecursionError, LookupError, TypeError) as error:
+        cause = (
+            f"at {error.errors()[0]['loc']}" if isinstance(error, ValidationError) else "it is not the JSON of a report"
+        )
         raise EvalReportError(f"{path} is damaged ({cause}). `evalreport verify` shows what changed.") from None
 
 

@@ -1,6 +1,5 @@
 """Puts a folder in place whole or not at all, and never harms what was there."""
 
-import ctypes
 import os
 import re
 import secrets
@@ -134,10 +133,6 @@ def _replace(out: Path, stage: Path, keep: set[Path]) -> list[str]:
             f"{out} holds {examples(blocked)}, which the report would overwrite, but which is in use or which "
             "evalreport did not write. Choose another folder."
         )
-    is_in_use = Path.cwd().is_relative_to(out)
-    if sorted(earlier) == files_in(out) and not is_in_use and stage.parent == out.parent and _exchange(stage, out):
-        shutil.copymode(stage, out)
-        return []
     kept = {out / name: _edited_name(out / name) for name in edited if name in fresh}
     _swap_files(out, stage, fresh, earlier, kept)
     return [path.relative_to(out).as_posix() for path in kept.values()]
@@ -146,14 +141,6 @@ def _replace(out: Path, stage: Path, keep: set[Path]) -> list[str]:
 def _is_taken(out: Path, name: str) -> bool:
     folders = [out / parent for parent in Path(name).parents[:-1]]
     return os.path.lexists(out / name) or any(folder.is_symlink() or folder.is_file() for folder in folders)
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two folders in one step, where the system can."""
-    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    at_working_folder, exchange = -100, 2
-    arguments = (at_working_folder, os.fsencode(first), at_working_folder, os.fsencode(second), exchange)
-    return renameat2 is not None and bool(renameat2(*arguments) == 0)
 
 
 def _swap_files(out: Path, stage: Path, fresh: list[str], earlier: list[str], kept: dict[Path, Path]) -> None:

@@ -10,3 +10,7 @@ CONFIG_BYTES = 1_000_000
 CONFIG_DEPTH = 20
 CONFIG_VALUES = 200_000  # counted after aliases are expanded
 ROWS = 100_000_000  # in memory; a stream has no limit
+
+STREAMED_FROM = 10_000_000  # more rows are streamed wherever the config allows it, on every machine
+
+ROW_COLUMNS = 12

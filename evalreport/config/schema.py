@@ -181,6 +181,7 @@ class GateConfig(Section):
 
 class ReportConfig(Section):
     row_ids: bool = Field(True, description="false keeps row ids and line numbers out of the report folder.")
+    columns: list[Text] = Field([], max_length=limits.ROW_COLUMNS, description="Shown beside every listed row.")
     templates: Text | None = Field(None, description="A folder of templates that override the bundled ones.")
     figures: list[Annotated[FigureFormat, _ANY_CASE]] = Field([], description="Formats to save beside SVG.")
 

@@ -7,10 +7,10 @@ from evalreport.inference.intervals import Bounds, proportion_bounds
 from evalreport.inference.measurements import to_measure
 from evalreport.inference.subset import Subset
 from evalreport.metrics.probability import RELIABILITY
-from evalreport.predictions import Array
 from evalreport.results import Calibration, CalibrationBin
 from evalreport.stats.errors import ratio
 from evalreport.stats.significance import chi_squared
+from evalreport.truth import Array
 
 
 def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) -> float | None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, has_labels
 from evalreport.metrics.summary import Rows, Summary, each
-from evalreport.predictions import Array
 from evalreport.results import ConfusedPair, Confusion
+from evalreport.truth import Array, LabelSets
 
 MOST_DENSE_CLASSES = 300
 _PAIRS = 10
@@ -45,7 +45,7 @@ class _Cells:
 def _count(rows: Rows) -> list[_Cells]:
     """One matrix, or for multilabel one for each label."""
     size, pairs = rows.n_classes, [(rows.truth, rows.prediction)]
-    if rows.truth.ndim == 2:
+    if isinstance(rows.sample.truth, LabelSets):
         size, pairs = 2, list(zip(rows.truth.T, rows.prediction.T, strict=True))
     return [
         _Cells.of(size, truth.astype(np.intp) * size + prediction, None, rows.weight) for truth, prediction in pairs

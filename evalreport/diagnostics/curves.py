@@ -11,10 +11,10 @@ from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, roc
 from evalreport.metrics.roc import EDGES, SCORE_STEPS, ScoreSteps, places
 from evalreport.metrics.summary import Rows, Settled, cell, derived
-from evalreport.predictions import Array
 from evalreport.results import Band, Curve
 from evalreport.stats.errors import ratio
 from evalreport.stats.intervals import wilson
+from evalreport.truth import Array
 
 MOST_CURVE_CLASSES = 12
 _COLUMNS = 400  # about one for each pixel of a drawn curve

@@ -12,7 +12,8 @@ from evalreport.metrics.cutoffs import RocPoints, reaches
 from evalreport.metrics.roc import EDGES, SCORE_STEPS, by_place, places
 from evalreport.metrics.summary import Rows, Settled, Summary, derived
 from evalreport.metrics.tally import Tally
-from evalreport.predictions import Array, Output, cut_for
+from evalreport.predictions import Output, cut_for
+from evalreport.truth import Array
 
 POINT_RULES = ("best_f1", "youden", "specificity_90", "specificity_95")
 _SPECIFICITIES = {"specificity_90": 0.9, "specificity_95": 0.95}

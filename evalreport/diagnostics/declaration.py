@@ -12,8 +12,9 @@ from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import Summary
 from evalreport.metrics.tally import Tally
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import Measure, Record
+from evalreport.truth import Array
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class MeasuredModel:
     subset: Subset
     measurements: Measurements
     trivial: dict[str, float | None]
-    found: list[Record] = field(default_factory=list)  # by the diagnostics before this one
+    records: list[Record] = field(default_factory=list)  # by the diagnostics before this one
 
     @property
     def model(self) -> str:

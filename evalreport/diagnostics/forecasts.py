@@ -14,9 +14,9 @@ from evalreport.inference.measurements import number, to_measure
 from evalreport.metrics import forecasts
 from evalreport.metrics.regression import absolute_error
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, Settled, Summary, given
-from evalreport.predictions import Array
 from evalreport.results import Coverage, Measure, Note, Record, Trace
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 _OFF_BY = 0.02  # or a fifth of the share that an interval promises to miss, if that is less
 _WORST_SERIES = 3

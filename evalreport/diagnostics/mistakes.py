@@ -13,12 +13,12 @@ from evalreport.metrics.declaration import ByRow, Proportion
 from evalreport.metrics.labels import wrong_labels
 from evalreport.metrics.regression import absolute_error
 from evalreport.metrics.summary import Rows, Summary
-from evalreport.predictions import Array, Slice
+from evalreport.predictions import Slice
 from evalreport.results import Change, Disagreement, Mistake
+from evalreport.truth import Array, Shown
 
 _SHOWN = 10
 _MOST_FORESEEN_BASELINES = 6
-Shown = float | str | list[str]
 
 
 class _Row(NamedTuple):
@@ -125,12 +125,6 @@ def _own_loss(planned: PlannedModel) -> ByRow | None:
     )
 
 
-def _label(rows: Rows, value: Array) -> Shown:
-    if np.ndim(value):
-        return [rows.layout.classes[index] for index in np.flatnonzero(value)]
-    return rows.layout.classes[int(value)] if rows.layout.classes else float(value)
-
-
 def worst_rows(severity: Severity) -> Diagnostic:
     def summary(planned: PlannedModel) -> Summary[_Worst]:
         own, output = _own_loss(planned), planned.output
@@ -141,7 +135,10 @@ def worst_rows(severity: Severity) -> Diagnostic:
             order, size = (loss[wrong], loss[wrong]) if own else severity.order(rows, wrong)
 
             def shown(at: int) -> tuple[Shown, Shown, float | None]:
-                labels = (_label(rows, values[wrong[at]]) for values in (rows.truth, rows.prediction))
+                labels = (
+                    rows.sample.truth.spelt(values[wrong[at]], rows.layout.classes)
+                    for values in (rows.truth, rows.prediction)
+                )
                 return next(labels), next(labels), None if size is None else number(size[at])
 
             return _worst(rows, wrong, order, shown)

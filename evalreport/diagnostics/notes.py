@@ -11,8 +11,8 @@ from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, probability
 from evalreport.metrics.median import SIZES
 from evalreport.metrics.summary import Rows, Summary
-from evalreport.predictions import Array
 from evalreport.results import Calibration, Note, Parameter
+from evalreport.truth import Array
 
 SMALL_ROWS = 100
 FEW_GROUPS = 30
@@ -136,7 +136,7 @@ def _outliers(measured: MeasuredModel) -> Iterator[Note]:
 
 def _miscalibrated(measured: MeasuredModel) -> Iterator[Note]:
     ece = measured.measure("ece").value
-    for found in measured.found:
+    for found in measured.records:
         if isinstance(found, Calibration) and ece is not None and found.p_value is not None:
             rate = math.fsum(item.share * (item.observed.value or 0) for item in found.bins)
             if ece >= min(0.03, 0.3 * min(rate, 1 - rate)) and found.p_value < 0.01:

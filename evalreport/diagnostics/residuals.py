@@ -11,8 +11,8 @@ from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, Planne
 from evalreport.metrics.regression import ERROR_SIZE, PREDICTION, TRUTH, error
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Rows, Settled, Summary, derived, each
-from evalreport.predictions import Array
 from evalreport.results import Cloud, Residuals
+from evalreport.truth import Array
 
 MOST_POINTS = 1000
 DIVERGED = 1000  # times the widest error of the steadiest model, and the range of the truth

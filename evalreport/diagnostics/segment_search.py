@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 FEWEST_ROWS = 10
 _WORTH_A_TEST = 9.0  # a z², as are the prices of a longer rule

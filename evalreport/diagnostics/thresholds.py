@@ -19,9 +19,10 @@ from evalreport.inference.measurements import Measurements, number, read_metrics
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, given
-from evalreport.predictions import Array, cut_for
+from evalreport.predictions import cut_for
 from evalreport.results import Note, OperatingPoint, Thresholds
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.F1]
 

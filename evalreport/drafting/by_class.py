@@ -11,9 +11,9 @@ from evalreport.drafting.source import Source, has_fractions, is_probability, su
 from evalreport.drafting.vocabulary import output_kind
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
-from evalreport.predictions import Array
 from evalreport.tables.spelling import likeness
 from evalreport.text import folded
+from evalreport.truth import Array
 
 
 def class_patterns(source: Source, classes: list[str], free: list[str]) -> dict[str, list[str]]:

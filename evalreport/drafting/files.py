@@ -14,7 +14,7 @@ from evalreport.drafting.seeds import SEED_NUMBER
 from evalreport.drafting.source import Source
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.spare_columns import is_row_index
-from evalreport.tables.formats import open_table
+from evalreport.tables.dataset import open_table
 from evalreport.text import folded, is_number
 
 _PART_NUMBER = re.compile(r"(fold|part|chunk|shard|batch|split|oof|cv)[_ -]?\d", re.IGNORECASE)

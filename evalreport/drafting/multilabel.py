@@ -8,8 +8,8 @@ from evalreport.drafting.by_class import class_patterns, score_lists
 from evalreport.drafting.entries import Entry, Guess, Value
 from evalreport.drafting.source import Source, has_fractions, is_probability
 from evalreport.inputs.class_columns import PLACEHOLDER
-from evalreport.predictions import Array
 from evalreport.tables.spelling import likeness
+from evalreport.truth import Array
 
 _TRUTH_WORD = "(?:y_true|true|truth|targets?|labels?|gold|actual|y)"
 

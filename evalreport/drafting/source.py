@@ -12,9 +12,9 @@ from evalreport.drafting import vocabulary
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS
 from evalreport.inputs.spare_columns import is_row_index
-from evalreport.predictions import Array
 from evalreport.tables.spelling import likeness
 from evalreport.tables.table import Coded, Table
+from evalreport.truth import Array
 
 PADDING = "-100"  # PyTorch's ignore_index
 _SPARK_VECTOR = ("type", "size", "indices", "values")

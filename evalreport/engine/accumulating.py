@@ -1,7 +1,7 @@
 """One chunk's part of each summary, and the merging of parts. This is all that a worker does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ import numpy as np
 from evalreport.engine.draws import UnitAssignment
 from evalreport.metrics.row_counts import ROW_COUNTS, RowCounts
 from evalreport.metrics.summary import Rows, Summary
-from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slice, Split
+from evalreport.predictions import Chunk, Layout, Output, Sample, Slice, Split
+from evalreport.truth import Array
 
 NO_RUN = ""  # for what no model has a part in
 
@@ -47,14 +48,13 @@ class Design:
     assignments: dict[Split, UnitAssignment] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)  # those that rules have settled, by run
     constants: dict[str, Output] = field(default_factory=dict)  # runs that give one row's output for all rows
-    more_of_row: Callable[[int], Slice] | None = None  # what to show of a row besides its slices
 
 
 class ChunkView:
     """A chunk's rows by subset and run. It keeps those of one subset, which many summaries read in turn."""
 
     def __init__(self, chunk: Chunk, design: Design, prepared: Prepared, selection: RowFilter) -> None:
-        self._chunk, self._setup, self._prepared, self.selection = chunk, design, prepared, selection
+        self._chunk, self._design, self._prepared, self.selection = chunk, design, prepared, selection
         sample = chunk.samples[selection.split]
         if selection.slicing is not None:
             sample = sample.take(np.flatnonzero(chunk.codes[selection.slicing] == selection.code))
@@ -80,7 +80,7 @@ class ChunkView:
             row_counts: RowCounts = self._prepared[self.selection, NO_RUN][ROW_COUNTS.name]
             sample, unit, _ = self._given
             if sample.weight is not None:
-                weight = sample.weight / (self._setup.layout.heaviest or 1)
+                weight = sample.weight / (self._design.layout.heaviest or 1)
                 if not (carries := weight > 0).all():
                     sample, unit, weight = sample.take(carries), unit[carries], weight[carries]
                 sample = replace(
@@ -95,22 +95,22 @@ class ChunkView:
         if (run, as_given) not in self._rows:
             sample, unit, n_units = self._given if as_given else self._carrying_weight()
             self._rows[run, as_given] = Rows(
-                self._setup.layout,
+                self._design.layout,
                 sample,
                 sample.outputs[run],
                 unit,
                 n_units,
                 self._prepared[self.selection, run],
                 partial(self.rows, as_given=as_given),
-                self._describe,
+                partial(self._describe, run),
             )
         return self._rows[run, as_given]
 
-    def _describe(self, position: int) -> tuple[str, Slice]:
-        row, context = position - int(self._chunk.samples["test"].position[0]), dict[str, str | None]()
-        for slicing, codes in zip(self._setup.layout.slicings, self._chunk.codes, strict=True):
+    def _describe(self, run: str, position: int) -> tuple[str, Slice]:
+        row, context = int(np.searchsorted(self._chunk.samples["test"].position, position)), dict[str, str | None]()
+        for slicing, codes in zip(self._design.layout.slicings, self._chunk.codes, strict=True):
             context |= slicing.slices[codes[row]] if slicing.kind == "slices" else {}
-        return self._chunk.row_name(row), context | (self._setup.more_of_row(row) if self._setup.more_of_row else {})
+        return self._chunk.row_name(row), context | self._chunk.row_columns(run, row)
 
     def part(self, run: str, summary: Summary[Any]) -> Any:
         """None if this chunk has no row of the subset."""

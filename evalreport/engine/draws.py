@@ -6,7 +6,8 @@ from typing import Literal, Self
 import numpy as np
 
 from evalreport.metrics.summary import given
-from evalreport.predictions import Array, Layout, Sample, Split, scrambled
+from evalreport.predictions import Layout, Sample, Split
+from evalreport.truth import Array, scrambled
 
 MOST_UNITS = 2048
 _MOST_SHUFFLED = 1 << 21  # in a stream; up to here it deals the rows exactly as a run in memory does

@@ -19,11 +19,12 @@ from evalreport.inputs.job import Run
 from evalreport.inputs.labels import Classes, ClassSet
 from evalreport.inputs.slicing import one_spelling
 from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import Array, Output, Sample
+from evalreport.predictions import Output, Sample
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
 from evalreport.text import is_number
+from evalreport.truth import Array, Labels, LabelSets
 
 MOST_CATEGORIES = 100  # rarer values of a text feature share one column
 _MOST_NUMBERED_CATEGORIES = 10
@@ -133,12 +134,12 @@ def fit_model(
     run: Run, task: TaskReader, classes: ClassSet, sample: Sample, features: pd.DataFrame, division: Division, seed: int
 ) -> tuple[Output, list[Note]]:
     """Multilabel gets one fit for each label."""
-    model, count, by_label = run.gives, len(classes.classes.names), sample.truth.ndim == 2
+    model, count, by_label = run.gives, len(classes.classes.names), isinstance(sample.truth, LabelSets)
     names = ["0", "1"] if by_label else classes.classes.names
     order = np.array(fitting_order(names), int)
     template = make_pipeline(run, task.estimator_kind, seed, features, Classes(names[index] for index in order))
-    answers = _Answers(np.zeros_like(sample.truth), np.zeros((len(sample), count)), order)
-    coded = np.argsort(order)[sample.truth] if count and not by_label else sample.truth
+    answers = _Answers(np.zeros_like(sample.truth.values), np.zeros((len(sample), count)), order)
+    coded = np.argsort(order)[sample.truth.values] if isinstance(sample.truth, Labels) else sample.truth.values
     labels = range(count) if by_label else [None]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

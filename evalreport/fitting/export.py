@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from evalreport.predictions import Array, Sample
+from evalreport.predictions import Sample
 from evalreport.tables.table import Arrow
 from evalreport.text import is_formula
+from evalreport.truth import Array, LabelSets
 
 STEM = "fitted_predictions"
 
@@ -25,10 +26,10 @@ def export(sample: Sample, classes: list[str], roles: dict[str, Arrow]) -> dict[
         return {name: np.array(classes, object)[values] if classes else values}
 
     columns = dict(roles)
-    if sample.truth.ndim == 2:
-        columns |= dict(zip(classes, sample.truth.astype(np.int8).T, strict=True))
+    if isinstance(sample.truth, LabelSets):
+        columns |= dict(zip(classes, sample.truth.values.astype(np.int8).T, strict=True))
     else:
-        columns |= labels("truth", sample.truth)
+        columns |= labels("truth", sample.truth.values)
     for key, output in sample.outputs.items():
         name = key.replace("\0", "_run")
         if output.prediction is not None:

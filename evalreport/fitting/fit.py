@@ -11,8 +11,7 @@ from evalreport.errors import ConfigError, quoted
 from evalreport.fitting.division import Division, divide
 from evalreport.fitting.estimators import fit_model, read_features
 from evalreport.fitting.export import export
-from evalreport.inputs.assembly import Fitted
-from evalreport.inputs.batch import Batch, read_folds
+from evalreport.inputs.batch import Batch, Fitted, read_folds
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
@@ -24,6 +23,7 @@ from evalreport.inputs.task_reader import TaskReader
 from evalreport.results import Fitting
 from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded
+from evalreport.truth import Labels
 
 Scheme = Literal["holdout", "folds", "split_column", "fold_column"]
 
@@ -86,7 +86,7 @@ def fit(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
     features = read_features(batch.table, _feature_columns(job, batch.table))
     if batch.groups:
         batch = replace(batch, sample=replace(batch.sample, group=one_spelling(batch.groups).codes))
-    stratified = bool(names) and batch.sample.truth.ndim == 1
+    stratified = isinstance(batch.sample.truth, Labels)
     scheme, division, batch = _divided(job, batch, stratified=stratified)
     if not all(len(train) for train, _ in division):
         raise ConfigError(("data", "split" if config.data.split else "fold"), "no rows are left to fit on.")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean, stdev
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from evalreport.inference.measurements import Measurement, number
 from evalreport.inference.paired import adjust
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
-from evalreport.predictions import Array
-from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread
+from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
 from evalreport.stats.dependence import FEWEST_BATCHES
 from evalreport.stats.errors import ratio, satterthwaite
 from evalreport.stats.intervals import critical_value, mover, range_interval
 from evalreport.stats.significance import two_sided
+from evalreport.truth import Array
 
+G = TypeVar("G", bound=Gap)
 FEWEST_ROWS_TO_TEST = 10
 FEWEST_TRIALS_TO_TEST = 5  # such as the positives behind a recall
 OVERFIT_SCORE_GAP = 0.03
@@ -108,7 +110,7 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
         yield gap
 
 
-def _flag_clearly_worse(gaps: list[Gap], signs: dict[str, int], level: float) -> list[Gap]:
+def _flag_clearly_worse(gaps: list[G], signs: dict[str, int], level: float) -> list[G]:
     """A metric with no direction has no worse side, so any clear gap counts."""
     for gap in adjust(gaps):
         is_clear = gap.p_adjusted is not None and gap.p_adjusted < 1 - level
@@ -154,10 +156,12 @@ def spread(family: SliceFamily, level: float) -> Spread | None:
     )
 
 
-def _train_gap(test: Estimate, train: Estimate, level: float) -> Gap:
+def _train_gap(test: Estimate, train: Estimate, level: float) -> TrainGap:
     assert test.value is not None and train.value is not None
     difference = test.value - train.value
-    gap = Gap(model=test.model, metric=test.metric, value=test.value, other=train.value, difference=number(difference))
+    gap = TrainGap(
+        model=test.model, metric=test.metric, value=test.value, other=train.value, difference=number(difference)
+    )
     own, other = (
         np.array([item.value] * 2 if item.no_interval == "no_variation" else [item.low, item.high], float)
         for item in (test, train)
@@ -172,7 +176,7 @@ def _train_gap(test: Estimate, train: Estimate, level: float) -> Gap:
     return gap
 
 
-def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level: float) -> list[Gap]:
+def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level: float) -> list[TrainGap]:
     """Test minus training for each model, flagged when it is clear and large enough to matter."""
     pairs = [pair for pair in pairs if all(estimate.value is not None for estimate in pair)]
     gaps = _flag_clearly_worse([_train_gap(*pair, level) for pair in pairs], {metric.key: metric.sign}, level)

@@ -11,7 +11,6 @@ from evalreport.metrics import declaration
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import WEIGHT, Cell
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
-from evalreport.predictions import Array
 from evalreport.stats.errors import jackknife_error, ratio, satterthwaite, variance_degrees
 from evalreport.stats.intervals import (
     Scale,
@@ -23,6 +22,7 @@ from evalreport.stats.intervals import (
     studentised_bootstrap,
     wilson,
 )
+from evalreport.truth import Array
 
 RARE_CLASS = 10
 _MAY_MISS_A_CLASS = 1000  # a smaller sample may well lack a class that has 0.3% of the rows

@@ -13,9 +13,9 @@ from evalreport.metrics.declaration import MetricSpec, NoInterval, Studentised
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Summary
 from evalreport.metrics.tally import Tally, Undefined
-from evalreport.predictions import Array
 from evalreport.results import Measure
 from evalreport.stats.errors import jackknife_error
+from evalreport.truth import Array
 
 
 @dataclass(frozen=True)

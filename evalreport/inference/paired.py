@@ -21,11 +21,11 @@ from evalreport.metrics.declaration import (
     Studentised,
 )
 from evalreport.metrics.summary import Rows, Summary
-from evalreport.predictions import Array
 from evalreport.results import Difference
 from evalreport.stats import significance
 from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import critical_value, tango
+from evalreport.truth import Array
 
 D = TypeVar("D", bound=Difference)
 _BEYOND_DOUBT = 1e-3

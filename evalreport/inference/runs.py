@@ -7,10 +7,10 @@ import numpy as np
 
 from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.inference.subset import Subset
-from evalreport.predictions import Array
 from evalreport.results import Measure
 from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import critical_value
+from evalreport.truth import Array
 
 _FAR_OUT = 4
 

@@ -11,10 +11,10 @@ from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine
 from evalreport.metrics.summary import Rows, cell
 from evalreport.metrics.tally import Tally
-from evalreport.predictions import Array
 from evalreport.stats import errors
 from evalreport.stats.intervals import critical_value
 from evalreport.stats.significance import two_sided
+from evalreport.truth import Array, Labels
 
 # Out-of-fold rows are each other's training rows. That leaves the variance as it is for a stable learner, and up to
 # doubles it for one that fits noise (Nadeau and Bengio 2003). One run cannot tell which.
@@ -27,7 +27,7 @@ _SETTLED_SIZE = 1000  # past this effective size, the heavy rows are many enough
 
 
 def _by_stratum(rows: Rows) -> Array:
-    if rows.truth.ndim == 1 and 0 < rows.n_classes <= _MOST_STRATA:
+    if isinstance(rows.sample.truth, Labels) and rows.n_classes <= _MOST_STRATA:
         return rows.total_by(rows.truth, rows.n_classes)
     return rows.total()[:, None]
 

@@ -16,15 +16,18 @@ from evalreport.inputs.sources import Sources
 from evalreport.inputs.splits import SPLITS, TEST, read_split
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import BINARY_KINDS, may_be_negative
-from evalreport.predictions import Array, Sample, Split, pick
+from evalreport.predictions import Sample, Split, pick
+from evalreport.results import Fitting, Note
 from evalreport.tables.cells import encode
 from evalreport.tables.table import Coded, Table
 from evalreport.tables.times import read_times
+from evalreport.truth import Array
 
 
 @dataclass(frozen=True)
 class Batch:
     table: Table  # the main one
+    by_run: dict[str, Table]
     sample: Sample
     side: Array | None  # each row's index into `SPLITS`; None if all are test rows
     groups: Coded | None = None
@@ -33,16 +36,17 @@ class Batch:
     is_date: bool = False
     test_only: frozenset[str] = frozenset()
     dropped: Dropped = field(default_factory=Dropped)
-    left_out: Counter[str] = field(default_factory=Counter)
     folds: tuple[FoundSlices, Array] | None = None  # those that fitting made
 
     def take(self, index: Array) -> "Batch":
         groups, series = (
             None if names is None else Coded(names.values, names.codes[index]) for names in (self.groups, self.series)
         )
+        views = {id(table): table.take(index) for table in (self.table, *self.by_run.values())}
         return replace(
             self,
-            table=self.table.take(index),
+            table=views[id(self.table)],
+            by_run={run: views[id(table)] for run, table in self.by_run.items()},
             sample=self.sample.take(index),
             side=pick(self.side, index),
             groups=groups,
@@ -56,6 +60,14 @@ class Batch:
             return {"test": self} if len(self.sample) else {}
         found = {name: np.flatnonzero(self.side == side) for side, name in enumerate(SPLITS)}
         return {name: self.take(rows) for name, rows in found.items() if len(rows)}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    batch: Batch
+    described: Fitting
+    notes: list[Note]
+    saved: dict[str, bytes]  # files for the report folder, by name
 
 
 def in_a_split(job: Job, sources: Sources) -> tuple[Sources, Array | None, Counter[str]]:
@@ -92,10 +104,16 @@ def _amounts(job: Job, table: Table, truth: Array, reader: CellReader) -> dict[s
 
 
 def read_batch(
-    job: Job, task: TaskReader, sources: Sources, side: Array | None, classes: ClassSet, reader: CellReader
+    job: Job,
+    task: TaskReader,
+    sources: Sources,
+    side: Array | None,
+    classes: ClassSet,
+    reader: CellReader,
+    date_order: str | None,
 ) -> Batch:
     data, main = job.config.data, sources.main
-    if main.separator:  # each read of a text file passes over all of it
+    if main.separator and not job.case_columns:  # each read of a text file passes over all of it
         own = (run for run in job.given_runs if sources.by_run[run.key] is main)
         main.preload_numbers(
             column
@@ -104,12 +122,17 @@ def read_batch(
             if not (task.has_labels and column == run.gives.prediction)
         )
     truth = task.read_truth(job, main, classes, reader)
-    outputs = {run.key: task.read_output(run, sources.by_run[run.key], classes, reader) for run in job.given_runs}
+    outputs = {}
+    for run in job.given_runs:
+        with reader.excusing(side != TEST if side is not None and run.key in sources.test_only else None):
+            outputs[run.key] = task.read_output(run, sources.by_run[run.key], classes, reader)
     weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.") if data.weight else None
-    sample = Sample(truth, outputs, np.zeros(len(main), np.int8), weight, amounts=_amounts(job, main, truth, reader))
-    batch = Batch(main, sample, side, reader.names(main, data.group) if data.group else None)
+    sample = Sample(
+        truth, outputs, np.zeros(len(main), np.int8), weight, amounts=_amounts(job, main, truth.values, reader)
+    )
+    batch = Batch(main, sources.by_run, sample, side, reader.names(main, data.group) if data.group else None)
     if data.time:
-        times, is_date = read_times(main, data.time)
+        times, is_date = read_times(main, data.time, date_order)
         reader.record(main, data.time, np.isnan(times))
         batch = replace(batch, series=read_series(main, as_list(data.series), reader), times=times, is_date=is_date)
     if data.fold and side is None:

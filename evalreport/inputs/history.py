@@ -8,11 +8,12 @@ from evalreport.inputs.batch import read_series
 from evalreport.inputs.job import Job
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.names import Numbering
-from evalreport.predictions import Array, History
+from evalreport.predictions import History
 from evalreport.results import Note
 from evalreport.stats.errors import ratio
-from evalreport.tables.formats import open_table
+from evalreport.tables.dataset import open_table
 from evalreport.tables.times import read_times, write_time
+from evalreport.truth import Array
 
 _KEY = ("data", "history")
 

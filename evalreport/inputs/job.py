@@ -58,6 +58,11 @@ class Job:
     config: Config
     origin: Origin
     runs: list[Run]
+    case_columns: list[str]  # rows that agree in these are one case; without any, each row is
+
+    @property
+    def id_columns(self) -> list[str]:
+        return self.case_columns or as_list(self.config.data.id)
 
     @property
     def truth_columns(self) -> list[str]:
@@ -154,7 +159,7 @@ def _by_pattern(pattern: str, origin: Origin, key: Key) -> list[str]:
     return found
 
 
-def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table]) -> Job:
+def make_job(config: Config, origin: Origin, case_columns: list[str], rows_of: Callable[[Job, Run], Table]) -> Job:
     """`rows_of` gives a run's rows, in which the runs of a long table are found."""
     runs: list[Run] = []
     for name, model in config.models.items():
@@ -168,7 +173,7 @@ def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table
                     ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name),
                 )
             )
-    unexpanded, expanded = Job(config, origin, runs), list[Run]()
+    unexpanded, expanded = Job(config, origin, runs, case_columns), list[Run]()
     for run in runs:
         how, key = config.models[run.model].runs, (*run.place, "runs")
         changes: list[dict[str, object]] = []
@@ -186,4 +191,4 @@ def make_job(config: Config, origin: Origin, rows_of: Callable[[Job, Run], Table
             Run(run.model, at, run.gives.model_copy(update=change), run.place) for at, change in enumerate(changes)
         ]
         expanded += copies or [run]
-    return Job(config, origin, expanded)
+    return Job(config, origin, expanded, case_columns)

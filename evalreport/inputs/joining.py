@@ -1,24 +1,32 @@
 """Lines a model's own file up with the main table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.errors import EvalReportError, examples
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import listed_classes
-from evalreport.predictions import Array
-from evalreport.tables.cells import Arrow, to_numpy
+from evalreport.tables.cells import Arrow, first_true, in_one_piece, to_numpy
 from evalreport.tables.spelling import abbreviates, identity, likeness
 from evalreport.tables.table import Table
+from evalreport.tables.times import spelt_times
+from evalreport.text import folded
+from evalreport.truth import Array
 
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
 _ID_JOINT = " \u2063/ "
 
 
-def read_ids(table: Table, columns: list[str]) -> Arrow:
-    parts = [table.texts(column) for column in columns]
+_MOST_SHARED_COLUMNS = 8
+
+
+def read_ids(table: Table, columns: list[str], time: str | None = None) -> Arrow:
+    """The column of `time` is spelt in one way, so that it joins however each file writes its dates."""
+    parts = [spelt_times(table, column) if column == time else table.texts(column) for column in columns]
     return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
 
 
@@ -35,32 +43,38 @@ def is_bare(table: Table) -> bool:
     return table.is_array or table.name.lower().endswith(".npz")
 
 
-def unique_ids(table: Table, columns: list[str]) -> Arrow:
-    ids, column = read_ids(table, columns), ", ".join(columns)
+class RowsDiffer(EvalReportError):
+    """Two files do not hold the same rows."""
+
+
+def repeated_id(table: Table, ids: Arrow, row: int, columns: list[str], count: int) -> EvalReportError:
+    return table.error(
+        row,
+        ", ".join(columns),
+        f"{count:,} of the ids are repeated, the first being {_shown(ids[row : row + 1])}. Give each row its own id. "
+        "If rows belong together, such as one patient's, name that column as `group`; in a long table, give each model "
+        "a `where`.",
+    )
+
+
+def unique_ids(table: Table, ids: Arrow, columns: list[str]) -> Arrow:
     if ids.null_count:
         row = pc.index(ids.is_null(), True).as_py()
-        raise table.error(row, column, f"the id is missing ({ids.null_count:,} in all). Give every row an id.")
-    if len(pc.unique(ids)) < len(ids):
-        counts = pc.value_counts(ids)
-        repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-        row = int(np.flatnonzero(pc.equal(ids, repeated[0]).to_numpy(zero_copy_only=False))[1])
-        raise table.error(
-            row,
-            column,
-            f"{len(repeated):,} of the ids are repeated: {_shown(repeated)}. Give each row its own id. If rows belong "
-            "together, such as one patient's, name that column as `group`; in a long table, give each model a `where`.",
-        )
+        problem = f"the id is missing ({ids.null_count:,} in all). Give every row an id."
+        raise table.error(row, ", ".join(columns), problem)
+    codes = to_numpy(in_one_piece(pc.dictionary_encode(ids)).indices)  # numbered as they first occur
+    if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
+        raise repeated_id(table, ids, int(repeats[0]), columns, int((np.bincount(codes) > 1).sum()))
     return ids
 
 
-def join_by_id(
-    main: Table, main_ids: Arrow, other: Table, columns: list[str], needed: Array | None, spare: Arrow | None
-) -> tuple[Table, Array]:
-    """The other's rows in the main table's order, and which are stand-ins.
+def rows_by_id(
+    main: Table, main_ids: Arrow, other: Table, ids: Arrow, needed: Array | None, spare: Arrow | None
+) -> Array:
+    """The other's row for each of the main table's, or -1.
 
     It may hold only the `needed` rows, and it may also hold those whose ids are in `spare`.
     """
-    ids = unique_ids(other, columns)
     rows = pc.index_in(main_ids, ids)
     absent = to_numpy(rows.is_null())
     missing = main_ids.filter(absent if needed is None else absent & needed)
@@ -69,22 +83,44 @@ def join_by_id(
         extra = ids.filter(pc.invert(pc.is_in(ids, main_ids if spare is None else spare)))
     if len(missing) or len(extra):
         faults = [
-            f"{len(found):,} {what} ({_shown(found)})"
-            for found, what in ((missing, "missing"), (extra, "extra"))
-            if len(found)
+            f"{len(odd):,} {what} ({_shown(odd)})" for odd, what in ((missing, "missing"), (extra, "extra")) if len(odd)
         ]
-        raise EvalReportError(
+        raise RowsDiffer(
             f"{other.name}: its ids differ from those of {main.name}: {' and '.join(faults)}. "
             "Every model must predict the same rows; ids are compared as text."
         )
-    return other.take(to_numpy(rows.fill_null(0))), absent
+    return to_numpy(rows.fill_null(-1))
 
 
-def pair_by_position(main: Table, other: Table, needed: Array | None = None) -> tuple[Table, Array]:
+def refuse_other_order(main: Table, other: Table, ignored: Collection[str]) -> None:
+    """Files that are paired by position must not show, in a column that both have, that their orders differ."""
+    shared = (name for name in main.names if folded(name) not in ignored and other.positions(name))
+    for column in islice(shared, _MOST_SHARED_COLUMNS):
+        with suppress(EvalReportError):
+            ours, theirs = main.texts(column), other.texts(column)
+            row = first_true(pc.not_equal(ours, theirs))
+            # Chance alone never gives two columns of mostly distinct values the same ones.
+            if row is None or 2 * len(pc.unique(ours)) <= len(ours) or not pc.all(pc.is_in(ours, theirs)).as_py():
+                continue
+            if pc.any(pc.match_substring_regex(ours, r"^-?\d*\.\d+$")).as_py() or folded(column) == "rank":
+                continue
+            break
+    else:
+        return
+    raise other.error(
+        row or 0,
+        column,
+        f"this file has the same values here as {main.name} has, but in another order, so their rows do not pair by "
+        f"position. Set `data.id` to {quoted(column)}, or to the columns that tell the rows apart.",
+    )
+
+
+def rows_by_position(main: Table, other: Table, needed: Array | None) -> Array | None:
+    """As `rows_by_id`, or None if the rows are the same."""
     if needed is not None and len(other) == needed.sum() < len(main):
-        return other.take(np.maximum(np.cumsum(needed) - 1, 0)), ~needed
+        return np.where(needed, np.cumsum(needed) - 1, -1)
     if len(other) != len(main):
-        raise EvalReportError(
+        raise RowsDiffer(
             f"{other.name} has {len(other):,} rows, but {main.name} has {len(main):,}. "
             "Without `data.id` rows are paired by position, so the lengths must match."
         )
@@ -96,7 +132,7 @@ def pair_by_position(main: Table, other: Table, needed: Array | None = None) -> 
             f"an empty line follows, and {main.name} has one elsewhere. In a file of one column it may be a missing "
             'value, which would shift the rows. Remove the empty lines, or write each missing value as "".',
         )
-    return other, np.zeros(len(main), bool)
+    return None
 
 
 def check_agreement(main: Table, other: Table, column: str, job: Job, *, as_labels: bool) -> None:

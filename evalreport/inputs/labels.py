@@ -7,10 +7,10 @@ import numpy as np
 
 from evalreport.config import limits
 from evalreport.errors import ConfigError, EvalReportError, examples, quoted
-from evalreport.predictions import Array
 from evalreport.tables.spelling import abbreviates, identity, likeness, spelling
 from evalreport.tables.table import Coded, Table
 from evalreport.text import is_number, natural_order
+from evalreport.truth import Array
 
 _R_MISSING = ("NA", "<NA>")
 MISSING_WORDS = (*_R_MISSING, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
@@ -69,6 +69,10 @@ class ClassSet:
     display_order: list[int] = field(default_factory=list)
     listed: list[str] | None = None  # the class at each position of a list, where the config says so
     absent: frozenset[str] = frozenset()  # words such as NA, where they mean a missing value
+
+    @property
+    def key(self) -> tuple[list[str], list[int], frozenset[str]]:
+        return self.classes.names, self.display_order, self.absent
 
 
 def odd_ones_out(values: Collection[str]) -> list[str]:

@@ -1,16 +1,17 @@
 """Reads the columns in use, and keeps count of their empty cells."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS, LabelColumn, odd_ones_out
-from evalreport.predictions import Array
 from evalreport.results import Note, Parameter
 from evalreport.tables.table import Coded, Table
+from evalreport.truth import Array
 
 _TELLING_ROWS = 10_000
 
@@ -42,6 +43,7 @@ class CellReader:
 
     def __init__(self, length: int, *, drop: bool, is_whole: bool = True) -> None:
         self._drop = drop
+        self._excused: Array | None = None
         self._incomplete = np.zeros(length, bool)
         self._empty = Counter[str]()
         self._coded: dict[tuple[int, str], tuple[Table, Coded]] = {}
@@ -49,6 +51,7 @@ class CellReader:
         self.is_telling = is_whole or length >= _TELLING_ROWS
 
     def record(self, table: Table, column: str, empty: Array) -> None:
+        empty = empty if self._excused is None else empty & ~self._excused
         if not (count := int(np.count_nonzero(empty))):
             return
         if not self._drop:
@@ -99,6 +102,13 @@ class CellReader:
         values = self.coded(table, column).values
         words = [word for word in MISSING_WORDS if word in values]
         return self.labels(table, column, odd_ones_out([*values[:1000], *words]) if words else ()).cells
+
+    @contextmanager
+    def excusing(self, rows: Array | None) -> Iterator[None]:
+        """Within this, these rows may have empty cells."""
+        self._excused = rows
+        yield
+        self._excused = None
 
     def complete_rows(self) -> tuple[Array | None, Dropped]:
         """The rows to keep, or None for all."""

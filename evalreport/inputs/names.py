@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.predictions import Array
 from evalreport.tables.spelling import identity, spelling
 from evalreport.tables.table import Coded
 from evalreport.text import natural_order
+from evalreport.truth import Array
 
 # Past this many, a stream joins groups at random into this many. Unions of independent groups are independent.
 MOST_STREAMED = 1 << 16

@@ -17,11 +17,13 @@ from evalreport.inputs.job import Job
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import Dropped
 from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
+from evalreport.inputs.repeats import Grouping
 from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
 from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import Array, Chunk, Layout, Output, Sample, Slicing, Split, Timeline, scrambled
+from evalreport.predictions import Chunk, Layout, Output, Sample, Slicing, Split, Timeline
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
+from evalreport.truth import Array, scrambled
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -90,7 +92,7 @@ def _without_rows(output: Output) -> Output:
     return output.take(np.zeros(0, np.intp))
 
 
-def survey_batch(
+def profile_batch(
     job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool
 ) -> Profile:
     profile = Profile(
@@ -114,7 +116,6 @@ def survey_batch(
         is_date=batch.is_date,
         slices={at: found for at, (found, _) in enumerate(sliced)},
         dropped=batch.dropped,
-        left_out=batch.left_out,
     )
     if not job.truth_columns:
         marks = (output.prediction for output in batch.sample.outputs.values())
@@ -127,9 +128,9 @@ def survey_batch(
     # In extended precision, since neither the weights' scale nor the truth's is known yet.
     weight = None if sample.weight is None else sample.weight.astype(np.longdouble)
     truth = (
-        sample.class_totals(n_classes, sample.weight)
+        sample.truth.class_totals(n_classes, sample.weight)
         if n_classes
-        else np.sum(sample.truth * (1 if weight is None else weight), dtype=np.longdouble)
+        else np.sum(sample.truth.values * (1 if weight is None else weight), dtype=np.longdouble)
     )
     totals = {"weight": np.asarray(len(sample) if weight is None else weight.sum()), "truth": np.asarray(truth)}
     firsts: dict[str, float] = {}
@@ -155,18 +156,19 @@ class Codebook:
     slices: list[dict[SliceKey, int]]
     timeline: Timeline | None
     periods: Array | None  # of each step
+    repeats: Grouping | None
 
-    def chunk(
-        self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split], row_name: Callable[[int], str]
-    ) -> Chunk:
+    def chunk(self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split]) -> Chunk:
         samples = {name: self._sample(name, part, starts[name]) for name, part in parts.items()}
+        if self.repeats and "test" in samples:
+            samples["test"] = replace(samples["test"], group=self.repeats(samples["test"]))
         codes = [
             np.array([known[key] for key in found.slices], np.int16)[own]
             for known, (found, own) in zip(self.slices, sliced, strict=False)
         ]
         if self.periods is not None and "test" in samples:
             codes.append(self.periods[samples["test"].step])
-        return Chunk(samples, codes, row_name)
+        return Chunk(samples, codes)
 
     def _sample(self, name: Split, part: Batch, start: int) -> Sample:
         stop = start + len(part.sample)
@@ -178,14 +180,6 @@ class Codebook:
             step=self.timeline.step_of(part.times) if self.timeline and part.times is not None else None,
             series=self.series.codes(part.series) if self.series and part.series else None,
         )
-
-
-@dataclass(frozen=True)
-class Settled:
-    layout: Layout
-    codebook: Codebook
-    notes: list[Note]
-    groups: Names | None  # of the test rows
 
 
 def _refuse_emptiness(job: Job, profile: Profile) -> None:
@@ -212,7 +206,10 @@ def _periods(timeline: Timeline, test_steps: Array) -> tuple[Slicing, Array]:
     return Slicing([{timeline.column: middle} for middle in middles], "periods"), of_step.astype(np.int16)
 
 
-def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, has_folds: bool) -> Settled:
+def settle(
+    job: Job, task: TaskReader, classes: ClassSet, profile: Profile, repeated: tuple[int, Grouping] | None
+) -> tuple[Layout, Codebook, list[Note]]:
+    """The repeats of a case, if `repeated` gives them, are resampled together."""
     config, notes = job.config, list[Note]()
     if count := profile.left_out.total():
         notes.append(
@@ -230,6 +227,7 @@ def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, h
     if "train" in profile.groups and (shared := profile.groups["train"].shared_with(profile.groups["test"])):
         notes.append(Note(code="group_leak", params={"count": shared}))
     ordered = [profile.slices[at].in_order() for at in sorted(profile.slices)]
+    has_folds = len(ordered) > len(config.slicings)
     slicings = [
         Slicing(list(found.values()), "folds" if has_folds and not at else "slices") for at, found in enumerate(ordered)
     ]
@@ -242,6 +240,10 @@ def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, h
             past, flat = history.read_history(job, series, profile.first_times, is_date=profile.is_date)
             notes += flat
     runs = {name: [run.key for run in job.runs if run.model == name] or [name] for name in config.models}
+    occurring = {name: groups.occurring(names) for name, names in profile.groups.items() if groups}
+    if repeated:
+        occurring, rows = {"test": np.arange(repeated[0])}, profile.rows["test"]
+        notes.append(Note(code="repeated_rows", variant="grouped", params={"count": rows, "cases": repeated[0]}))
     layout = Layout(
         classes.classes.names,
         classes.display_order,
@@ -251,7 +253,7 @@ def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, h
         np.asarray(profile.totals["truth"] / profile.totals["weight"], float),
         task.has_positive,
         config.ordered,
-        {name: groups.occurring(names) for name, names in profile.groups.items() if groups},
+        occurring,
         profile.heaviest if config.data.weight else None,
         slicings,
         timeline,
@@ -260,6 +262,11 @@ def settle(job: Job, task: TaskReader, classes: ClassSet, profile: Profile, *, h
         profile.zero_or_one and not job.truth_columns,
     )
     codebook = Codebook(
-        groups, series, [{key: at for at, key in enumerate(found)} for found in ordered], timeline, periods
+        groups,
+        series,
+        [{key: at for at, key in enumerate(found)} for found in ordered],
+        timeline,
+        periods,
+        repeated[1] if repeated else None,
     )
-    return Settled(layout, codebook, [*notes, *lookalike_notes(slicings)], profile.groups.get("test"))
+    return layout, codebook, [*notes, *lookalike_notes(slicings)]

@@ -1,38 +1,100 @@
-"""Notices a test set that is there several times over, as repeated cross-validation leaves it."""
+"""Finds rows that are there more than once, from hashes that each batch gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
-from evalreport.predictions import Array
-from evalreport.results import Note
+from evalreport.predictions import Sample
+from evalreport.tables.cells import hashed, is_text, to_numpy
+from evalreport.tables.table import Table
+from evalreport.truth import Array, hashes, scrambled
 
+MOST_ROWS = 1 << 21  # repeats are looked for among the first so many
+MOST_IDS = 1 << 23  # of more ids in a stream, a sample is looked at, which their hashes pick
 _FEWEST_ROWS = 20  # in one repeat; a shorter pattern may be chance, or the order of a design
+_FEWEST_TO_COPY = 8
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
+Grouping = Callable[[Sample], Array]
 
 
-def _times_in_order(truth: Array) -> int:
-    """How often the shortest run of rows that tiles the truth is there."""
-    n = len(truth)
-    small = [size for size in range(1, int(n**0.5) + 1) if n % size == 0]
-    for size in sorted({*small, *(n // size for size in small)} - {n}):
-        if np.array_equal(truth[: min(size, 64)], truth[size : size + min(size, 64)]) and np.array_equal(
-            truth[size:], truth[:-size]
+def sampled_ids(ids: Array, total: int) -> Array:
+    """Copies of an id have one hash, so the sample has all of them or none."""
+    return ids if total <= MOST_IDS else ids[ids < np.uint64(2**64 * MOST_IDS // total)]
+
+
+def repeated_values(parts: list[Array]) -> Array:
+    ordered = np.sort(np.concatenate(parts))
+    return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+@dataclass(frozen=True)
+class RowHashes:
+    """Of each row's truth, and of the whole row. Those of batches add up, in their order."""
+
+    truths: list[Array] = field(default_factory=list)
+    rows: list[Array] = field(default_factory=list)
+    are_measured: bool = False
+
+    @classmethod
+    def of(cls, sample: Sample, table: Table, naming_column: str | None, *, has_truth: bool) -> "RowHashes":
+        sample, table = sample.take(slice(MOST_ROWS)), table.take(np.arange(min(len(table), MOST_ROWS)))
+        truths = rows = sample.truth.hashes()
+        for output in sample.outputs.values():
+            if (values := output.prediction if output.score is None else output.score) is not None:
+                rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
+        truths = truths if has_truth else rows
+        if naming_column is not None:
+            names = table.cells(naming_column, numeric=True)
+            if is_text(names.type):
+                rows = rows + hashed(names)
+            elif pa.types.is_integer(names.type) and not names.null_count:
+                rows = rows + scrambled(to_numpy(names))
+        return cls([truths], [rows], has_truth and sample.truth.values.dtype.kind == "f")
+
+    def __add__(self, later: "RowHashes") -> "RowHashes":
+        return RowHashes(self.truths + later.truths, self.rows + later.rows, self.are_measured or later.are_measured)
+
+    def first_copy(self) -> int | None:
+        """Where the first rows start again and go on to the end, as in a file appended to itself or a padded batch."""
+        rows = np.concatenate(self.rows)[:MOST_ROWS]
+        for start in np.flatnonzero(rows[:-1] == rows[0])[1:_FEWEST_ROWS].tolist():
+            if start >= _FEWEST_TO_COPY and np.array_equal(rows[start:], rows[:-start]):
+                return int(start) if len(np.unique(rows[:start])) >= 0.9 * start else None
+        return None
+
+    def repeated_cases(self, total: int) -> tuple[int, Grouping] | None:
+        """If the truth is there several times, as after repeated cross-validation: its cases, and each row's."""
+        truths = np.concatenate(self.truths)[:MOST_ROWS]
+        if period := _period(truths, total, self.are_measured):
+            return period, partial(_in_turn, period)
+        if self.are_measured and total == len(truths) and np.count_nonzero(truths == truths[0]) > 1:
+            # The counts of measured values would share no factor by chance.
+            distinct, counts = np.unique(truths, return_counts=True)
+            if len(distinct) >= _FEWEST_VALUES and np.gcd.reduce(counts) > 1:
+                return len(distinct), partial(_by_truth, distinct)
+        return None
+
+
+def _period(truths: Array, total: int, are_measured: bool) -> int | None:
+    """The length of the shortest run of rows that tiles the truth."""
+    small = [size for size in range(1, int(total**0.5) + 1) if total % size == 0]
+    for size in sorted({*small, *(total // size for size in small)}):
+        if 2 * size <= len(truths) and all(
+            np.array_equal(truths[size:][:most], truths[:-size][:most]) for most in (64, len(truths))
         ):
-            block = truth[:size].reshape(size, -1)
-            is_cycle = truth.dtype.kind != "f" and len(np.unique(block, axis=0)) == size  # each class in turn
-            changes = np.count_nonzero((block[1:] != block[:-1]).any(axis=1))
-            return n // size if size >= _FEWEST_ROWS and changes >= _FEWEST_CHANGES and not is_cycle else 1
-    return 1
+            is_cycle = not are_measured and len(np.unique(truths[:size])) == size  # each class in turn
+            changes = np.count_nonzero(truths[1:size] != truths[: size - 1])
+            return size if size >= _FEWEST_ROWS and changes >= _FEWEST_CHANGES and not is_cycle else None
+    return None
 
 
-def _times_in_any_order(truth: Array) -> int:
-    """For measured values, whose counts would share no factor by chance."""
-    if truth.dtype.kind != "f" or np.count_nonzero(truth == truth[0]) < 2:
-        return 1
-    counts = np.unique(truth, return_counts=True)[1]
-    return int(np.gcd.reduce(counts)) if len(counts) >= _FEWEST_VALUES else 1
+def _in_turn(period: int, sample: Sample) -> Array:
+    return sample.position % period
 
 
-def repeated_rows(truth: Array) -> list[Note]:
-    times = max(_times_in_order(truth), _times_in_any_order(truth))
-    return [Note(code="repeated_rows", params={"count": times, "rows": len(truth) // times})] if times > 1 else []
+def _by_truth(distinct: Array, sample: Sample) -> Array:
+    return np.searchsorted(distinct, sample.truth.hashes())

@@ -9,9 +9,9 @@ from evalreport.errors import ConfigError, Key, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, columns_for, is_by_class, offered
 from evalreport.inputs.labels import Classes, ClassSet
 from evalreport.inputs.missing import CellReader
-from evalreport.predictions import Array
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
+from evalreport.truth import Array
 
 _PROBABILITY = "A probability lies in [0, 1]. Divide percentages by 100; other numbers go under `logit` or `score`."
 _ROUNDING = 1e-4

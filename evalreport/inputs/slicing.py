@@ -12,11 +12,12 @@ from evalreport.config import limits
 from evalreport.config.schema import SliceConfig
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.labels import Classes
-from evalreport.predictions import Array, Slicing
+from evalreport.predictions import Slicing
 from evalreport.results import Note, Slice
 from evalreport.tables.spelling import identity, spelling
 from evalreport.tables.table import Coded, Table
 from evalreport.text import folded, natural_order
+from evalreport.truth import Array
 
 
 def one_spelling(cells: Coded) -> Coded:

@@ -10,9 +10,9 @@ from evalreport.errors import ConfigError, EvalReportError, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
-from evalreport.predictions import Array
 from evalreport.tables.table import Table
 from evalreport.text import folded
+from evalreport.truth import Array
 
 MOST_VALUES = 200  # of text; more are ids or free text
 MOST_COLUMNS = 200
@@ -27,12 +27,6 @@ class SpareColumn:
     name: str
     values: Array
     labels: list[str] | None
-
-    def shown(self, row: int) -> str | None:
-        value = self.values[row]
-        if self.labels is not None:
-            return self.labels[value] if value >= 0 else None
-        return None if np.isnan(value) else f"{value:.12g}"
 
 
 def is_row_index(name: str) -> bool:

@@ -2,9 +2,10 @@
 
 from evalreport.config.schema import SplitConfig
 from evalreport.errors import ConfigError, examples, quoted
-from evalreport.predictions import Array, Split
+from evalreport.predictions import Split
 from evalreport.tables.spelling import likeness
 from evalreport.tables.table import Table
+from evalreport.truth import Array
 
 SPLITS: tuple[Split, ...] = ("train", "test", "validation")
 TRAIN, TEST, VALIDATION = range(3)

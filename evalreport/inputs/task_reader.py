@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
+from evalreport.config.schema import Config
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet, LabelSet
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.sources import Sources
-from evalreport.predictions import Array, Output
+from evalreport.predictions import Output
 from evalreport.tables.table import Table
+from evalreport.truth import Array, Truth
 
 FoundLabels = dict[str | None, LabelSet]  # by run, and under None those of the truth
 
@@ -19,6 +21,10 @@ class TaskReader(ABC):
     has_positive: ClassVar[bool] = False
     estimator_kind: ClassVar[Literal["regressor", "classifier"] | None] = None
 
+    def case_columns(self, config: Config) -> list[str]:
+        """Rows that agree in these make one case, and the task then reads from a `CaseTable`."""
+        return []
+
     def find_labels(self, job: Job, sources: Sources, reader: CellReader) -> FoundLabels:
         """What one chunk shows of the classes."""
         return {}
@@ -28,7 +34,7 @@ class TaskReader(ABC):
         return ClassSet()
 
     @abstractmethod
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array: ...
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Truth: ...
 
     @abstractmethod
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output: ...

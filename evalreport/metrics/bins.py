@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalreport.metrics.summary import Rows, lots
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 
 @dataclass(frozen=True)

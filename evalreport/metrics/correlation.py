@@ -19,8 +19,8 @@ from evalreport.metrics.regression import (
 )
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, Settled, Summary, derived, each, mean_cell
 from evalreport.metrics.tally import Sums, remainder
-from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 
 def _centred(rows: Rows) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalreport.metrics.declaration import POSITIVE, UNBOUNDED, MetricSpec, mean_of
 from evalreport.metrics.summary import Rows, cell, mean_cell
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 BINARY_KINDS = ("true_negative", "false_positive", "false_negative", "true_positive")
 REGRESSION_KINDS = ("over", "under")

@@ -17,8 +17,8 @@ from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.roc import EDGES, SCORE_STEPS, SIDES, places, sides
 from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived
 from evalreport.metrics.tally import Sums, Tally, Undefined
-from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 _STEPS_NEAR = 161
 _STEPS_ALONG = 48

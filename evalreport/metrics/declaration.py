@@ -9,9 +9,10 @@ import numpy as np
 
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, Summary
 from evalreport.metrics.tally import Sums, Tally
-from evalreport.predictions import Array, Layout, Need, Output
+from evalreport.predictions import Layout, Need, Output
 from evalreport.results import Unit
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 Formula = Callable[[Sums], Array]
 Parts = Callable[[Sums], tuple[Array, Array]]
@@ -215,7 +216,7 @@ def average(
         assert of.reference is not None
         values = np.asarray(rows.kept(of.reference), float)
         values = np.nan_to_num(values) if undefined_as_zero else values
-        amounts = rows.sample.class_totals(rows.n_classes, rows.weight)
+        amounts = rows.sample.truth.class_totals(rows.n_classes, rows.weight)
         counted = (amounts > 0) & np.isfinite(values)
         return float(np.average(values[counted], weights=amounts[counted] if weighted else None))
 

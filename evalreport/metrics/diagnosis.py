@@ -7,8 +7,8 @@ from evalreport.metrics.declaration import FRACTION, POSITIVE, MetricSpec, OfRat
 from evalreport.metrics.labels import OUTCOMES, outcomes
 from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.tally import Sums
-from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 
 def _recall(sums: Sums) -> tuple[Array, Array]:

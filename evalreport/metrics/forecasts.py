@@ -20,8 +20,9 @@ from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.regression import ABSOLUTE_TRUTH, absolute_error, smooth
 from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, given, mean_cell
-from evalreport.predictions import Array, History, Layout, Output
+from evalreport.predictions import History, Layout, Output
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 
 def _scaled_error(key: str, power: int, scales: Callable[[History], Array]) -> MetricSpec:

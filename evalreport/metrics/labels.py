@@ -27,8 +27,8 @@ from evalreport.metrics.reference import from_sklearn, sklearn_metrics
 from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.summary import WEIGHT, Rows, cell, mean_cell
 from evalreport.metrics.tally import Sums, remainder, sum_of_others
-from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array, LabelSets
 
 
 class Outcomes(NamedTuple):
@@ -40,20 +40,18 @@ class Outcomes(NamedTuple):
     tn: Array
 
 
-def is_correct(rows: Rows) -> Array:
-    same = rows.prediction == rows.truth
-    return np.asarray(same.all(axis=1) if same.ndim == 2 else same)
-
-
 def wrong_labels(rows: Rows) -> Array:
-    wrong = rows.prediction != rows.truth
-    return np.asarray(wrong.sum(axis=1) if wrong.ndim == 2 else wrong)
+    return rows.sample.truth.mismatches(rows.prediction)
+
+
+def is_correct(rows: Rows) -> Array:
+    return np.logical_not(wrong_labels(rows))
 
 
 def count_outcomes(rows: Rows, prediction: Array) -> Array:
     """Units × (true positives, false positives, false negatives, true negatives) × classes."""
     truth, k = rows.truth, rows.n_classes
-    if truth.ndim == 2:
+    if isinstance(rows.sample.truth, LabelSets):
         by_label = [rows.total_by(prediction[:, label] + 2 * truth[:, label], 4) for label in range(k)]
         return np.stack(by_label, axis=-1)[:, [3, 1, 2, 0]]
     if k == 2:

@@ -11,7 +11,7 @@ from evalreport.metrics.regression import absolute_error
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived
 from evalreport.metrics.tally import Sums
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 _STEPS = 128
 _DROPPED_BITS = 40  # of a float's 52, which leaves a stream's sizes within 0.013%

@@ -20,8 +20,9 @@ from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, cell, mean_cell
 from evalreport.metrics.tally import Sums
-from evalreport.predictions import Array, cut_for, top_class
+from evalreport.predictions import cut_for, top_class
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 EPSILON = float(np.finfo(float).eps)
 BINS = 10

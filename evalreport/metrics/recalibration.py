@@ -9,7 +9,8 @@ from evalreport.metrics.roc import EDGES, SIDES, by_place, sides
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import CACHE_ROWS, Rows, Settled, Summary, given, mean_cell
 from evalreport.metrics.tally import Tally, Undefined
-from evalreport.predictions import Array, pick
+from evalreport.predictions import pick
+from evalreport.truth import Array
 
 _WARM_START_ROWS = 10_000
 

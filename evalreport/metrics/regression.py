@@ -25,8 +25,8 @@ from evalreport.metrics.requests import Family, Parameter
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import WEIGHT, Cell, Rows, Summary, mean_cell
 from evalreport.metrics.tally import Sums, Undefined, remainder
-from evalreport.predictions import Array
 from evalreport.stats.errors import ratio
+from evalreport.truth import Array
 
 _EPSILON = float(np.finfo(float).eps)
 

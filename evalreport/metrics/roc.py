@@ -17,8 +17,8 @@ from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.requests import Family
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, each
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
-from evalreport.predictions import Array
 from evalreport.stats.errors import delong_error, delong_influence, placements, ratio
+from evalreport.truth import Array, LabelSets
 
 
 def against_rest(rows: Rows) -> Iterator[tuple[Array, Array]]:
@@ -27,8 +27,7 @@ def against_rest(rows: Rows) -> Iterator[tuple[Array, Array]]:
         yield rows.score, rows.truth == 1
         return
     for index in range(rows.n_classes):
-        positive = rows.truth[:, index] if rows.truth.ndim == 2 else rows.truth == index
-        yield np.ascontiguousarray(rows.score[:, index]), positive
+        yield np.ascontiguousarray(rows.score[:, index]), rows.sample.truth.is_of(index)
 
 
 def _draw_scores(rows: Rows) -> list[bins.ValueSample]:
@@ -139,7 +138,7 @@ def _summed(tables: Summary[list[Array]]) -> Cell:
 
 
 def _side_weights(rows: Rows) -> Array:
-    if rows.truth.ndim == 2:
+    if isinstance(rows.sample.truth, LabelSets):
         return np.stack([rows.total_by(column, 2) for column in rows.truth.T], axis=-1)
     own = rows.total_by(rows.truth, rows.n_classes)
     return own[..., None] if rows.score.ndim == 1 else np.stack([sum_of_others(own), own], axis=1)

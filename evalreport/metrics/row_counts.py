@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalreport.metrics.summary import Rows, Summary
-from evalreport.predictions import Array
 from evalreport.stats.errors import kish_size
+from evalreport.truth import Array
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class RowCounts:
 
 def _count(rows: Rows) -> RowCounts:
     sample, layout, k = rows.sample, rows.layout, rows.n_classes
-    by_class, weight = sample.class_totals(k), None
+    by_class, weight = sample.truth.class_totals(k), None
     if sample.weight is not None and layout.heaviest:
         weight = sample.weight / layout.heaviest
     groups = None
@@ -78,8 +78,8 @@ def _count(rows: Rows) -> RowCounts:
         float(weight.min(where=carries, initial=np.inf)),
         float(weight.max(initial=0)),
         by_class,
-        sample.class_totals(k, carries.astype(float)),
-        sample.class_totals(k, weight),
+        sample.truth.class_totals(k, carries.astype(float)),
+        sample.truth.class_totals(k, weight),
         np.bincount(rows.unit[carries], minlength=rows.n_units),
         groups,
     )

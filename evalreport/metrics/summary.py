@@ -12,7 +12,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from evalreport.predictions import Array, Layout, Output, Sample, Slice, scrambled
+from evalreport.predictions import Layout, Output, Sample, Slice
+from evalreport.truth import Array, scrambled
 
 CACHE_ROWS = 1 << 16  # temporaries of this length stay in the processor's cache
 T = TypeVar("T")
@@ -86,7 +87,7 @@ class Rows:
 
     @property
     def truth(self) -> Array:
-        return self.sample.truth
+        return self.sample.truth.values
 
     @property
     def weight(self) -> Array | None:

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from evalreport.metrics.summary import Cell, Summary
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
+from evalreport.truth import Array
 
 T = TypeVar("T")
 

@@ -13,8 +13,9 @@ from evalreport.metrics.declaration import MetricSpec, Naming, Percentile, Recip
 from evalreport.metrics.row_counts import ROW_COUNTS
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.metrics.tally import Sums
-from evalreport.predictions import Array, Layout, pick
+from evalreport.predictions import Layout, pick
 from evalreport.text import is_number
+from evalreport.truth import Array, Labels
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ _ALL_ROWS: Summary[list[Rows]] = Summary("all rows", lambda rows: [rows])
 def _arguments(metric: Metric, rows: Rows, layout: Layout) -> tuple[Array, Array]:
     """Binary labels are 0 and 1. Others are as in the file, and a matrix has their columns in sorted order."""
     truth, output = rows.truth, getattr(rows, metric.needs)
-    if not layout.classes or layout.has_positive or truth.ndim == 2:
+    if layout.has_positive or not isinstance(rows.sample.truth, Labels):
         truth, output = (side.astype(int if side.dtype.kind in "bi" else float) for side in (truth, output))
         return truth, output
     names = np.array(layout.classes)

@@ -9,14 +9,17 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from evalreport.archive.checksums import sha256
 from evalreport.errors import EvalReportError, quoted
-from evalreport.inputs.stream import Span
-from evalreport.pipeline.streaming import Workers
+from evalreport.inputs.loader import Span
+from evalreport.inputs.loading import Workers
+from evalreport.tables.dataset import Dataset
 from evalreport.version import __version__
 
 T = TypeVar("T")
@@ -35,10 +38,30 @@ def _load(version: str, pickled: bytes) -> Any:
     return pickle.loads(pickled)
 
 
-def _work(job: Any, span: Span) -> Any:
+@cache
+def _digest(path: Path, size: int, modified: int) -> str:
+    return sha256(path)
+
+
+def _current_digest(path: Path) -> str | None:
+    try:
+        return _digest(path, (stat := path.stat()).st_size, stat.st_mtime_ns)
+    except OSError:
+        return None
+
+
+def _digests(datasets: list[Dataset], span: Span) -> dict[Path, str | None]:
+    """Of the files that a span's rows are in."""
+    parts = (part for dataset in datasets for part in dataset.parts_within(span.cuts[0], span.cuts[-1]))
+    return {part.path: _current_digest(part.path) for part in parts}
+
+
+def _work(job: Any, span: Span, digests: dict[Path, str | None]) -> Any:
     """Bad input comes back as a value, so that no worker logs it as its own failure."""
     if isinstance(job, EvalReportError):
         return job
+    for path in (path for path, digest in digests.items() if _current_digest(path) != digest):
+        return EvalReportError(f"{path}: a worker sees another copy of this file, or none. Give every worker the same.")
     try:
         with np.errstate(all="ignore"):
             return job(span)
@@ -46,7 +69,7 @@ def _work(job: Any, span: Span) -> Any:
         return error
 
 
-def _on_cluster(client: Any, job: Callable[[Span], T], spans: list[Span]) -> Iterator[T]:
+def _on_cluster(client: Any, datasets: list[Dataset], job: Callable[[Span], T], spans: list[Span]) -> Iterator[T]:
     import cloudpickle
     from distributed import KilledWorker
 
@@ -67,7 +90,7 @@ def _on_cluster(client: Any, job: Callable[[Span], T], spans: list[Span]) -> Ite
     started, ahead = deque[Any](), 2 * max(sum(client.nthreads().values()), 1)
     try:
         for span in spans:
-            started.append(client.submit(_work, loaded, span, pure=False))
+            started.append(client.submit(_work, loaded, span, _digests(datasets, span), pure=False))
             if len(started) > ahead:
                 yield result(started.popleft())
         while started:
@@ -115,7 +138,7 @@ def _greet(address: str) -> None:
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Workers]:
+def connect(address: str, datasets: list[Dataset]) -> Iterator[Workers]:
     try:
         import dask
         from distributed import Client
@@ -141,7 +164,7 @@ def connect(address: str) -> Iterator[Workers]:
             ) from None
         _wait_for_a_worker(client)
         try:
-            yield partial(_on_cluster, client)
+            yield partial(_on_cluster, client, datasets)
         except (ConnectionError, CancelledError):
             raise EvalReportError(
                 f"the Dask scheduler at {quoted(address)} stopped answering. Start it, and run again."

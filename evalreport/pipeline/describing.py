@@ -2,14 +2,16 @@
 
 import json
 import math
+from collections.abc import Iterator
 
+from evalreport.analyses.declaration import Evaluation
+from evalreport.analyses.design import Batches
 from evalreport.config.schema import Config
 from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import Engine
-from evalreport.inputs.assembly import Inputs
+from evalreport.inputs.loading import Inputs
 from evalreport.metrics.declaration import MetricSpec
-from evalreport.pipeline.design import Batches
-from evalreport.results import DataInfo, MetricInfo, ModelInfo, TimeInfo
+from evalreport.results import METHODS_REVISION, DataInfo, MetricInfo, ModelInfo, Record, Settings, TimeInfo
 from evalreport.wording.catalogue import Wording
 
 
@@ -30,7 +32,7 @@ def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> Da
         n=layout.rows["test"],
         n_train=layout.rows["train"] if layout.shapes.get("train") else None,
         n_validation=layout.rows.get("validation"),
-        groups=inputs.groups.count if inputs.groups else None,
+        groups=inputs.groups.count if inputs.groups else len(layout.groups.get("test", ())) or None,
         groups_estimated=bool(inputs.groups and inputs.groups.spelt is None),
         weighted=layout.heaviest is not None,
         classes=[layout.classes[index] for index in layout.display_order],
@@ -86,3 +88,23 @@ def describe_metric(metric: MetricSpec, *, streamed: bool) -> MetricInfo:
         users_own=naming.family is None,
     )
     return info.model_copy(update={"name": naming.label or Wording("en", metrics=[info]).metric(metric.key)})
+
+
+def describe(evaluation: Evaluation) -> Iterator[Record]:
+    config, inputs, resamples = evaluation.config, evaluation.inputs, evaluation.resamples["test"]
+    is_streamed = evaluation.layout.fineness is not None
+    yield describe_data(inputs, evaluation.engine, evaluation.batches)
+    yield from describe_models(config, evaluation.engine)
+    yield from (describe_metric(metric, streamed=is_streamed) for metric in evaluation.plan.metrics)
+    yield from [inputs.fitted.described] if inputs.fitted else []
+    yield Settings(
+        level=resamples.level,
+        resamples=config.intervals.resamples,
+        blocks=resamples.assignment.n_units if resamples.blocked else None,
+        seed=config.seed,
+        baseline=evaluation.baseline,
+        headline=evaluation.plan.headline,
+        revision=METHODS_REVISION,
+        streamed=is_streamed,
+        costs=config.costs,
+    )

@@ -1,5 +1,6 @@
 """Takes a model from a report folder that was stored with its inputs, and lines it up with the test rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,32 +10,27 @@ import pyarrow.compute as pc
 from evalreport.archive import checksums
 from evalreport.archive.folder import read_findings, read_manifest
 from evalreport.archive.origins import with_inputs_at
-from evalreport.config.loading import load_config
+from evalreport.config.loading import Origin, load_config
 from evalreport.config.paths import system_name
-from evalreport.config.schema import ScoreConfig
+from evalreport.config.schema import Config, ScoreConfig
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
-from evalreport.inputs.assembly import Fitted, Inputs, id_of, read_inputs
-from evalreport.inputs.batch import Batch
-from evalreport.inputs.job import Job
-from evalreport.inputs.labels import Classes, ClassSet
-from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import Array, Chunk, Output
+from evalreport.inputs.joining import shown_id
+from evalreport.inputs.labels import Classes
+from evalreport.inputs.loading import Inputs
+from evalreport.predictions import Output
 from evalreport.results import ModelInfo, Note
 from evalreport.tables.cells import to_numpy
 from evalreport.tasks.task import Task
 from evalreport.text import folded
+from evalreport.truth import Array
 
 _SAME_ROWS = "A paired test needs the same rows: run that model on these, and name its file under `path`."
 
 
-def fit_on_demand(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
-    """Imported on use, since scikit-learn's estimators take seconds to load."""
-    from evalreport.fitting.fit import fit
-
-    return fit(job, task, classes, batch)
+Read = Callable[[Config, Origin], Inputs]
 
 
-def _read_folder(folder: Path, name: str, task: Task, key: Key) -> tuple[Inputs, Chunk, ModelInfo]:
+def _read_folder(folder: Path, name: str, task: Task, key: Key, read: Read) -> tuple[Inputs, ModelInfo]:
     findings, manifest = read_findings(folder), read_manifest(folder)
     if faults := [f"{kind}: {file}" for kind, file in checksums.faults(folder) if kind != "extra"]:
         raise ConfigError(key, f"that folder is damaged ({faults[0]}). `evalreport verify` shows what changed.")
@@ -50,15 +46,13 @@ def _read_folder(folder: Path, name: str, task: Task, key: Key) -> tuple[Inputs,
     config, origin = load_config(folder / "config.yaml")
     config = with_inputs_at(config, {file.name: folder / system_name(str(file.path)) for file in manifest.inputs})
     with origin.locating_errors():
-        inputs, chunk = add_stored_models(
-            task, *read_inputs(config.model_copy(update={"segments": None}), origin, task, None, fit_on_demand)
-        )
+        inputs = read(config.model_copy(update={"segments": None}), origin)
     for file, content in inputs.fitted.saved.items() if inputs.fitted and models[name].estimator else ():
         if not (folder / file).is_file() or (folder / file).read_bytes() != content:
             raise ConfigError(
                 key, f"fitting {quoted(name)} again gives other predictions. Name that folder's {file} under `path`."
             )
-    return inputs, chunk, models[name]
+    return inputs, models[name]
 
 
 def _row_order(new: Inputs, old: Inputs, key: Key) -> Array:
@@ -70,7 +64,7 @@ def _row_order(new: Inputs, old: Inputs, key: Key) -> Array:
     if new.ids is None or old.ids is None:
         return np.arange(counts[0])
     if (rows := pc.index_in(new.ids, old.ids)).null_count:
-        absent = [id_of(new.ids, row) for row in np.flatnonzero(to_numpy(rows.is_null()))[:100]]
+        absent = [shown_id(new.ids[row].as_py()) for row in np.flatnonzero(to_numpy(rows.is_null()))[:100]]
         raise ConfigError(key, f"that report lacks the ids {examples(absent, 5)}. {_SAME_ROWS}")
     return to_numpy(rows)
 
@@ -113,22 +107,27 @@ def _translated(output: Output, order: Array) -> Output:
     )
 
 
-def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs, Chunk]:
+def add_stored_models(task: Task, inputs: Inputs, read: Read) -> Inputs:
+    chunk = inputs.chunk
+    assert chunk is not None
     for name, model in inputs.job.config.models.items():
         if not model.report:
             continue
         key, test = ("models", name, "report"), chunk.samples["test"]
         try:
-            old, old_chunk, info = _read_folder(inputs.job.origin.resolve(model.report), model.model or name, task, key)
+            old, info = _read_folder(inputs.job.origin.resolve(model.report), model.model or name, task, key, read)
         except ConfigError:
             raise
         except EvalReportError as error:
             raise ConfigError(key, str(error)) from None
         _check_same_score(inputs, old, key)
-        order, stored = _class_order(inputs, old, key), old_chunk.samples["test"].take(_row_order(inputs, old, key))
-        truth = _relabelled(stored.truth, order, are_labels=True)
+        assert old.chunk is not None
+        order, stored = _class_order(inputs, old, key), old.chunk.samples["test"].take(_row_order(inputs, old, key))
+        truth = _relabelled(stored.truth.values, order, are_labels=True)
         assert truth is not None
-        if (differs := ~np.isclose(truth, test.truth, rtol=1e-7, atol=0).reshape(len(test), -1).all(axis=1)).any():
+        if (
+            differs := ~np.isclose(truth, test.truth.values, rtol=1e-7, atol=0).reshape(len(test), -1).all(axis=1)
+        ).any():
             first = chunk.row_name(int(differs.argmax()))
             raise ConfigError(
                 key,
@@ -153,4 +152,4 @@ def add_stored_models(task: Task, inputs: Inputs, chunk: Chunk) -> tuple[Inputs,
         )
         inputs = replace(inputs, layout=layout, notes=[*inputs.notes, *by_position])
         chunk = replace(chunk, samples=chunk.samples | {"test": replace(test, outputs=test.outputs | outputs)})
-    return inputs, chunk
+    return replace(inputs, chunk=chunk)

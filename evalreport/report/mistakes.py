@@ -36,14 +36,6 @@ _TITLES = {
 }
 
 
-def _size_kind(view: View, first: Mistake) -> str:
-    """Folders of the first release do not say."""
-    by_truth = (
-        "residual" if isinstance(first.truth, float) else "wrong_labels" if isinstance(first.truth, list) else None
-    )
-    return first.kind or by_truth or ("confidence" if view.estimate(first.model, "brier") else "score")
-
-
 def _row_table(
     view: View,
     found: list[Mistake] | list[Disagreement],
@@ -62,7 +54,7 @@ def _row_table(
 
 
 def _mistake_table(view: View, found: list[Mistake]) -> Table:
-    say, first, kind = view.say, found[0], _size_kind(view, found[0])
+    say, first, kind = view.say, found[0], found[0].kind or "score"
     spans = [(item.size, None, None) for item in found]
     write = Notation(0) if kind == "wrong_labels" else Notation.fitting(spans, in_target_units=kind != "confidence")
     values = Notation.fitting(

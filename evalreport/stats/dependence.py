@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 FEWEST_BATCHES, MOST_BATCHES = 4, 20
 _CORRELATION_TIMES = 10  # in one batch

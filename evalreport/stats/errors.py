@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 
 def ratio(top: Array | float, bottom: Array | float) -> Array:

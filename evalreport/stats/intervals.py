@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 Ends = tuple[Array, Array]
 

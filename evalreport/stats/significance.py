@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from evalreport.predictions import Array
 from evalreport.stats.errors import jackknife_error, kish_size, ratio
+from evalreport.truth import Array
 
 SMALLEST_P = 1e-300
 POWER = 0.8

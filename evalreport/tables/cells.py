@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalreport.predictions import Array
+from evalreport.truth import Array, scrambled
 
 Arrow = Any  # a pyarrow array; the library ships no types
 _WIDEST_COUNTED = 1 << 16
@@ -168,6 +168,8 @@ def as_text(cells: Arrow) -> Arrow:
         whole = pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2.0**62))
         digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
         cells = pc.if_else(pc.is_nan(cells), None, pc.coalesce(digits, cells.cast(pa.string())))
+    elif pa.types.is_decimal(kind):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"^(0)E-\d+$|(\.\d*[1-9])0+$|\.0+$", r"\1\2")
     elif pa.types.is_boolean(kind):
         cells = pc.if_else(cells, text_scalar("True"), text_scalar("False"))
     elif pa.types.is_timestamp(kind):
@@ -179,6 +181,18 @@ def as_text(cells: Arrow) -> Arrow:
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     empty = pc.equal(text, text_scalar(""))
     return pc.if_else(empty, pa.nulls(1, pa.string())[0], text) if pc.any(empty).as_py() else text
+
+
+def hashed(texts: Arrow) -> Array:
+    """A 64-bit hash of each text, the same in every process."""
+    texts = in_one_piece(texts).cast(pa.large_string())
+    _, offsets, content = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    letters = np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
+    lengths, ends = np.diff(ends), ends - ends[0]
+    within = np.arange(len(letters)) - np.repeat(ends[:-1], lengths)
+    sums = np.append(np.uint64(0), np.cumsum(scrambled(within * 256 + letters)))
+    return np.asarray(sums[ends[1:]] - sums[ends[:-1]])
 
 
 def _indices(encoded: Arrow) -> Array:

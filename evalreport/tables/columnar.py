@@ -3,13 +3,11 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
-from threading import Lock
 from typing import Any
-from weakref import WeakSet
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +25,9 @@ _LIST_ROWS = 2048  # decoding lists takes several times their size
 def _open_parquet(path: Path) -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(pa.OSFile(os.fsencode(path)), buffer_size=1 << 18, pre_buffer=False)
+    return parquet.ParquetFile(
+        pa.OSFile(os.fsencode(path)), buffer_size=1 << 18, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
 
 
 def _open_arrow(path: Path, fields: list[int] | None = None) -> Any:
@@ -44,19 +44,10 @@ class Columnar:
     index: int | None  # the field that names the rows
     cuts: list[int]  # the first row of each group that can be read on its own, then the length
 
-    def table(self) -> Table:
-        def read(source: tuple[int, Keys]) -> Arrow:
-            with reading(self.part.name):
-                groups = range(len(self.cuts) - 1)
-                return _chained([cells for group in groups for cells in file.decode(source, group, self.cuts[-1])])
-
-        file = _File(self.part, keep_open=not self.part.short_name)
-        return self._table(0, self.cuts[-1], read)
-
-    def walk(self, rows: int) -> Callable[[int, int], Table]:
-        """Gives the table of any run of rows. Runs of about `rows` that follow each other are decoded once."""
-        walk = _Walk(self, max(rows, 1024))
-        return lambda start, stop: self._table(start, stop, walk.window(start, stop).read)
+    def walk(self, rows: int | None) -> Callable[[int, int], Table]:
+        # A folder may have more parts than a process may have open files.
+        cursor = _Cursor(self, rows, keep_open=rows is not None or not self.part.short_name)
+        return lambda start, stop: self._table(start, stop, partial(cursor.read, start, stop))
 
     def _table(self, start: int, stop: int, read: Callable[[tuple[int, Keys]], Arrow]) -> Table:
         def column(source: tuple[int, Keys] | range) -> Arrow:
@@ -100,92 +91,56 @@ def open_columnar(part: Part) -> Columnar:
     return Columnar(part, names, sources, index, list(accumulate(sizes, initial=0)))
 
 
-def _chained(pieces: list[Arrow]) -> Arrow:
-    return pa.chunked_array([chunk for piece in pieces for chunk in chunks(piece)])
-
-
 @dataclass
-class _File:
-    part: Part
-    keep_open: bool  # a folder may have more parts than a process may have open files
+class _Cursor:
+    """Decodes each column in pieces of about `rows`, and keeps them only until a later run of rows is read."""
+
+    file: Columnar
+    rows: int | None
+    keep_open: bool
+    _decoding: dict[tuple[int, Keys], Iterator[tuple[int, Arrow]]] = field(default_factory=dict)
+    _pieces: dict[tuple[int, Keys], list[tuple[int, Arrow]]] = field(default_factory=dict)
 
     @cached_property
     def _kept(self) -> tuple[Any, pa.Schema]:
         return self._open()
 
     def _open(self) -> tuple[Any, pa.Schema]:
-        if self.part.format == "Parquet":
-            return (file := _open_parquet(self.part.path)), file.schema_arrow
-        return None, _open_arrow(self.part.path).schema
+        if self.file.part.format == "Parquet":
+            return (file := _open_parquet(self.file.part.path)), file.schema_arrow
+        return None, _open_arrow(self.file.part.path).schema
 
-    def decode(self, source: tuple[int, Keys], group: int, rows: int) -> Iterator[Arrow]:
-        """One column of one group, in pieces."""
+    def _decode(self, source: tuple[int, Keys], first_group: int) -> Iterator[tuple[int, Arrow]]:
+        """One column from a group on, in pieces, each with its first row."""
         (position, keys), (file, schema) = source, self._kept if self.keep_open else self._open()
-        field, copy = schema.field(position), 0
+        column, copy, row = schema.field(position), 0, self.file.cuts[first_group]
+        groups, rows = range(first_group, len(self.file.cuts) - 1), max(self.rows or self.file.cuts[-1], 1024)
         if file is None:
-            file = _open_arrow(self.part.path, [position])
-            batches = [file.get_batch(group)] if isinstance(file, pa.RecordBatchFileReader) else file
+            file = _open_arrow(self.file.part.path, [position])
+            batches = map(file.get_batch, groups) if isinstance(file, pa.RecordBatchFileReader) else file
         else:
-            rows = min(rows, _LIST_ROWS) if pa.types.is_nested(field.type) else rows
-            batches = file.iter_batches(rows, [group], [".".join([field.name, *keys])], use_threads=False)
-            copy = schema.get_all_field_indices(field.name).index(position)
+            rows = min(rows, _LIST_ROWS) if pa.types.is_nested(column.type) else rows
+            name, copy = ".".join([column.name, *keys]), schema.get_all_field_indices(column.name).index(position)
+            batches = (batch for at in groups for batch in file.iter_batches(rows, [at], [name], use_threads=False))
         for batch in batches:
-            cells = batch.column(batch.schema.get_all_field_indices(field.name)[copy])
-            yield plain(pc.struct_field(cells, list(keys))) if keys else plain(cells, field)
+            cells = batch.column(batch.schema.get_all_field_indices(column.name)[copy])
+            yield row, plain(pc.struct_field(cells, list(keys))) if keys else plain(cells, column)
+            row += len(cells)
 
-
-@dataclass(frozen=True, eq=False)
-class _Window:
-    walk: "_Walk"
-    start: int
-    stop: int
-
-    def read(self, source: tuple[int, Keys]) -> Arrow:
-        return self.walk.read(source, self.start, self.stop)
-
-
-class _Walk:
-    """A cursor for each column in use. Decoded pieces stay while a table that shows them is alive."""
-
-    def __init__(self, file: Columnar, rows: int) -> None:
-        self._file, self._cuts, self._rows = _File(file.part, keep_open=True), file.cuts, rows
-        self._cursors: dict[tuple[int, Keys], Iterator[tuple[int, Arrow]]] = {}
-        self._pieces: dict[tuple[int, Keys], list[tuple[int, Arrow]]] = {}
-        self._windows = WeakSet[_Window]()
-        self._lock = Lock()
-
-    def window(self, start: int, stop: int) -> _Window:
-        with self._lock:
-            self._windows.add(window := _Window(self, start, stop))
-        return window
-
-    def read(self, source: tuple[int, Keys], start: int, stop: int) -> Arrow:
-        found = []
-        with self._lock, reading(self._file.part.name):
-            while start < stop:
-                first, cells = self._piece_with(source, start)
-                found.append(cells.slice(start - first, stop - start))
-                start += len(found[-1])
-        return _chained(found)
-
-    def _piece_with(self, source: tuple[int, Keys], row: int) -> tuple[int, Arrow]:
-        pieces, group = self._pieces.setdefault(source, []), bisect_right(self._cuts, row) - 1
-        for first, cells in reversed(pieces):
-            if first <= row < first + len(cells):
-                return first, cells
-        if not pieces or not self._cuts[group] <= pieces[-1][0] <= row:
-            self._cursors[source] = _numbered(self._file.decode(source, group, self._rows), self._cuts[group])
-        while True:
-            shown = [(window.start, window.stop) for window in self._windows]
-            pieces[:] = [(at, cells) for at, cells in pieces if any(a < at + len(cells) and at < b for a, b in shown)]
-            if (piece := next(self._cursors[source], None)) is None:
-                raise EOFError("it has changed since it was opened")
-            pieces.append(piece)
-            if row < piece[0] + len(piece[1]):
-                return piece
-
-
-def _numbered(pieces: Iterator[Arrow], first: int) -> Iterator[tuple[int, Arrow]]:
-    for cells in pieces:
-        yield first, cells
-        first += len(cells)
+    def read(self, start: int, stop: int, source: tuple[int, Keys]) -> Arrow:
+        pieces = self._pieces.pop(source, [])
+        if not pieces or pieces[0][0] > start:
+            pieces, self._decoding[source] = [], self._decode(source, bisect_right(self.file.cuts, start) - 1)
+        with reading(self.file.part.name):
+            while not pieces or pieces[-1][0] + len(pieces[-1][1]) < stop:
+                if (piece := next(self._decoding[source], None)) is None:
+                    raise EOFError("it has changed since it was opened")
+                pieces = [*(old for old in pieces if old[0] + len(old[1]) > start), piece]
+        if self.rows is None:
+            del self._decoding[source]
+        else:
+            self._pieces[source] = pieces
+        shown = (
+            cells.slice(max(start - first, 0), stop - max(first, start)) for first, cells in pieces if first < stop
+        )
+        return pa.chunked_array([chunk for piece in shown for chunk in chunks(piece)])

@@ -1,14 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from evalreport.errors import EvalReportError, examples, quoted, suggestion
 from evalreport.tables import grid, sheet_marks
 from evalreport.tables.cells import duration_text
+from evalreport.tables.places import Places
 from evalreport.tables.table import Table
 from evalreport.text import folded
 
@@ -43,7 +47,15 @@ def read_excel(name: str, path: Path, sheet: str | None, decimal: str, wanted: g
     for (top, column), (bottom, _) in opened[chosen].merged_cell_ranges or merged:
         for cells in rows[top + 1 : bottom + 1] if top > start and column < len(rows[0]) else []:
             cells[column] = rows[top][column]
-    return grid.from_rows(name, rows[start], enumerate(rows[start + 1 :], start + 2), "row")
+    body = grid.data_rows(name, rows[start], enumerate(rows[start + 1 :], start + 2), "row")
+    return Table(
+        name,
+        [cell.strip() for cell in rows[start]],
+        lambda positions, numeric: [pa.array([row[at] for _, row in body], pa.string()) for at in positions],
+        len(body),
+        Places(np.array([line for line, _ in body])),
+        ends=partial(grid.ends, body),
+    )
 
 
 def _as_text(cell: object, decimal: str = ".") -> str:

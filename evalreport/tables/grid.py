@@ -1,17 +1,13 @@
-"""Rows of text cells, from a spreadsheet or an untidy text file, to a table."""
+"""Rows of text cells, from a spreadsheet or a text file."""
 
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
-import pyarrow as pa
-
 from evalreport.errors import EvalReportError
-from evalreport.tables.places import Places
-from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
 HEADER_ROWS = 100  # the header is looked for among this many
-TAIL_ROWS = 6
+END_ROWS = 100  # so many at each end of a file show what its columns usually hold
+Row = tuple[int, list[str]]  # with its line
 Wanted = Callable[[str], bool]  # whether the config names this folded header
 
 
@@ -42,34 +38,24 @@ def no_rows(name: str) -> NoRows:
     return NoRows(f"{name} has no rows of data. It needs a header and at least one row below it.")
 
 
-def from_rows(name: str, header: list[str], rows: Iterable[tuple[int, list[str]]], unit: str) -> Table:
-    """`rows` gives each row below the header with its line. Empty ones are passed over."""
+def data_rows(name: str, header: list[str], rows: Iterable[Row], unit: str) -> list[Row]:
+    """The rows below the header, each as wide as it is. Empty ones are passed over."""
     width, least = len(header), filled(header)
-    lines: list[int] = []
-    kept: list[list[str]] = []
+    kept: list[Row] = []
     for line, row in rows:
         # In a table of one column, an empty cell is not an empty row.
         if not (used := filled(row)) and not (width == 1 and row == [""]):
             continue
-        if used > width or len(row) < least:
+        is_spilt = used > least and unit == "line" and kept and filled(kept[0][1]) <= least
+        if used > width or len(row) < least or is_spilt:
             count = max(used, min(len(row), least))
             raise EvalReportError(
                 f"{name}, {unit} {line}: this row has {count} field{'s' * (count != 1)}, but the header has {least}. "
                 "Mend or remove the ragged row; a value that holds the separator needs quotes."
             )
-        if used > least and kept and filled(kept[0]) <= least and unit == "line":
-            raise EvalReportError(
-                f"{name}, line {line}: this ragged row has {used} fields, but the header has {least}."
-            )
-        lines.append(line)
-        kept.append(row if len(row) >= width else row + [""] * (width - len(row)))
-    if not kept:
-        raise no_rows(name)
-    return Table(
-        name,
-        [cell.strip() for cell in header],
-        lambda positions, numeric: [pa.array([row[index] for row in kept], pa.string()) for index in positions],
-        len(kept),
-        Places(np.array(lines), unit),
-        edges=(kept[0], kept[min(1, len(kept) - 1)], *kept[-TAIL_ROWS:]),
-    )
+        kept.append((line, row[:width] + [""] * (width - len(row))))
+    return kept
+
+
+def ends(rows: list[Row]) -> list[Row]:
+    return rows if len(rows) <= 2 * END_ROWS else rows[:END_ROWS] + rows[-END_ROWS:]

@@ -27,6 +27,14 @@ def _holds_repeat(value: Any) -> bool:
     return value is _REPEATED
 
 
+def _lacks_the_others_keys(record: dict[str, Any], others: list[dict[str, Any]]) -> bool:
+    """A row that failed lacks its outputs, but still has the key that leads every row."""
+    shared = [key for key in others[0] if all(key in other for other in others)]
+    has_its_own = not record.keys() <= {key for other in others for key in other}
+    lacking = sum(key not in record for key in shared)
+    return bool(shared) and shared[0] not in record and (has_its_own or lacking > max(1, len(shared) / 2))
+
+
 def read_json(name: str, text: str, decimal: str) -> Table:
     # Numbers stay text as written, so that no digit of an id or a score is lost.
     decoder = json.JSONDecoder(
@@ -61,6 +69,12 @@ def read_json(name: str, text: str, decimal: str) -> Table:
             f"{name}: this is one object of columns, and JSON needs an object for each row. "
             'In pandas, save it with to_json(orient="records").'
         )
+    for row in (0, len(records) - 1) if len(records) > 3 else ():
+        if _lacks_the_others_keys(records[row], records[1:-1][:1000]):
+            raise EvalReportError(
+                f"{places.describe(name, row)}: this lacks the keys of the other rows, so it looks like the overall "
+                "result or the settings, not data. Remove it."
+            )
     nested: dict[str, list[tuple[str, ...]]] = {}
     for key, *keys in keys_in_objects(records):
         nested.setdefault(key, []).extend([tuple(keys)] if keys else [])

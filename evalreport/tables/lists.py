@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import examples, quoted
-from evalreport.predictions import Array
 from evalreport.tables import list_text
 from evalreport.tables.cells import Arrow, BadCell, chunks, encode, from_numpy, is_list, is_text, plain, to_numpy
+from evalreport.truth import Array
 
 Columns = tuple[list[str], Callable[[int], Arrow]]  # the names, and the cells by position
 _BLOCK = 32

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import quoted
-from evalreport.predictions import Array
 from evalreport.tables.cells import BadCell, first_true, to_numpy
+from evalreport.truth import Array
 
 EMPTY = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>")
 UNCALCULATED = "#UNCALCULATED!"  # stands in a cell whose formula has no saved value

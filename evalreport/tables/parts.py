@@ -66,7 +66,9 @@ def find_parts(name: str, path: Path) -> list[Part]:
         if path.exists() and not path.is_dir():
             return [Part(name, path, _format(name, path))]
         root = parts_root(path)
+        _refuse_versioned_tables(name, [root / "*"])
         files = _tables_in(name, path) if path.is_dir() else data_files(path) if is_pattern(path) else []
+        _refuse_versioned_tables(name, files)
         if not files:
             nearby = [other.name for other in root.iterdir()] if root == path.parent else []
             problem = "no file matches this pattern" if is_pattern(path) else "there is no such file"
@@ -87,10 +89,22 @@ def find_parts(name: str, path: Path) -> list[Part]:
     return parts
 
 
+def _refuse_versioned_tables(name: str, files: list[Path]) -> None:
+    for folder in {folder for file in files for folder in file.parents}:
+        kinds = {
+            "Delta": (folder / "_delta_log").is_dir(),
+            "Iceberg": any((folder / "metadata").glob("*.metadata.json")),
+            "Hudi": (folder / ".hoodie").is_dir(),
+        }
+        for kind in filter(kinds.__getitem__, kinds):
+            raise EvalReportError(
+                f"{name}: the files of this {kind} table also hold rows that were deleted or overwritten. "
+                "Export it as plain Parquet."
+            )
+
+
 def _tables_in(name: str, folder: Path) -> list[Path]:
     """A folder's parts, without the notes that lie beside them."""
-    if (folder / "_delta_log").exists():
-        raise EvalReportError(f"{name}: a Delta table also holds rows that were deleted. Export it as plain Parquet.")
     if not (files := data_files(folder)):
         raise EvalReportError(f"{name}: the folder holds no data files.")
     files = [file for file in files if _suffix(file) in _FORMATS] or files

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from evalreport.predictions import Array
 from evalreport.tables.cells import Arrow, as_text
+from evalreport.truth import Array
 
 
 class PartPlaces(NamedTuple):
@@ -26,6 +26,10 @@ class Places:
     def take(self, rows: Array | None) -> Self:
         return self if rows is None else replace(self, rows=rows if self.rows is None else self.rows[rows])
 
+    def window(self, start: int, stop: int) -> Self:
+        lines = self.lines + start if isinstance(self.lines, int) else self.lines[start:stop]
+        return replace(self, lines=lines, index=None if self.index is None else self.index[start:stop])
+
     def _within(self, row: int) -> tuple[PartPlaces | None, "Places", int]:
         row = int(row if self.rows is None else self.rows[row])
         if not self.parts:
@@ -35,7 +39,7 @@ class Places:
 
     def line(self, row: int) -> int:
         _, own, row = self._within(row)
-        return line_of(own.lines, None, row)
+        return own.lines + row if isinstance(own.lines, int) else int(own.lines[row])
 
     def _label(self, row: int) -> str:
         _, own, at = self._within(row)
@@ -48,8 +52,3 @@ class Places:
     def describe(self, table: str, row: int) -> str:
         part, own, _ = self._within(row)
         return f"{part.name if part else table}, {own.unit} {self._label(row)}"
-
-
-def line_of(lines: Array | int, rows: Array | None, row: int) -> int:
-    row = row if rows is None else int(rows[row])
-    return lines + row if isinstance(lines, int) else int(lines[row])

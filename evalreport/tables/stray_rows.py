@@ -6,24 +6,29 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted
-from evalreport.predictions import Array
-from evalreport.tables.cells import first_true, text_scalar
+from evalreport.tables.cells import Arrow, first_true, is_text, text_scalar, to_numpy
+from evalreport.tables.grid import Row
 from evalreport.tables.numbers import EMPTY
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
+from evalreport.truth import Array
 
-_SUBTOTAL = "subtotals?|小計"
+_SUBTOTAL = "sub-?totals?|小計"
 _TOTAL = f"{_SUBTOTAL}|(grand)?totals?|sum|summe|gesamt|合計|総計|総合計|集計|計"
 _SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|平均値?|中央値|標準偏差|全体"
 _ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
+_MAY_BE_A_TOTAL = r"(?i)total|\bsum|gesamt|計|\b(average|avg|mean|overall|all)\b|平均|全体"
 _UNIT = re.compile(r"(?![(][-+±][)])[(\[【].*[)\]】]|-")
 _FEWEST_TO_SUM = 5
-_MOST_EDITED_BY_HAND = 50_000  # in a longer table, only the edges are looked at
+_LAST_ROWS = 6
+_MOST_SUSPECTS = 20
+LEADING_COLUMNS = 3  # where people write what a row is
 
 
 def _says(words: str, cell: str) -> bool:
@@ -35,109 +40,162 @@ def is_summary_word(text: str) -> bool:
     return _says(f"{_SUMMARY}|{_ALSO_NAMES}", text) and len(text) > 1
 
 
-def refuse_stray_rows(
-    table: Table, labels: list[str], numbers: list[str], classes: Collection[str], *, whole: bool = True
-) -> None:
-    """`labels` and `numbers` are the columns that the config reads in those ways. A listed class is always data.
-
-    Sums are looked for only in a `whole` file.
-    """
-    table = replace(table, rows=None)
-    for part in table.parts:
-        refuse_stray_rows(replace(part, decimal=table.decimal), labels, numbers, classes)
-    if table.edges and len(table) > 1:
-        labels_at, numbers_at = (
-            sorted({at for column in columns for at in table.positions(column)[:1]}) for columns in (labels, numbers)
-        )
-        rows = _Rows(table, labels_at, numbers_at, set(map(folded, classes)))
-        totals = rows.bare_total() if whole else ()
-        for row, problem in chain(rows.named_summaries(), totals, rows.units(), rows.repeated_header()):
-            raise table.error(row, None, f"this looks like {problem}, not data. Remove it.")
+def _refusal(place: str, problem: str) -> EvalReportError:
+    return EvalReportError(f"{place}: this looks like {problem}, not data. Remove it.")
 
 
-@dataclass
-class _Rows:
-    """Each check yields a row and what it seems to be."""
+def _positions(table: Table, columns: list[str]) -> list[int]:
+    return sorted({at for column in columns for at in table.positions(column)[:1]})
 
-    table: Table
+
+def refuse_stray_ends(table: Table, labels: list[str], classes: Collection[str]) -> None:
+    """Totals and units in a file's first and last rows. A listed class is always data."""
+    if table.ends is None or len(rows := [(line, [cell.strip() for cell in row]) for line, row in table.ends()]) < 2:
+        return
+    ends = _Ends(rows, _positions(table, labels), set(map(folded, classes)))
+    for line, problem in chain(ends.named_summaries(), ends.units()):
+        raise _refusal(f"{table.name}, {table.unit} {line}", problem)
+
+
+@dataclass(frozen=True)
+class _Ends:
+    """Each check yields a line and what it seems to be."""
+
+    rows: list[Row]
     labels: list[int]
-    numbers: list[int]
     classes: set[str]
 
-    def __post_init__(self) -> None:
-        self._first, self._second, *self._tail = ([cell.strip() for cell in row] for row in self.table.edges)
-        self._is_small = len(self.table) <= _MOST_EDITED_BY_HAND
-
-    def _count(self, position: int, value: str) -> int:
-        [cells] = self.table.read([position], False)
-        return int(pc.sum(pc.equal(pc.utf8_trim_whitespace(cells), text_scalar(value))).as_py())
-
     def _is_alone(self, position: int, value: str) -> bool:
-        return folded(value) not in self.classes and self._count(position, value) == 1
+        return folded(value) not in self.classes and sum(row[position] == value for _, row in self.rows) == 1
 
     def named_summaries(self) -> Iterator[tuple[int, str]]:
-        last = len(self.table) - 1
-        for row, cells in {0: self._first, **dict(enumerate(self._tail, last + 1 - len(self._tail)))}.items():
+        (_, first), (_, second), last = self.rows[0], self.rows[1], len(self.rows) - 1
+        for row in dict.fromkeys([0, *range(len(self.rows))[-_LAST_ROWS:]]):
+            line, cells = self.rows[row]
             for position, cell in enumerate(cells):
+                if is_number(cell):
+                    continue
+                leads = not any(cells[:position])
                 if position in self.labels:
-                    words = _TOTAL if row == last and not any(cells[:position]) else ""
-                elif is_number(self._first[position]) and is_number(self._second[position]):
-                    words = f"{_SUMMARY}|{_ALSO_NAMES}" if row > 1 and not any(cells[:position]) else _TOTAL
+                    words = _TOTAL if row == last and leads else ""
+                elif is_number(first[position]) and is_number(second[position]):
+                    words = f"{_SUMMARY}|{_ALSO_NAMES}" if row > 1 and leads else _TOTAL
                 else:
-                    words = _TOTAL if any(cells[:position]) else _SUMMARY + "|all" * (row == last)
+                    words = _SUMMARY + "|all" * (row == last) if leads else _TOTAL
                 if words and _says(words, cell) and self._is_alone(position, cell):
-                    yield row, f"a totals row (it says {quoted(cell)})"
-        if self._is_small and 0 not in self.labels:
-            [cells] = self.table.read([0], False)
-            if (found := first_true(pc.match_substring_regex(cells, rf"(?i)^\s*({_SUBTOTAL})\s*$"))) is not None:
-                yield found, f"a totals row (it says {quoted(cells[found].as_py())})"
-
-    def _number_columns(self) -> Iterator[Array]:
-        for position in self.numbers or (self.labels if self._is_small and not self.classes else []):
-            with suppress(EvalReportError):  # a bad cell is refused when it is used, and a filter may leave it out
-                yield self.table.numbers(self.table.names[position])
-
-    def bare_total(self) -> Iterator[tuple[int, str]]:
-        last = self._tail[-1]
-        # A row that leaves its name or number out needs less to be suspect.
-        unnamed = len(self.table) > 2 and bool(self._first[0]) and not last[0] and self._count(0, "") == 1
-        kinds: set[str] | None = None
-        for values in self._number_columns():
-            rest, found = values[:-1][~np.isnan(values[:-1])], set()
-            if not len(rest) or np.ptp(rest) == 0:
-                return
-            is_large = np.count_nonzero(rest) >= _FEWEST_TO_SUM and (
-                self.numbers[1:] or abs(values[-1]) > np.abs(rest).max()
-            )
-            if (unnamed or is_large) and values[-1] and np.isclose(values[-1], rest.sum(), rtol=1e-4, atol=0):
-                found.add("sums")
-            if unnamed and np.isclose(values[-1], rest.mean(), rtol=1e-3, atol=0):
-                found.add("means")
-            if not (kinds := found if kinds is None else kinds & found):
-                return
-        if kinds:
-            yield len(self.table) - 1, f"a totals row (its numbers are the {min(kinds)} of those above)"
+                    yield line, f"a totals row (it says {quoted(cell)})"
 
     def units(self) -> Iterator[tuple[int, str]]:
-        first = self._first
+        line, first = self.rows[0]
         bracketed = all(_UNIT.fullmatch(cell) for cell in first if cell)
         text_over_numbers = not any(is_number(cell.replace(",", ".")) for cell in first) and any(
-            top not in EMPTY
-            and is_number(below)
-            and is_number(bottom)
-            and (at not in self.labels or len(self.table) > 10)
-            for at, (top, below, bottom) in enumerate(zip(first, self._second, self._tail[-1], strict=False))
+            top not in EMPTY and is_number(below) and is_number(bottom) and (at not in self.labels or self.rows[10:])
+            for at, (top, below, bottom) in enumerate(zip(first, self.rows[1][1], self.rows[-1][1], strict=True))
         )
         alone = (first[position] and self._is_alone(position, first[position]) for position in self.labels)
         if self.labels and (bracketed or text_over_numbers) and all(alone):
-            yield 0, f"a row of units or a second header ({quoted(first[self.labels[0]])})"
+            yield line, f"a row of units or a second header ({quoted(first[self.labels[0]])})"
 
-    def repeated_header(self) -> Iterator[tuple[int, str]]:
-        if self.numbers or len(self.labels) < 2:  # a header in a column of numbers is refused there
-            return
-        same = (
-            pc.equal(pc.utf8_trim(cells, " \ufeff"), text_scalar(self.table.names[at]))
-            for at, cells in zip(self.labels, self.table.read(self.labels, False), strict=True)
+
+class _Suspect(NamedTuple):
+    place: str
+    values: Array
+    is_unnamed: bool
+    above: Array  # for each column: the sum of the rows above, their count, and how many of them are not 0
+
+
+@dataclass(frozen=True)
+class RunningSums:
+    """Finds a row with the sums or means of all rows above it, as the first block's total is. Batches add up."""
+
+    totals: Array
+    varies: Array
+    unnamed: int
+    suspects: list[_Suspect]
+
+    def __add__(self, later: "RunningSums") -> "RunningSums":
+        moved = [suspect._replace(above=suspect.above + self.totals) for suspect in later.suspects]
+        suspects = self.suspects[: 2 * _MOST_SUSPECTS] + moved
+        return RunningSums(
+            self.totals + later.totals, self.varies | later.varies, self.unnamed + later.unnamed, suspects
         )
-        if (row := first_true(reduce(pc.and_, same))) is not None:
-            yield row, "a row where the header is repeated"
+
+    def refuse(self) -> None:
+        for place, values, is_unnamed, (sums, counts, nonzero) in self.suspects if self.varies.all() else ():
+            # A row that leaves its name out needs less to be suspect.
+            is_unnamed = is_unnamed and counts.min() > 1 and 3 * self.unnamed <= self.totals[1].max()
+            if (is_unnamed or nonzero.min() >= _FEWEST_TO_SUM) and _agree(values, sums, 1e-4):
+                raise _refusal(place, "a totals row (its numbers are the sums of those above)")
+            if is_unnamed and _agree(values, sums / counts, 1e-3):
+                raise _refusal(place, "a totals row (its numbers are the means of those above)")
+
+
+def _agree(values: Array, expected: Array, tolerance: float) -> bool:
+    given = ~np.isnan(values)
+    return bool(values[given].any() and np.allclose(values[given], expected[given], rtol=tolerance, atol=0))
+
+
+def _running_sums(table: Table, values: Array, names: Arrow) -> RunningSums:
+    known = ~np.isnan(values)
+    filled = values if known.all() else np.where(known, values, 0)
+    size = np.abs(filled).sum(axis=0)
+    larger = np.flatnonzero(size[1:] > np.maximum.accumulate(size)[:-1]) + 1
+    larger = larger[(size[larger] > np.append(size, 0)[larger + 1]) & (values.shape[0] > 1 or larger == len(size) - 1)]
+    unnamed = to_numpy(pc.indices_nonzero(pc.equal(names, text_scalar("")))).tolist() if is_text(names.type) else []
+    ends = [0, len(size) - 1] if values.shape[0] > 1 else []
+    rows = sorted({*larger[np.argsort(-size[larger])[:_MOST_SUSPECTS]].tolist(), *unnamed[:_MOST_SUSPECTS], *ends})
+    above, suspects = np.zeros((3, len(values))), []
+    for start, row in zip([0, *rows], [*rows, len(size)], strict=True):
+        between = filled[:, start:row]
+        above = np.add(above, [between.sum(axis=1), known[:, start:row].sum(axis=1), np.count_nonzero(between, axis=1)])
+        if row < len(size):
+            suspects.append(_Suspect(table.place(row), values[:, row].copy(), row in unnamed, above))
+    return RunningSums(
+        above, np.ptp(filled[:, :-1], axis=1) > 0 if len(size) > 1 else known[:, 0] & False, len(unnamed), suspects
+    )
+
+
+def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
+    """A subtotal by its word, and a row such as `North Total` if it holds the sums or means of rows just above."""
+    rows = to_numpy(pc.indices_nonzero(pc.match_substring_regex(names, _MAY_BE_A_TOTAL)))
+    for row in rows[: 50 * _MOST_SUSPECTS].tolist():
+        name = names[row].as_py()
+        is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40
+        if values is not None and row > 1 and len(name) < 40 and not is_total:
+            sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
+            is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).all()
+            expected = np.hstack([sums, sums / np.arange(2, sums.shape[1] + 2)]) if is_mean else sums
+            agree = np.isclose(expected, values[:, row, None], rtol=1e-4, atol=0).all(axis=0).any()
+            is_total = bool(agree and (is_mean or np.abs(values[:, row]).min() > 1))
+        if is_total:
+            yield row, f"a totals row (it says {quoted(name)})"
+
+
+def _repeated_header(table: Table, labels: list[int]) -> Iterator[tuple[int, str]]:
+    same = (
+        pc.equal(pc.utf8_trim(cells, " \ufeff"), text_scalar(table.names[at]))
+        for at, cells in zip(labels, table.read(labels, False), strict=True)
+    )
+    if (row := first_true(reduce(pc.and_, same))) is not None:
+        yield row, "a row where the header is repeated"
+
+
+def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[str]) -> dict[str, RunningSums]:
+    """Refuses what one batch shows, and gives each part's sums. A total that `keys` name is a series or a slice."""
+    sums: dict[str, RunningSums] = {}
+    for part in table.parts:
+        sums |= check_batch(replace(part, decimal=table.decimal, marks=table.marks), labels, numbers, keys)
+    if table.ends is None:
+        return sums
+    values, present = None, [column for column in numbers if table.positions(column)]
+    with suppress(EvalReportError):  # a bad cell is refused when it is used, and a filter may leave it out
+        values = np.array([table.numbers(column) for column in present]) if present else None
+    leading = range(min(LEADING_COLUMNS, len(table.names)))
+    naming = sorted(set(leading) - set(_positions(table, [*labels, *numbers, *keys])))
+    texts = [cells for cells in table.read(naming, True) if is_text(cells.type)] if naming else []
+    problems = [_named_totals(table, names, values) for names in texts]
+    if len(label_positions := _positions(table, labels)) > 1:
+        problems.append(_repeated_header(table, label_positions))
+    for row, problem in chain(*problems):
+        raise _refusal(table.place(row), problem)
+    return {} if values is None else {table.name: _running_sums(table, values, table.read([0], True)[0])}

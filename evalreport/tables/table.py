@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.predictions import Array
 from evalreport.tables import headerless, list_text, lists, numbers
 from evalreport.tables.cells import Arrow, BadCell, Coded, as_text, encode, from_numpy, is_numeric, is_text, to_numpy
-from evalreport.tables.places import Places, line_of
+from evalreport.tables.places import Places
 from evalreport.text import folded
+from evalreport.truth import Array
 
-__all__ = ["INDEX_COLUMN", "Arrow", "Coded", "Read", "Table", "line_of"]
+__all__ = ["INDEX_COLUMN", "Arrow", "Coded", "Table"]
 
 Read = Callable[[list[int], bool], list[Arrow]]  # by position, and whether numbers are wanted
 INDEX_COLUMN = "__evalreport_index__"
@@ -46,8 +46,9 @@ class Table:
     places: Places = field(default_factory=Places)
     separator: str | None = None
     decimal: str | None = None
-    edges: tuple[list[str], ...] = ()  # the first two rows and the last few, where people add units and totals
-    rows: Array | None = None  # the file's rows that this view shows, in order
+    # For a format that people edit by hand: the file's first and last rows with their lines, as text.
+    ends: Callable[[], list[tuple[int, list[str]]]] | None = None
+    rows: Array | None = None  # the file's rows that this view shows, in order; -1 is a row of empty cells
     parts: tuple["Table", ...] = ()  # those that were stacked
     parent: str | None = None  # the column that was expanded
     marks: dict[str, str] = field(default_factory=dict, repr=False)  # a value for each decimal mark met so far
@@ -64,11 +65,10 @@ class Table:
     @property
     def header_looks_like_data(self) -> bool:
         """Whether a file that was saved without a header may have given its first row for one."""
-        if self.parts or not self.edges:
+        if self.parts or not self.ends:
             return any(part.header_looks_like_data for part in self.parts)
-        positions = list(range(min(len(self.names), 50)))
-        below = [cells.slice(0, 1000).to_pylist() for cells in self.read(positions, False)]
-        return headerless.looks_like_data(self.names[:50], below)
+        below = zip(*(row[:50] for _, row in self.ends()), strict=True)
+        return headerless.looks_like_data(self.names[:50], list(map(list, below)))
 
     @property
     def unit(self) -> str:
@@ -79,7 +79,17 @@ class Table:
         return self.places.lines
 
     def take(self, rows: Array) -> Self:
-        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+        return replace(self, rows=rows if self.rows is None else np.where(rows < 0, -1, self.rows[rows]))
+
+    def window(self, start: int, stop: int) -> "Table":
+        """A run of rows as a table of its own."""
+        if (start, stop) == (0, self.length):
+            return self
+
+        def read(positions: list[int], numeric: bool) -> list[Arrow]:
+            return [cells.slice(start, stop - start) for cells in self.read(positions, numeric)]
+
+        return replace(self, read=read, length=stop - start, places=self.places.window(start, stop), _loaded={})
 
     def line(self, row: int) -> int:
         return self.places.take(self.rows).line(row)
@@ -135,7 +145,7 @@ class Table:
         if any(copy is None or (self.separator and not numeric and not is_text(copy.type)) for copy in copies):
             copies = self.read(positions, numeric)
         if self.rows is not None:
-            rows = from_numpy(self.rows)
+            rows = pa.array(self.rows, mask=self.rows < 0) if self.rows.min(initial=0) < 0 else from_numpy(self.rows)
             copies = [copy.take(rows) for copy in copies]
         return self.only_copy(column, copies)
 
@@ -202,7 +212,7 @@ class Table:
         self.preload_numbers([column])
         cells = self._loaded[self.require(column)[0]]
         if self.rows is not None and is_text(cells.type):
-            cells = cells.take(from_numpy(self.rows))
+            cells = cells.take(from_numpy(self.rows[self.rows >= 0]))
         return pa.types.is_nested(cells.type) or list_text.are_lists(cells)
 
     def expand(self, column: str) -> "Table":

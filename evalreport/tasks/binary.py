@@ -27,13 +27,14 @@ from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import Note, Topic
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
 from evalreport.tasks.classification import OneClassARow, refuse_no_truth
 from evalreport.tasks.task import check_prices, one_column, one_truth
 from evalreport.text import is_number
+from evalreport.truth import Array, Labels
 
 
 class Binary(OneClassARow):
@@ -134,8 +135,8 @@ class Binary(OneClassARow):
         order = [1, 0] if listed and not positive else [0, 1]
         return ClassSet(Classes([names[1 - positive], names[positive]]), order, listed, absent)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
-        return reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes)
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Labels:
+        return Labels(reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes))
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None

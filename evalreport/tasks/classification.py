@@ -11,9 +11,10 @@ from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, roc
 from evalreport.metrics.declaration import MetricSpec, average
-from evalreport.predictions import Array, Output
+from evalreport.predictions import Output
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task
+from evalreport.truth import Array
 
 _RANKING = [roc.ROC_AUC, roc.AVERAGE_PRECISION]
 BY_CLASS: list[MetricSpec] = [

@@ -30,12 +30,13 @@ from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, probability, roc
 from evalreport.metrics.costs import Costs, by_table
-from evalreport.predictions import Array, Layout, Output, top_class
+from evalreport.predictions import Layout, Output, top_class
 from evalreport.results import Note, Topic
 from evalreport.tables.table import Table
 from evalreport.tasks.classification import BY_CLASS, MICRO_RATES, OneClassARow, refuse_no_truth, scored_classes
 from evalreport.tasks.task import one_column
 from evalreport.text import is_number
+from evalreport.truth import Array, Labels
 
 
 class Multiclass(OneClassARow):
@@ -147,9 +148,9 @@ class Multiclass(OneClassARow):
             raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
         return ClassSet(in_natural_order(classes), list(range(len(classes.names))))
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Labels:
         if (one_hot := _one_hot(job, table)) is None:
-            return reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes)
+            return Labels(reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes))
         truth, ones, known = np.zeros(len(table), np.int16), np.zeros(len(table), int), np.ones(len(table), bool)
         for label, column in offered(one_hot.columns, one_hot.table).items():
             if (index := classes.classes.find(label)) is None:
@@ -159,7 +160,7 @@ class Multiclass(OneClassARow):
         if (wrong := known & (ones != 1)).any():
             problem = f"a one-hot truth has one 1 in each row, but this has {ones[wrong.argmax()]}."
             raise table.error(int(wrong.argmax()), None, f"{problem} For several labels a row, use `task: multilabel`.")
-        return truth
+        return Labels(truth)
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None

@@ -22,12 +22,13 @@ from evalreport.inputs.scores import ByClass, read_matrix, require_by_class, sig
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels
-from evalreport.predictions import Array, Output, cut_for
+from evalreport.predictions import Output, cut_for
 from evalreport.results import Topic
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
 from evalreport.tasks.classification import BY_CLASS, MICRO_RATES, scored_classes
 from evalreport.tasks.task import Task
+from evalreport.truth import Array, LabelSets
 
 _LISTS = "a multilabel task takes a list of 0/1 columns, as in [cat, dog], or one column of label lists."
 
@@ -103,10 +104,10 @@ class Multilabel(Task):
         refuse(not classes.names, ("data", "truth"), "no row has any label.")
         return ClassSet(classes, list(range(len(classes.names))), listed)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> LabelSets:
         if isinstance(job.config.data.truth, list):
-            return _read_flags(table, classes.classes.names, reader)
-        return _read_lists(table, job.truth_columns[0], classes, reader, ("data", "truth"))
+            return LabelSets(_read_flags(table, classes.classes.names, reader))
+        return LabelSets(_read_lists(table, job.truth_columns[0], classes, reader, ("data", "truth")))
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, key, prediction, values = run.gives, run.gives.score_key, (*run.place, "prediction"), None, None

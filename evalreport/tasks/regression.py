@@ -16,10 +16,11 @@ from evalreport.metrics import correlation, forecasts, regression
 from evalreport.metrics.costs import REGRESSION_KINDS, Costs, by_direction
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.median import MEDIAN_AE
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import Topic
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, check_prices, one_column, one_truth
+from evalreport.truth import Array, Truth
 
 
 class Regression(Task):
@@ -112,8 +113,8 @@ class Regression(Task):
     def trivial(self, mean_truth: Array) -> Output:
         return Output(mean_truth.reshape(1), n_features=0)
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
-        return reader.numbers(table, job.truth_columns[0])
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Truth:
+        return Truth(reader.numbers(table, job.truth_columns[0]))
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives = run.gives

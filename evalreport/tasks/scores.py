@@ -15,10 +15,11 @@ from evalreport.inputs.missing import CellReader
 from evalreport.metrics.declaration import UNBOUNDED, MetricSpec, Naming, mean_of
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.summary import Rows, mean_cell
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import Topic
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column
+from evalreport.truth import Array, Truth
 
 
 def _mark(rows: Rows) -> Array:
@@ -51,8 +52,8 @@ class Scores(Task):
         sign, naming = -1 if score.best == "higher" else 1, Naming("mean", label=score.name)
         return [replace(metric, best=score.best, row_loss=lambda rows: sign * _mark(rows), naming=naming)]
 
-    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Array:
-        return np.zeros(len(table))
+    def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Truth:
+        return Truth(np.zeros(len(table)))
 
     def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         column = str(run.gives.score)

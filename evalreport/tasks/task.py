@@ -14,8 +14,9 @@ from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import ByRow, MetricSpec
 from evalreport.metrics.requests import Family
-from evalreport.predictions import Array, Layout, Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import Note, Topic
+from evalreport.truth import Array
 
 # Keys that only some tasks take, with what the others lack.
 _OPTIONS = {

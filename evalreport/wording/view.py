@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
 from evalreport.text import shared_start
 from evalreport.wording.catalogue import Wording
-from evalreport.wording.first_format import completed, topics
 from evalreport.wording.notation import Notation
 
 MOST_FEATURED = 6
@@ -34,10 +33,10 @@ class View:
         # Long names that start alike are shown without that start, which the report gives once.
         long = [name for name in names if len(name) > _LONG_NAME]
         self.omitted_start = start if len(start := shared_start(long)) > _LONG_NAME / 2 else ""
-        self.metrics = {metric.key: completed(metric) for metric in findings.metrics}
+        self.metrics = {metric.key: metric for metric in findings.metrics}
         short = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
         self.say = Wording(findings.language, short, self.metrics.values())
-        self.topics = topics(findings)
+        self.topics = findings.sections
         self.primary = findings.verdict.metric
         self.level = f"{100 * findings.settings.level:g}%"
         self._estimates = {

@@ -3,18 +3,20 @@
 import math
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
-from evalreport.engine.accumulating import RowFilter
-from evalreport.engine.tallying import Engine, MemoryEngine
+from evalreport.analyses.declaration import ALL_ROWS, Analysis, Evaluation
+from evalreport.engine.tallying import MemoryEngine
 from evalreport.engine.threads import in_parallel
 from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.metrics.declaration import Average, MetricSpec
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.summary import Rows
 from evalreport.predictions import Output, Sample
-from evalreport.results import CrossCheck, Note
+from evalreport.results import CrossCheck, Note, Parameter, Record
+from evalreport.truth import Labels, LabelSets
 
 ROW_LIMIT = 100_000
 MOST_RANKED_CLASSES = 50  # past this, that many are checked one by one, in place of the averages over all
@@ -28,13 +30,14 @@ def agree(metric: MetricSpec, ours: float, theirs: float, weight_ratio: float = 
 
 
 def _of_one_class(rows: Rows, index: int) -> Rows:
-    truth = rows.truth[:, index] if rows.truth.ndim == 2 else rows.truth == index
-    sample = Sample(truth, {}, rows.sample.position, rows.weight)
+    sample = Sample(Labels(rows.sample.truth.is_of(index)), {}, rows.sample.position, rows.weight)
     return Rows(rows.layout, sample, Output(score=rows.score[:, index]), rows.unit)
 
 
 def _references(rows: Rows, measurements: Measurements) -> Iterator[tuple[Measurement, float]]:
-    one_label = rows.truth.ndim == 2 and rows.n_classes == 1  # scikit-learn takes that for a binary task
+    one_label = (
+        isinstance(rows.sample.truth, LabelSets) and rows.n_classes == 1
+    )  # scikit-learn takes that for a binary task
     many = rows.n_classes > MOST_RANKED_CLASSES
     some = set(np.linspace(0, rows.n_classes - 1, MOST_RANKED_CLASSES).astype(int).tolist()) if many else set()
     for (_, index), measurement in measurements.items():
@@ -51,31 +54,27 @@ def _references(rows: Rows, measurements: Measurements) -> Iterator[tuple[Measur
                 yield measurement, theirs
 
 
-def cross_check(engine: Engine, measurements: dict[str, Measurements]) -> tuple[CrossCheck, list[Note]]:
-    """`readings` are by run. A stream holds no rows to check."""
-    row_counts, notes = engine.row_counts(RowFilter()), list[Note]()
-    if not isinstance(engine, MemoryEngine) or row_counts.n > ROW_LIMIT:
-        return CrossCheck(checked=0, agreed=0, row_limit=ROW_LIMIT, skipped=True), notes
-    if any(measurement.metric.reference for found in measurements.values() for measurement in found.values()):
+def _cross_check(evaluation: Evaluation) -> Iterator[Record]:
+    """A stream holds no rows to check."""
+    engine, by_run, counts = evaluation.engine, evaluation.by_run, evaluation.subset.row_counts
+    if not isinstance(engine, MemoryEngine) or counts.n > ROW_LIMIT:
+        yield CrossCheck(checked=0, agreed=0, row_limit=ROW_LIMIT, skipped=True)
+        return
+    if any(metric.reference for metric in evaluation.plan.metrics):
         sklearn_metrics()  # imported before the threads start
-    rows = {run: engine.rows(RowFilter(), run) for run in measurements}
+    models = {run: model for model, runs in engine.layout.runs.items() for run in runs}
+    rows = {run: engine.rows(ALL_ROWS, run) for run in models}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        found = list(in_parallel(lambda run: list(_references(rows[run], measurements[run])), measurements))
-    for measurement, theirs in (pair for pairs in found for pair in pairs):
-        if not agree(
-            measurement.metric,
-            ours := measurement.measure.value or 0.0,
-            theirs,
-            row_counts.heaviest / row_counts.lightest,
-        ):
-            model = next(model for model, runs in engine.layout.runs.items() if measurement.run in runs)
-            notes.append(
-                Note(
-                    code="cross_check_failed",
-                    model=model,
-                    params={"metric": measurement.metric.key, "ours": repr(ours), "theirs": repr(theirs)},
-                )
-            )
-    checked = sum(map(len, found))
-    return CrossCheck(checked=checked, agreed=checked - len(notes), row_limit=ROW_LIMIT, skipped=False), notes
+        pairs = list(chain(*in_parallel(lambda run: list(_references(rows[run], by_run[run])), models)))
+    failed = 0
+    for measurement, theirs in pairs:
+        metric, ours = measurement.metric, measurement.measure.value or 0.0
+        if not agree(metric, ours, theirs, counts.heaviest / counts.lightest):
+            failed += 1
+            params: dict[str, Parameter] = {"metric": metric.key, "ours": repr(ours), "theirs": repr(theirs)}
+            yield Note(code="cross_check_failed", model=models[measurement.run], params=params)
+    yield CrossCheck(checked=len(pairs), agreed=len(pairs) - failed, row_limit=ROW_LIMIT, skipped=False)
+
+
+CROSS_CHECK = Analysis(_cross_check, progress="Checking against scikit-learn")

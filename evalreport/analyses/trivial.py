@@ -15,6 +15,7 @@ from evalreport.metrics.tally import Tally
 from evalreport.metrics.user import MetricFailed
 from evalreport.predictions import Chunk, Sample
 from evalreport.tasks.task import Task
+from evalreport.truth import Labels
 
 TRIVIAL = "\0trivial"  # its key among the runs
 
@@ -30,7 +31,7 @@ def _needs_rows(engine: Engine, task: Task, metric: MetricSpec) -> bool:
     return not (engine.layout.classes and given(prediction).ndim == 1 and metric in task.metrics)
 
 
-def trivial_orders(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Request]:
+def trivial_requests(engine: Engine, task: Task, metrics: list[MetricSpec]) -> Iterator[Request]:
     for metric in (metric for metric in _suited(engine, metrics) if _needs_rows(engine, task, metric)):
         yield from (Request(RowFilter(), TRIVIAL, summary) for summary in metric.recipe.reads)
 
@@ -39,7 +40,7 @@ def _on_one_row_a_class(engine: Engine) -> Tally:
     weights = engine.row_counts(RowFilter()).class_weights
     occurring = np.flatnonzero(weights)
     layout = replace(engine.layout, groups={}, heaviest=float(weights.max()), fineness=None)
-    small = MemoryEngine(layout, Chunk({"test": Sample(occurring, {}, occurring, weights[occurring])}))
+    small = MemoryEngine(layout, Chunk({"test": Sample(Labels(occurring), {}, occurring, weights[occurring])}))
     small.design.constants = engine.design.constants
     return small.tally(RowFilter(), TRIVIAL)
 

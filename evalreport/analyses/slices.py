@@ -1,4 +1,4 @@
-"""The same metrics on parts of the test rows: slices, folds and periods."""
+"""The same metrics on parts of the test rows: slices and folds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,6 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from evalreport.analyses.declaration import Analysis, Evaluation
+from evalreport.analyses.measuring import read_models, requests_for, to_estimates
+from evalreport.analyses.plan import Plan
 from evalreport.engine.accumulating import Request, RowFilter
 from evalreport.engine.draws import Resamples
 from evalreport.engine.tallying import Engine
@@ -13,13 +16,9 @@ from evalreport.engine.threads import in_parallel
 from evalreport.inference import gaps
 from evalreport.inference.gaps import SliceFamily, SliceValue
 from evalreport.inference.gates import GatePlan, judge, measure_for, worst_of
-from evalreport.inference.measurements import number, value_of
 from evalreport.inference.paired import adjust
 from evalreport.inference.standings import comparison
 from evalreport.inference.subset import Subset
-from evalreport.metrics.user import MetricFailed
-from evalreport.pipeline.measuring import orders_for, read_models, to_estimates
-from evalreport.pipeline.plan import Plan
 from evalreport.predictions import Layout, Slice
 from evalreport.results import (
     Estimate,
@@ -29,10 +28,10 @@ from evalreport.results import (
     Measure,
     Note,
     Parameter,
+    Record,
     SliceComparison,
     SliceInfo,
     Spread,
-    Trend,
 )
 
 SMALL_SLICE = 30
@@ -54,24 +53,15 @@ def _selections(layout: Layout) -> dict[SliceId, tuple[RowFilter, Slice]]:
     return found
 
 
-def _periods(layout: Layout) -> list[tuple[RowFilter, float]]:
-    return [
-        (RowFilter("test", at, code), float(str(*slice_.values())))
-        for at, slicing in enumerate(layout.slicings)
-        for code, slice_ in enumerate(slicing.slices if slicing.kind == "periods" else [])
-    ]
-
-
-def slice_orders(layout: Layout, plan: Plan) -> Iterator[Request]:
+def _requests(evaluation: Evaluation) -> Iterator[Request]:
+    layout, plan = evaluation.layout, evaluation.plan
     paired = [
         metric
         for metric in plan.metrics
         if metric is plan.primary or any(gate.metric == metric.key for gate in plan.gates)
     ]
     for selection, _ in _selections(layout).values():
-        yield from orders_for(layout, selection, plan, paired)
-    for selection, _ in _periods(layout):
-        yield from (Request(selection, run, summary) for run in layout.outputs for summary in plan.primary.recipe.reads)
+        yield from requests_for(layout, selection, plan, paired)
 
 
 @dataclass
@@ -175,25 +165,7 @@ def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str |
     return sliced
 
 
-def trends(engine: Engine, plan: Plan) -> list[Trend]:
-    """Values alone: a period holds too few independent batches for an interval."""
-    periods, values = _periods(engine.layout), {model: list[float | None]() for model in plan.by_model}
-    for selection, _ in periods:
-        for model, runs in engine.layout.runs.items():
-            try:
-                found = np.mean([value_of(plan.primary, engine.tally(selection, run))[0][-1] for run in runs])
-            except MetricFailed:  # a period may be too short for a user's function
-                found = np.float64("nan")
-            values[model].append(number(found))
-        engine.release(selection)
-    return [
-        Trend(model=model, times=[time for _, time in periods], values=own)
-        for model, own in values.items()
-        if periods[1:]
-    ]
-
-
-def reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan: Plan, level: float) -> list[Note]:
+def _reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan: Plan, level: float) -> list[Note]:
     """For each pair of models, the slice in which the one that is ahead overall most clearly loses."""
     values = {item.model: item.value for item in overall if item.metric == plan.primary.key}
     notes: dict[str, Note] = {}
@@ -208,7 +180,7 @@ def reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan:
     return list(notes.values())
 
 
-def pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Plan) -> list[Note]:
+def _pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Plan) -> list[Note]:
     """For each model, the first ranking metric whose pooled value is clearly not the folds' mean."""
     ranking = {metric.key for metric in plan.overall if metric.needs == "score"}
     pooled = {(estimate.model, estimate.metric): estimate for estimate in estimates if estimate.class_ is None}
@@ -221,3 +193,15 @@ def pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Pla
                 params: dict[str, Parameter] = {"metric": summary.metric, "value": estimate.value, "mean": summary.mean}
                 notes.setdefault(summary.model, Note(code="pooled_folds", model=summary.model, params=params))
     return list(notes.values())
+
+
+def _slices(evaluation: Evaluation) -> Iterator[Record]:
+    plan, resamples, overall = evaluation.plan, evaluation.resamples["test"], evaluation.of_kind(Estimate)
+    sliced = measure_slices(evaluation.engine, resamples, plan, evaluation.baseline)
+    evaluation.gates |= sliced.gates
+    yield from (*sliced.estimates, *sliced.slices, *sliced.gaps, *sliced.spreads, *sliced.comparisons, *sliced.folds)
+    yield from _reversals(overall, sliced.comparisons, plan, resamples.level)
+    yield from _pooling_notes(overall, sliced.folds, plan)
+
+
+SLICES = Analysis(_slices, _requests, "Measuring subsets")

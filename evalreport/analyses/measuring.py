@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal
 
+from evalreport.analyses.plan import Plan
 from evalreport.engine.accumulating import NO_RUN, Request, RowFilter
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inference.measurements import Measurements, number, read_metrics, summaries_of
@@ -12,7 +13,6 @@ from evalreport.inference.runs import over_runs
 from evalreport.inference.subset import STRATA, Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.user import MetricFailed
-from evalreport.pipeline.plan import Plan
 from evalreport.predictions import Layout, Slice
 from evalreport.results import Estimate
 
@@ -22,7 +22,7 @@ def models_in(layout: Layout, selection: RowFilter) -> list[str]:
     return [model for model, runs in layout.runs.items() if set(runs) <= layout.shapes[selection.split].keys()]
 
 
-def orders_for(layout: Layout, selection: RowFilter, plan: Plan, paired: list[MetricSpec]) -> Iterator[Request]:
+def requests_for(layout: Layout, selection: RowFilter, plan: Plan, paired: list[MetricSpec]) -> Iterator[Request]:
     """`paired` holds the metrics on which models will be compared here."""
     models = models_in(layout, selection)
     for model in models:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evalreport.analyses.plan import Plan
 from evalreport.config.rules import ThresholdRule
 from evalreport.config.schema import IntervalConfig
 from evalreport.diagnostics.cuts import EXTREMES, cost_by_place, settle_rule
@@ -16,11 +17,11 @@ from evalreport.inputs.job import Run
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import ByRow
 from evalreport.metrics.summary import Rows, Summary, given
-from evalreport.pipeline.plan import Plan
-from evalreport.predictions import Array, Split
+from evalreport.predictions import Split
 from evalreport.results import ThresholdChoice
 from evalreport.stats.dependence import batch_count, correlation_time
 from evalreport.tasks.task import Task
+from evalreport.truth import Array
 
 _VALIDATION = RowFilter("validation")
 

@@ -1,20 +1,19 @@
-"""Text files: where the header is, what separates the fields, and reading row by row."""
+"""How a text file is written: where its header is, what parts its fields, and where its rows start."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
 from evalreport.errors import EvalReportError, quoted
 from evalreport.tables import grid
-from evalreport.tables.decoding import BOM
-from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 
+BOM = "\ufeff"
 HEAD_LINES = grid.HEADER_ROWS + 4
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -24,11 +23,15 @@ _WIDER_THAN_A_TITLE = 50
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     header: list[str]
     separator: str
     first_line: int  # of the body
     offset: int  # of the body, in bytes of UTF-8
+
+
+class UnclosedQuote(EvalReportError):
+    """The text may also have been cut within a quoted field."""
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def fields_of_any_length() -> Iterator[None]:
 
 
 @fields_of_any_length()
-def find_layout(name: str, head: str, wanted: grid.Wanted) -> Layout:
+def find_dialect(name: str, head: str, wanted: grid.Wanted) -> Dialect:
     lines = [found[0] for found in islice(_LINE.finditer(head.removeprefix(BOM)), HEAD_LINES)]
     start, separator = _find_header(name, lines, wanted)
     unmarked = [_uncommented(lines[start], wanted), *lines[start + 1 :]]
@@ -55,22 +58,23 @@ def find_layout(name: str, head: str, wanted: grid.Wanted) -> Layout:
             f"column {quoted(header[0])}. Name every field in the header, or remove the separator that ends each row."
         )
     offset = len((BOM * head.startswith(BOM) + "".join(lines[:end])).encode())
-    return Layout([cell.strip() for cell in header], separator, end + 1, offset)
+    return Dialect([cell.strip() for cell in header], separator, end + 1, offset)
 
 
 @fields_of_any_length()
-def read_rows(name: str, layout: Layout, body: str, first_line: int) -> Table:
-    def read(escape: str | None) -> Table:
-        rows = records(name, io.StringIO(body, newline=""), layout.separator, first_line, escape)
-        if layout.separator == " ":  # spaces that end a line are no field
+def strict_rows(name: str, dialect: Dialect, text: str, first_line: int) -> list[grid.Row]:
+    """Each row with its line. It is slow, and serves only where Arrow's parser could go wrong in silence."""
+
+    def read(escape: str | None) -> list[grid.Row]:
+        rows = records(name, io.StringIO(text, newline=""), dialect.separator, first_line, escape)
+        if dialect.separator == " ":  # spaces that end a line are no field
             rows = ((line, row[: grid.filled(row)], last) for line, row, last in rows)
-        table = grid.from_rows(name, layout.header, ((line, row) for line, row, _ in rows), "line")
-        return replace(table, separator=layout.separator)
+        return grid.data_rows(name, dialect.header, ((line, row) for line, row, _ in rows), "line")
 
     try:
         return read(None)
     except EvalReportError:
-        if '\\"' not in body:
+        if '\\"' not in text:
             raise
     return read("\\")  # as Spark and R's write.table escape a quote
 
@@ -159,7 +163,7 @@ def records(
             yield line, row, first + reader.line_num - 1
             line = first + reader.line_num
     except csv.Error:
-        raise EvalReportError(
+        raise UnclosedQuote(
             f"{name}, line {line}: a quote is not closed where its field ends. "
             'Close it, and write a quote inside a quoted field as "".'
         ) from None

@@ -1,0 +1,117 @@
+"""What must hold of a whole file. Each batch gives its part of the evidence, and the parts add up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evalreport.config.schema import as_list
+from evalreport.errors import CannotStream, EvalReportError
+from evalreport.inputs import joining, repeats
+from evalreport.inputs.batch import Batch
+from evalreport.inputs.job import FileKey
+from evalreport.inputs.loader import AlignedBatch, Loader, Span
+from evalreport.inputs.profile import merged
+from evalreport.inputs.repeats import RowHashes
+from evalreport.tables import stray_rows
+from evalreport.tables.cells import hashed
+from evalreport.tables.stray_rows import RunningSums
+from evalreport.tables.table import Table
+from evalreport.text import folded, is_number
+from evalreport.truth import Array
+
+
+def _columns_read(loader: Loader, key: FileKey) -> tuple[list[str], list[str]]:
+    """A file's columns of labels, and of numbers."""
+    job, header = loader.job, loader.datasets[key].header
+    own = [run for run in job.runs if loader.by_run[run.key] == key]
+    named = [*(column for run in own for column in run.columns.values()), *job.truth_columns]
+    named = [column for column in dict.fromkeys(named) if header.positions(column)]
+    may_be_labels = (*job.truth_columns, *(run.gives.prediction for run in own)) if loader.task.has_labels else ()
+    labels = [column for column in named if column in may_be_labels]
+    return labels, [column for column in named if column not in labels]
+
+
+def refuse_stray_ends(loader: Loader) -> None:
+    for key, dataset in loader.datasets.items():
+        for file in dataset.files:
+            labels, _ = _columns_read(loader, key)
+            stray_rows.refuse_stray_ends(file.walk(1)(0, 1), labels, loader.job.config.classes or [])
+
+
+def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, RunningSums]:
+    job, sums = loader.job, dict[str, RunningSums]()
+    keys = [*as_list(job.config.data.series), *(part.column for parts in loader.slicings for part in parts)]
+    is_filtered = job.config.data.filters or any(run.gives.filters for run in job.runs)
+    for key, table in tables.items():
+        labels, numbers = _columns_read(loader, key)
+        if not (table.ends or any(part.ends for part in table.parts)):
+            continue
+        labels, numbers = ([name for name in names if not table.holds_lists(name)] for names in (labels, numbers))
+        if not (numbers or job.config.classes):  # labels that are numbers can be summed too
+            numbers = [name for name in labels if is_number(str(table.cells(name)[0]))]
+        sums |= stray_rows.check_batch(table, labels, [] if is_filtered else numbers, keys)
+    return sums
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sums: dict[str, RunningSums] = field(default_factory=dict)
+    ids: list[Array] = field(default_factory=list)
+    rows: RowHashes = field(default_factory=RowHashes)
+    by_position: dict[str, None] = field(default_factory=dict)
+
+    def __add__(self, later: "Evidence") -> "Evidence":
+        sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
+        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position)
+
+
+def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidence:
+    job, data, sources, rows = loader.job, loader.job.config.data, aligned.sources, RowHashes()
+    # Within one batch, aligning has already refused a repeated id.
+    ids = [] if sources.ids is None or loader.wholes else [repeats.sampled_ids(hashed(sources.ids), len(loader))]
+    if test and aligned.start < repeats.MOST_ROWS and not (data.group or data.time or job.case_columns):
+        claimed = job.claimed(test.table)
+        spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
+        naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
+        rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
+    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position))
+
+
+def _batches(loader: Loader, spans: list[Span]) -> Iterator[AlignedBatch]:
+    return (aligned for span in spans for aligned in loader.aligned(span) if len(aligned.sources.main))
+
+
+def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalReportError:
+    """The rows are read once more, to name the first."""
+    columns, seen = loader.job.id_columns, np.zeros(0, np.uint64)
+    if loader.job.case_columns:
+        return CannotStream(f"the rows of one {' and '.join(columns)} are not all together. Sort the file by that")
+    for aligned in _batches(loader, spans):
+        ids = joining.read_ids(table := aligned.sources.main, columns, loader.job.config.data.time)
+        if (again := np.isin(own := hashed(ids), seen)).any():
+            return joining.repeated_id(table, ids, int(again.argmax()), columns, len(repeated))
+        seen = np.append(seen, own[np.isin(own, repeated)])
+    return EvalReportError(f"{len(repeated):,} of the ids are repeated. Give each row its own id.")
+
+
+def _copied_rows(start: int, tests: Iterator[Table]) -> EvalReportError:
+    problem = (
+        "from here on, the file repeats its first rows exactly, as when it is appended to itself or its last batch is "
+        f"padded. Keep the first {start:,}. If these really are other cases, name a column of ids as `data.id`."
+    )
+    for table in tests:
+        if start < len(table):
+            return table.error(start, None, problem)
+        start -= len(table)
+    return EvalReportError(problem)
+
+
+def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None:
+    if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
+        raise _repeated_id(loader, spans, repeated)
+    for sums in evidence.sums.values():
+        sums.refuse()
+    if evidence.rows.rows and not loader.job.id_columns and (start := evidence.rows.first_copy()):
+        parts = (loader.read(aligned).splits() for aligned in _batches(loader, spans))
+        raise _copied_rows(start, (part["test"].table for part in parts if "test" in part))

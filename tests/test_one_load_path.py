@@ -1,0 +1,166 @@
+"""Whatever a file holds, a run in memory and a stream give the same value or the same refusal."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import NO_INTERVALS, codes, estimate, refusal, value
+from pytest import approx
+
+import evalreport
+from evalreport.config import limits
+from evalreport.inputs import loader
+from evalreport.inputs.loader import Span
+from evalreport.pipeline import cluster, memory, streaming
+from evalreport.tables import text_file
+
+ROWS = 600
+RANDOM = np.random.default_rng(0)
+FRAME = pd.DataFrame({"id": [f"k{row}" for row in range(ROWS)], "y": RANDOM.gamma(9, 5, ROWS).round(2)})
+FRAME["p"] = (FRAME.y + RANDOM.normal(size=ROWS)).round(2)
+MAE = (FRAME.y - FRAME.p).abs().mean()
+LINES = FRAME.to_csv(index=False).splitlines(keepends=True)
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(text_file, "_BLOCK_BYTES", 1024)
+    monkeypatch.setattr(loader, "BATCH_VALUES", 64)
+    monkeypatch.setattr(loader, "BATCHES_IN_A_SPAN", 2)
+
+
+def config(folder, content, name="p.csv", task="regression", **data):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    data = {"path": str(folder / name), "truth": "y", **data}
+    return {"task": task, "data": data, "models": {"m": {"prediction": "p"}}, **NO_INTERVALS}
+
+
+def both(config):
+    return [evalreport.evaluate(config, stream=flag) for flag in (False, True)]
+
+
+def both_refusals(config):
+    held, streamed = (refusal(evalreport.evaluate, config, stream=flag) for flag in (False, True))
+    assert held == streamed
+    return held
+
+
+def inserted(at, line):
+    return "".join([*LINES[: at + 1], line, *LINES[at + 1 :]])
+
+
+def summed(name, start, stop, how="sum"):
+    return f"{name},{FRAME.y[start:stop].agg(how)},{FRAME.p[start:stop].agg(how)}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (inserted(300, "Subtotal,1,2\n"), ["line 302", "Subtotal"]),
+        (inserted(300, summed("North Total", 296, 300)), ["line 302", "North Total"]),
+        (inserted(300, summed("東日本計", 297, 300)), ["line 302", "東日本計"]),
+        (inserted(300, summed("Average", 297, 300, "mean")), ["line 302", "Average"]),
+        (inserted(300, summed("block 1", 0, 300)), ["line 302", "sums"]),
+        (inserted(3, summed("", 0, 3)), ["line 5", "sums"]),
+        (inserted(ROWS, summed("k", 0, ROWS)), ["line 602", "sums"]),
+        (inserted(ROWS, summed("", 0, ROWS, "mean")), ["line 602", "means"]),
+        (inserted(ROWS, "Mean,1,0.5\n"), ["line 602", "totals"]),
+        (inserted(300, LINES[0]), ["line 302", "header"]),
+        (inserted(300, "k,1\n"), ["line 302", "2 fields"]),
+        (inserted(300, 'k,1,"2\n'), ["line 302", "quote"]),
+        (inserted(300, "k\0,1,2\n"), ["line 302", "NUL"]),
+        ("".join(LINES + LINES[1:]), ["line 602", "repeats its first rows"]),
+        ("".join(LINES + LINES[1:4]), ["line 602", "padded"]),
+    ],
+)
+def test_what_is_not_data_is_refused_alike(tmp_path, text, words):
+    message = both_refusals(config(tmp_path, text))
+    assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(("again", "count"), [(LINES[1:], "600"), (LINES[7:8], "1")])
+def test_a_repeated_id_is_found_across_batches(tmp_path, again, count):
+    message = both_refusals(config(tmp_path, "".join(LINES + again), id="id"))
+    assert f"line 602, column 'id': {count} of the ids are repeated" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "data"),
+    [
+        ("p.csv", "Results\n\n" + FRAME.to_csv(index=False, sep=";", decimal=","), {}),
+        ("p.csv", FRAME.assign(note='a,\n"b"').to_csv().replace("\n7", "\n\n7"), {}),
+        ("p.csv", "".join(LINES).replace("k3", "Total Recall "), {}),
+        ("p.csv.gz", gzip.compress("".join(LINES).encode()), {}),
+        ("p.csv", "".join(LINES).replace("k", "番").encode("cp932"), {"encoding": "cp932"}),
+        ("p.jsonl", FRAME.to_json(orient="records", lines=True), {}),
+    ],
+    ids=range(6),
+)
+def test_every_dialect_streams(tmp_path, name, content, data):
+    for results in both(config(tmp_path, content, name, **data)):
+        assert (value(results, "mae"), results.data.n) == (approx(MAE), ROWS)
+
+
+def test_one_order_of_day_and_month_holds_for_the_whole_file(tmp_path):
+    days = pd.to_datetime(["2024-01-02"] * 250 + ["2024-02-01"] * 250 + ["2024-01-13"] * 100)
+    for form in ("%d/%m/%Y", "%m/%d/%Y"):
+        for results in both(config(tmp_path, FRAME.assign(t=days.strftime(form)).to_csv(index=False), time="t")):
+            assert results.trends[0].times == [day.timestamp() for day in days.unique().sort_values()]
+    in_doubt = FRAME[:500].assign(t=days[:500].strftime("%d/%m/%Y")).to_csv(index=False)
+    assert "no other date shows" in both_refusals(config(tmp_path, in_doubt, time="t"))
+    mixed = FRAME.assign(t=["13/01/2024"] * 300 + ["01/13/2024"] * 300).to_csv(index=False)
+    assert "line 302" in both_refusals(config(tmp_path, mixed, time="t"))
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_stream_spends_a_pass_on_the_labels_only_if_one_comes_late(tmp_path, monkeypatch, late):
+    labels = np.append(RANDOM.choice(["a", "b"], ROWS - 1), "c" if late else "a")
+    passes, run = [], streaming.Passes.__call__
+    monkeypatch.setattr(
+        streaming.Passes, "__call__", lambda self, job, spans: passes.append(job) or run(self, job, spans)
+    )
+    held, streamed = both(config(tmp_path, FRAME.assign(y=labels, p="a").to_csv(), task="multiclass"))
+    assert held.data.classes == streamed.data.classes == sorted(set(labels))
+    assert sum(job.func.__name__ == "_vocabulary" for job in passes) == late
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_repeats_of_a_case_are_resampled_together(tmp_path, shuffled):
+    frame = pd.concat([FRAME[:100].assign(p=FRAME.p[:100] + RANDOM.normal(0, 0.01, 100)) for _ in range(6)])
+    text = frame.sample(frac=1, random_state=0).to_csv(index=False) if shuffled else frame.to_csv(index=False)
+    grouped = estimate(evalreport.evaluate(config(tmp_path, text, group="id") | {"intervals": {}}), "mae")
+    for results in both(config(tmp_path, text) | {"intervals": {}}):
+        own = estimate(results, "mae")
+        assert own.high - own.low == approx(grouped.high - grouped.low, rel=0.05)
+        assert "repeated_rows" in codes(results)
+
+
+def test_a_file_streams_from_the_stated_size_where_its_config_allows(tmp_path, monkeypatch):
+    own = config(tmp_path, "".join(LINES))
+    monkeypatch.setattr(limits, "STREAMED_FROM", ROWS)
+    assert not evalreport.evaluate(own).settings.streamed
+    monkeypatch.setattr(limits, "STREAMED_FROM", ROWS - 1)
+    assert evalreport.evaluate(own).settings.streamed
+    assert not evalreport.evaluate(own | {"segments": ["p"]}).settings.streamed
+    FRAME[::-1].to_csv(tmp_path / "turned.csv", index=False)
+    own["data"]["id"], own["models"]["m"]["path"] = "id", str(tmp_path / "turned.csv")
+    assert value(evalreport.evaluate(own), "mae") == approx(MAE)
+
+
+def test_a_limit_on_a_parent_cgroup_counts(tmp_path, monkeypatch):
+    (tmp_path / "jobs" / "mine").mkdir(parents=True)
+    (tmp_path / "own").write_text("0::/jobs/mine\n")
+    (tmp_path / "jobs" / "mine" / "memory.max").write_text("max\n")
+    (tmp_path / "jobs" / "memory.max").write_text("1000\n")
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    assert memory.free_memory() < 1000
+
+
+def test_a_worker_with_another_copy_of_a_file_adds_no_rows(tmp_path):
+    (path := tmp_path / "p.csv").write_text("y,p\n1,2\n")
+    digests = {path: cluster._current_digest(path)}
+    assert cluster._work(lambda span: "rows", Span([0, 1]), digests) == "rows"
+    path.write_text("y,p\n1,30\n")
+    assert "another copy" in str(cluster._work(lambda span: "rows", Span([0, 1]), digests))
