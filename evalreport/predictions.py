@@ -12,6 +12,11 @@ from evalreport.truth import Array, Index, Ragged, Truth
 Split = Literal["train", "test", "validation"]
 Need = Literal["prediction", "score", "probability", "confidence", "spread", "nothing"]
 Slice = dict[str, str | None]
+TRIVIAL = "\0trivial"  # the key among the runs of the predictor that ignores its input
+
+
+def model_of(run: str) -> str:
+    return run.partition("\0")[0]
 
 
 def pick(values: Array | None, index: Index) -> Array | None:
@@ -49,6 +54,7 @@ class Output:
     confidence: Array | None = None  # of the predicted class, where no other class has a probability
     quantiles: dict[float, Array] = field(default_factory=dict)
     intervals: dict[float, Array] = field(default_factory=dict)  # by level: rows × (lower, upper)
+    scored_classes: frozenset[int] = frozenset()  # of the stray classes, those that it has scores for
     arrays: dict[str, Array] = field(default_factory=dict)  # whatever else a task reads, by its own names
     lists: dict[str, Ragged] = field(default_factory=dict)
 
@@ -92,6 +98,7 @@ class Sample:
     step: Array | None = None  # the index of the row's time
     series: Array | None = None
     amounts: dict[str, Array] = field(default_factory=dict)  # the columns that costs name
+    count: Array | None = None  # how many identical cases each stands for; `position` is then that of the first
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -106,7 +113,19 @@ class Sample:
             pick(self.step, index),
             pick(self.series, index),
             {name: values[index] for name, values in self.amounts.items()},
+            pick(self.count, index),
         )
+
+    @property
+    def n(self) -> int:
+        return len(self) if self.count is None else int(self.count.sum())
+
+    @property
+    def total_weight(self) -> Array | None:
+        """Of all the cases that each stands for."""
+        if self.count is None:
+            return self.weight
+        return np.asarray(self.count * (1.0 if self.weight is None else self.weight))
 
 
 @dataclass(frozen=True)
@@ -134,6 +153,17 @@ class History:
     mean_absolute: Array
     mean_squared: Array
     season: int
+    recent: Array  # series + 1j × time of each one's last rows, which so sort as pairs
+    values: Array
+    spans: Array  # for each series: how long a season lasts, half a step, and its last time
+
+    def seasonal_naive(self, series: Array, times: Array) -> Array:
+        """The last value that lies a whole number of seasons back."""
+        span, slack, last = self.spans[:, series]
+        back = np.where(span > 0, np.ceil((times - last - slack) / span) * span, 0)
+        latest = np.searchsorted(self.recent, series + 1j * (times - back + slack)) - 1
+        first = np.searchsorted(self.recent.real, series)
+        return np.asarray(self.values[np.maximum(latest, first).clip(max=len(self.values) - 1)])
 
 
 @dataclass(frozen=True)
@@ -155,11 +185,19 @@ class Layout:
     series: list[str] = field(default_factory=list)
     history: History | None = None
     zero_or_one: bool = False  # whether every output is
+    counted_rows: int | None = None  # how many rows the file has, where each stands for a count of cases
+    fixed_models: frozenset[str] = frozenset()  # those that are what they are, and not one run of a method
+    stray_classes: frozenset[int] = frozenset()  # those that only some model names
+    no_answer: int | None = None  # the class that stands for a missing output
     fineness: int | None = None  # how many sampled values cut what needs a sort into bins; None sorts exactly
 
     @property
     def outputs(self) -> dict[str, Output]:
         return self.shapes["test"]
+
+    def own_classes(self, output: Output) -> list[int]:
+        """Those that the truth, the config or this run's scores name. Another model's stray label is none of them."""
+        return [at for at in range(len(self.classes)) if at not in self.stray_classes or at in output.scored_classes]
 
 
 @dataclass(frozen=True)

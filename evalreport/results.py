@@ -378,6 +378,7 @@ class TimeInfo(Record):
     correlation_steps: float
     series: int | None
     season: int | None
+    clustered: Literal["series", "groups"] | None = None  # what was resampled besides time
 
 
 class DataInfo(Record):
@@ -394,6 +395,8 @@ class DataInfo(Record):
     n_validation: int | None = None
     time: TimeInfo | None = None
     groups_estimated: bool = False
+    counted_rows: int | None = None  # the file's rows, where each stands for a count of cases
+    balanced: str | None = None  # the column whose values weigh the same
 
 
 class Settings(Record):
@@ -405,6 +408,7 @@ class Settings(Record):
     headline: list[str]
     revision: int = 1
     streamed: bool = False
+    trivial: Literal["seasonal", "cheapest"] | None = None  # where it is not the mean or the commonest class
     costs: dict[str, float | str | dict[str, float]] | None = None
 
 

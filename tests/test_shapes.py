@@ -99,6 +99,8 @@ def test_a_kept_edit_is_announced_on_a_console_that_is_not_utf_8(tmp_path):
 
 def test_a_truth_that_repeats_as_a_whole_gets_a_note():
     frame = pd.concat([pd.DataFrame(COLUMNS).assign(case=range(120))] * 3, ignore_index=True)
+    assert "repeats its first rows" in refusal(evaluate, "binary", frame, TWO)
+    frame["a"] = np.clip(frame.a + np.linspace(0, 0.01, len(frame)), 0, 1)
     assert "repeated_rows" in codes(evaluate("binary", frame, TWO))
     assert "repeated_rows" not in codes(evaluate("binary", frame, TWO, {"group": "case"}))
 

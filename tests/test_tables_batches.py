@@ -2,6 +2,7 @@
 
 import pickle
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -59,7 +60,7 @@ def test_any_run_of_rows(tmp_path, kind, cuts):
         WRITERS[kind](FRAME[cuts[at] : cuts[at + 1]], path / f"fold={at}" / f"0.{kind}")
     if not cuts:
         WRITERS[kind](FRAME, path)
-    dataset, whole = pickle.loads(pickle.dumps(open_dataset(*arguments(path)))), open_table(*arguments(path))
+    dataset, whole = pickle.loads(cloudpickle.dumps(open_dataset(*arguments(path)))), open_table(*arguments(path))
     assert (len(dataset), dataset.names, len(dataset.head())) == (ROWS, whole.names, 1000)
     for start, stop, rows in [(0, ROWS, 1300), (2, 13, 1), (1499, 4567, 333), (4999, ROWS, 7)]:
         batches = list(dataset.batches(every(rows, start, stop)))

@@ -1,6 +1,7 @@
 """What must be settled on the rows before any is resampled: threshold rules, and batches of time."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from evalreport.inputs.job import Run
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import ByRow
 from evalreport.metrics.summary import Rows, Summary, given
-from evalreport.predictions import Split
+from evalreport.predictions import Split, model_of
 from evalreport.results import ThresholdChoice
-from evalreport.stats.dependence import batch_count, correlation_time
+from evalreport.stats.dependence import MOST_BATCHES, batch_count, correlation_time
 from evalreport.tasks.task import Task
 from evalreport.truth import Array
 
@@ -74,39 +75,43 @@ def _loss_by_step(loss: ByRow) -> Summary[Array]:
 
 @dataclass(frozen=True)
 class Batches:
+    """The finest batches of time, and each model's loss at each step, which says how many of them to join."""
+
     of_step: Array
     steps: int
-    count: int
-    reach: float
+    losses: dict[str, Array]
+
+    def reach(self, runs: tuple[str, ...]) -> float:
+        """The longest dependence in these runs' models or between them. No other model has a say."""
+        own = [self.losses[model] for run in runs if (model := model_of(run)) in self.losses]
+        return max(map(correlation_time, (*own, *(loss - own[0] for loss in own[1:]))), default=1.0)
+
+    def count(self, runs: tuple[str, ...]) -> int:
+        return batch_count(self.steps, self.reach(runs))
 
 
 def _batches(engine: Engine, task: Task, plan: Plan, split: Split) -> Batches:
-    """The dependence that counts is the longest in any model's loss, or in its difference from the first model's."""
-    orders = []
+    requests = []
     for model in (model for model in plan.by_model if model in engine.layout.shapes[split]):
-        found = task.row_loss(plan.by_model[model], plan.primary)
-        orders.append(Request(RowFilter(split), model, _loss_by_step(found[1] if found else _misranking)))
-    engine.expect(orders)
-    sums = np.array([engine.tally(selection, model)[summary] for selection, model, summary in orders])
-    used = sums[0, 0] > 0
-    losses = sums[:, 1, used] / sums[:, 0, used]
-    reach = max(map(correlation_time, (*losses, *(losses[1:] - losses[0]))), default=1.0) if used.any() else 1.0
+        by_row = task.row_loss(plan.by_model[model], plan.primary)
+        requests.append(Request(RowFilter(split), model, _loss_by_step(by_row[1] if by_row else _misranking)))
+    engine.expect(requests)
+    sums = {model: engine.tally(rows, model)[summary] for rows, model, summary in requests}
+    used = next(iter(sums.values()))[0] > 0
     steps = max(int(used.sum()), 1)
-    count = batch_count(steps, reach)
-    return Batches((np.maximum(np.cumsum(used) - 1, 0) * count // steps).astype(np.int16), steps, count, reach)
+    of_step = np.maximum(np.cumsum(used) - 1, 0) * min(steps, MOST_BATCHES) // steps
+    losses = {model: total[used] / weight[used] for model, (weight, total) in sums.items() if used.any()}
+    return Batches(of_step.astype(np.int16), steps, losses)
 
 
 def deal(
     engine: Engine, task: Task, plan: Plan, intervals: IntervalConfig, seed: int
 ) -> tuple[dict[Split, Resamples], Batches | None]:
-    layout = engine.layout
+    layout, resamples = engine.layout, dict[Split, Resamples]()
     splits: list[Split] = ["test", "train"] if layout.shapes.get("train") else ["test"]
     batches = {split: _batches(engine, task, plan, split) for split in splits if layout.timeline}
-    draws = {
-        split: Resamples.make(
-            layout, split, intervals.resamples, intervals.level, seed, batches[split].of_step if batches else None
-        )
-        for split in splits
-    }
-    engine.change(replace(engine.design, assignments={split: found.assignment for split, found in draws.items()}))
-    return draws, batches.get("test")
+    for split in splits:
+        make = partial(Resamples.make, layout, split, intervals.resamples, intervals.level, seed)
+        resamples[split] = make(batches[split].of_step, cache(batches[split].count)) if batches else make()
+    engine.change(replace(engine.design, assignments={split: own.assignment for split, own in resamples.items()}))
+    return resamples, batches.get("test")

@@ -12,8 +12,10 @@ from evalreport.diagnostics.notes import sample_notes
 from evalreport.engine.accumulating import Request
 from evalreport.engine.threads import in_parallel
 from evalreport.inference.gates import clears, judge, measure_for
+from evalreport.inference.measurements import Measurements, read_metrics
 from evalreport.inference.runs import over_runs
 from evalreport.inference.standings import rank_models, resolutions
+from evalreport.predictions import TRIVIAL
 from evalreport.results import Note, Record
 from evalreport.stats.dependence import FEWEST_BATCHES
 
@@ -36,10 +38,12 @@ def _diagnose(diagnostics: Sequence[Diagnostic], measured: MeasuredModel) -> Mea
     return measured
 
 
-def _measure(evaluation: Evaluation, planned: PlannedModel) -> MeasuredModel:
+def _measure(evaluation: Evaluation, trivial_loss: Measurements, planned: PlannedModel) -> MeasuredModel:
     subset = evaluation.subset
     runs = read_runs(subset, planned.model, evaluation.plan, "all test rows")
-    measured = MeasuredModel(planned, subset, over_runs(runs, subset), evaluation.trivial)
+    measured = MeasuredModel(
+        planned, subset.for_runs(planned.model), over_runs(runs, subset), evaluation.trivial, trivial_loss
+    )
     _diagnose(_diagnostics(evaluation, with_baseline=False), measured)
     subset.engine.release(ALL_ROWS, planned.model)
     for run, own in zip(evaluation.layout.runs[planned.model], runs, strict=True):
@@ -49,8 +53,10 @@ def _measure(evaluation: Evaluation, planned: PlannedModel) -> MeasuredModel:
 
 def _models(evaluation: Evaluation) -> Iterator[Record]:
     plan, subset = evaluation.plan, evaluation.subset
+    tested = [metric for metric in plan.overall if metric.key == evaluation.task.loss_against_trivial]
+    trivial_loss = read_metrics(subset, TRIVIAL, tested) if tested else {}
     evaluation.trivial = trivial_values(evaluation.engine, evaluation.task, plan.overall)
-    for measured in in_parallel(partial(_measure, evaluation), evaluation.planned, plan.threads):
+    for measured in in_parallel(partial(_measure, evaluation, trivial_loss), evaluation.planned, plan.threads):
         evaluation.measured[measured.model] = measured
         yield from measured.records
     measurements, keys = evaluation.measurements, [metric.key for metric in plan.overall]
@@ -95,8 +101,10 @@ def _threshold_rules(evaluation: Evaluation) -> Iterator[Record]:
 def _sample_notes(evaluation: Evaluation) -> Iterator[Note]:
     subset, batches = evaluation.subset, evaluation.batches
     yield from (*sample_notes(subset), *evaluation.task.sample_notes(subset))
-    if subset.resampled and batches and batches.count <= FEWEST_BATCHES:
-        yield Note(code="short_series", params={"steps": batches.steps, "count": batches.count})
+    if subset.resampled and batches:
+        fewest = min((subset.for_runs(model) for model in evaluation.layout.runs), key=lambda own: own.batches)
+        if fewest.n_clusters <= FEWEST_BATCHES:
+            yield Note(code="short_series", params={"steps": batches.steps, "count": fewest.batches})
     yield from evaluation.inputs.notes
 
 

@@ -11,6 +11,7 @@ from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.tallying import MemoryEngine
 from evalreport.errors import ConfigError, quoted
 from evalreport.inference.measurements import value_of
+from evalreport.inference.subset import Subset
 from evalreport.inputs.slicing import equal_count_edges
 from evalreport.inputs.spare_columns import SpareColumn
 from evalreport.metrics.declaration import MetricSpec
@@ -52,13 +53,17 @@ class _Binned:
         return Condition(column=name, low=ends[bins[0]], high=ends[bins[-1] + 1])
 
 
-def _halves(engine: MemoryEngine, seed: int) -> tuple[Array, Array, Array]:
+def _halves(engine: MemoryEngine, subset: Subset, seed: int) -> tuple[Array, Array, Array]:
     """The rows to search, whether each row is left for the test, and each row's independent unit.
 
-    Groups stay whole. Batches of time take turns, so that both halves span the whole period.
+    Groups and series stay whole. Batches of time take turns, so that both halves span the whole period.
     """
-    sample = engine.rows(RowFilter(), as_given=True).sample
+    sample, assignment = engine.rows(RowFilter(), as_given=True).sample, subset.draws.assignment
     unit = sample.position if sample.group is None else sample.group
+    if engine.layout.timeline and assignment.n_clusters > 1:
+        unit = unit // assignment.n_batches
+    elif engine.layout.timeline:
+        unit = unit * subset.for_runs(*engine.layout.runs).batches // assignment.n_batches
     lots = scrambled(unit + (np.int64(seed) << 32)) >> np.uint64(11)
     share = min(0.5, _MOST_SEARCHED / len(sample))
     searched = unit % 2 == 0 if engine.layout.timeline else lots < share * 2.0**53
@@ -152,7 +157,7 @@ def _segments(evaluation: Evaluation) -> Iterator[Record]:
     engine, columns = evaluation.engine, evaluation.inputs.spare_columns
     if not (evaluation.config.segments and isinstance(engine, MemoryEngine)):
         return
-    searched, tested, unit = _halves(engine, evaluation.config.seed)
+    searched, tested, unit = _halves(engine, evaluation.subset, evaluation.config.seed)
     binned = [_Binned.of(column, searched) for column in columns]
     features, weight = [one.feature for one in binned], engine.rows(RowFilter(), as_given=True).weight
     weight = np.ones(len(unit)) if weight is None else weight / weight.max()

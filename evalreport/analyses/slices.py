@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
-
 from evalreport.analyses.declaration import Analysis, Evaluation
 from evalreport.analyses.measuring import read_models, requests_for, to_estimates
 from evalreport.analyses.plan import Plan
@@ -16,6 +14,7 @@ from evalreport.engine.threads import in_parallel
 from evalreport.inference import gaps
 from evalreport.inference.gaps import SliceFamily, SliceValue
 from evalreport.inference.gates import GatePlan, judge, measure_for, worst_of
+from evalreport.inference.measurements import number
 from evalreport.inference.paired import adjust
 from evalreport.inference.standings import comparison
 from evalreport.inference.subset import Subset
@@ -35,6 +34,7 @@ from evalreport.results import (
 )
 
 SMALL_SLICE = 30
+PARITY_METRICS = ("selection_rate", "recall", "specificity")  # their spreads are given, in the headline or not
 MOST_CLASS_ESTIMATES = 20_000  # over all slices; past this, slices keep only their overall values
 SliceId = frozenset[tuple[str, str | None]]
 ValueKey = tuple[str, str, int | None]  # the model, the metric and the class
@@ -96,7 +96,7 @@ def _measure(
         for model, found in measurements.items()
         for wanted, measurement in found.items()
         if measurement.measure.value is not None
-        and (wanted in across or (wanted[0] in plan.headline and wanted[1] is None))
+        and (wanted in across or (wanted[0] in (*plan.headline, *PARITY_METRICS) and wanted[1] is None))
     }
     comparisons = []
     if baseline and selection.slicing is not None and engine.layout.slicings[selection.slicing].kind == "slices":
@@ -109,10 +109,11 @@ def _measure(
     for_gates = {
         at: measure_for(gate, measurements, subset) for at, gate in enumerate(plan.gates) if slice_ in gate.slices
     }
-    groups = subset.row_counts.group_weights
-    units = np.count_nonzero(groups) if groups is not None and engine.layout.groups else subset.n
+    units = subset.n_clusters if engine.layout.groups else subset.n
+    weights = subset.row_counts.class_weights
+    share = number(weights[1] / weights.sum()) if engine.layout.has_positive else None
     engine.release(selection)
-    info = SliceInfo(slice=slice_, n=subset.n, small=bool(units < SMALL_SLICE))
+    info = SliceInfo(slice=slice_, n=subset.n, small=bool(units < SMALL_SLICE), positive_share=share)
     return _Measured(
         info, to_estimates(measurements, subset, slice_, by_class=by_class), values, for_gates, comparisons
     )
@@ -146,15 +147,16 @@ def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str |
         slices=[one.info for one in measured.values()],
         comparisons=[item for one in measured.values() for item in one.comparisons],
     )
+    compared = [metric.key for metric in plan.metrics if metric.key in (*plan.headline, *PARITY_METRICS)]
     families: dict[tuple[frozenset[SliceId], ValueKey], SliceFamily] = {}
     for slicing in (slicing for slicing in layout.slicings if slicing.kind != "periods"):
         own = [measured[_id(slice_)] for slice_ in slicing.slices]
         if slicing.kind == "folds":
             sliced.folds = gaps.fold_summaries([estimate for one in own for estimate in one.estimates])
             continue
-        for key in ((model, metric, None) for metric in plan.headline for model in plan.by_model):
+        for key in ((model, metric, None) for metric in compared for model in plan.by_model):
             families[frozenset(map(_id, slicing.slices)), key] = _family(plan, own, key)
-    sliced.gaps = gaps.slice_gaps(list(families.values()), level)
+    sliced.gaps = gaps.slice_gaps([one for one in families.values() if one.metric.key in plan.headline], level)
     sliced.spreads = list(filter(None, (gaps.spread(family, level) for family in families.values())))
     for item in adjust(sliced.comparisons):
         is_clear = item.p_adjusted is not None and item.p_adjusted < 1 - level

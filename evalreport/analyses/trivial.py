@@ -13,11 +13,9 @@ from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import given
 from evalreport.metrics.tally import Tally
 from evalreport.metrics.user import MetricFailed
-from evalreport.predictions import Chunk, Sample
+from evalreport.predictions import TRIVIAL, Chunk, Sample
 from evalreport.tasks.task import Task
 from evalreport.truth import Labels
-
-TRIVIAL = "\0trivial"  # its key among the runs
 
 
 def _suited(engine: Engine, metrics: list[MetricSpec]) -> list[MetricSpec]:

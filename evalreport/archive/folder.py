@@ -102,7 +102,7 @@ def _read_json(path: Path, kind: type[R], version_key: str, supported: int) -> R
         raise EvalReportError(f"{path} cannot be read ({error.strerror}). Give a report folder.") from None
     except (ValueError, RecursionError, LookupError, TypeError) as error:
         cause = (
-            f"at {error.errors()[0]['loc']}" if isinstance(error, ValidationError) else "it is not the JSON of a report"
+            f"at {error.errors()[0]['loc']}" if isinstance(error, ValidationError) else "it is not JSON of that form"
         )
         raise EvalReportError(f"{path} is damaged ({cause}). `evalreport verify` shows what changed.") from None
 

@@ -58,9 +58,11 @@ def _check_model_name(config: Config, key: Key, name: str | None) -> None:
 
 def _check_data(config: Config) -> None:
     data = config.data
-    for role in ("id", "weight", "group", "fold", "split", "time", "series"):
+    for role in ("id", "weight", "count", "group", "fold", "split", "time", "series"):
         unnamed = getattr(data, role) in ("", []) or (role in ("id", "series") and "" in as_list(getattr(data, role)))
         refuse(unnamed, ("data", role), "a column needs a name. Give it one in the file's header.")
+    for needs_rows, what in ((config.fits, "fitting"), (config.segments, "the search for `segments`")):
+        refuse(data.count and needs_rows, ("data", "count"), f"{what} needs a row for each case. Write the rows out.")
     if data.dataset:
         refuse(data.path, ("data", "path"), "give `path` or `dataset`, not both.")
         refuse(data.truth, ("data", "truth"), "a `dataset` brings its own truth. Remove this key.")
@@ -74,12 +76,6 @@ def _check_time(config: Config) -> None:
             getattr(data, role) and not data.time, ("data", role), "this needs `time`, the column of dates or steps."
         )
     refuse(data.season and not data.history, ("data", "season"), "this needs `history`, the file of each series' past.")
-    refuse(
-        data.time and data.group,
-        ("data", "group"),
-        "rows can be resampled by `group` or by `time`, not by both. If the groups are followed over the same times, "
-        "name their column as `series`; if each group has a short time of its own, remove `time`.",
-    )
     refuse(
         data.time and config.fits and not (data.split or data.fold),
         ("data", "time"),

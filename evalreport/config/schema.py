@@ -58,6 +58,10 @@ class SplitConfig(Section):
     validation: Text | None = Field(None, description="The rows that threshold rules are settled on.")
 
 
+class BalanceConfig(Section):
+    balance: Text = Field(description="Each value of this column gets the same total weight.")
+
+
 class DataConfig(FileConfig):
     encoding: Text | None = Field("utf-8", description="The text encoding.")
     dataset: Annotated[Literal["breast_cancer", "digits", "diabetes", "wine", "iris"], _ANY_CASE] | None = Field(
@@ -67,7 +71,8 @@ class DataConfig(FileConfig):
     id: Text | list[Text] | None = Field(
         None, description="Joins the models' files; without it, rows pair by position."
     )
-    weight: Text | None = Field(None, description="Sampling weights.")
+    weight: Text | BalanceConfig | None = Field(None, description="Sampling weights.")
+    count: Text | None = Field(None, description="A row stands for this many identical rows.")
     group: Text | None = Field(None, description="Rows of one group are not independent.")
     fold: Text | None = Field(None, description="The cross-validation fold of each row.")
     split: Text | SplitConfig | None = Field(None, description="Tells training rows from test rows.")

@@ -19,7 +19,7 @@ def _p_value(weights: Array, predicted: Array, observed: Array, subset: Subset) 
     share = ratio(predicted.sum(axis=0), total)
     size = subset.effective_size(weights)
     if_calibrated = ratio(total**2 * share * (1 - share), size)
-    seen = ((gaps - weights * ratio(gaps.sum(axis=0), total)) ** 2).sum(axis=0)
+    seen = (subset.by_cluster(gaps - weights * ratio(gaps.sum(axis=0), total)) ** 2).sum(axis=0)
     # The larger variance keeps one surprise in a sparse bin from deciding the test.
     variance = np.fmax(if_calibrated, seen)
     # A bin that is certain and always wrong has none, and gets that of one row.

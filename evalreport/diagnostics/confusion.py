@@ -48,7 +48,8 @@ def _count(rows: Rows) -> list[_Cells]:
     if isinstance(rows.sample.truth, LabelSets):
         size, pairs = 2, list(zip(rows.truth.T, rows.prediction.T, strict=True))
     return [
-        _Cells.of(size, truth.astype(np.intp) * size + prediction, None, rows.weight) for truth, prediction in pairs
+        _Cells.of(size, truth.astype(np.intp) * size + prediction, rows.sample.count, rows.weight)
+        for truth, prediction in pairs
     ]
 
 

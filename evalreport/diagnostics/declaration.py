@@ -49,6 +49,7 @@ class MeasuredModel:
     subset: Subset
     measurements: Measurements
     trivial: dict[str, float | None]
+    trivial_loss: Measurements  # with its resamples, where the task tests models against it
     records: list[Record] = field(default_factory=list)  # by the diagnostics before this one
 
     @property

@@ -36,7 +36,7 @@ def _count_crossings(rows: Rows) -> int:
         crossed |= rows.output.quantiles[lower] > rows.output.quantiles[upper]
     for bounds in rows.output.intervals.values():
         crossed |= bounds[:, 0] > bounds[:, 1]
-    return int(crossed.sum())
+    return rows.cases(crossed)
 
 
 _CROSSINGS: Summary[int] = Summary("crossings", _count_crossings)

@@ -53,8 +53,10 @@ def _worst(
     """`severity` is given for the rows in `among`, and `shown` takes an index into those."""
     if not len(among):
         return _Worst([], 0)
+    is_piece = np.diff(rows.sample.position[among], prepend=-1) == 0  # of a row that stands for many
+    severity = np.where(is_piece, -np.inf, severity)
     least = np.partition(severity, -min(_SHOWN, len(among)))[-min(_SHOWN, len(among))]
-    candidates = np.flatnonzero(severity >= least)
+    candidates = np.flatnonzero((severity >= least) & ~is_piece)
     found = []
     for at in candidates[np.argsort(-severity[candidates], kind="stable")[:_SHOWN]]:
         position = int(rows.sample.position[among[at]])
@@ -179,7 +181,7 @@ def changes(loss: ByRow) -> Diagnostic:
 
         def of_chunk(rows: Rows) -> Array:
             after, before = own(rows), own(rows.peer(baseline))
-            return np.array([np.count_nonzero(after < before), np.count_nonzero(after > before)])
+            return np.array([rows.cases(after < before), rows.cases(after > before)])
 
         return Summary(f"changes from {baseline}", of_chunk, peers=(baseline,), as_given=True)
 

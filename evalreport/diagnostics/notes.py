@@ -7,6 +7,7 @@ import numpy as np
 
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, has_labels
 from evalreport.inference.intervals import RARE_CLASS
+from evalreport.inference.paired import compare
 from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, probability
 from evalreport.metrics.median import SIZES
@@ -16,6 +17,8 @@ from evalreport.truth import Array
 
 SMALL_ROWS = 100
 FEW_GROUPS = 30
+_SURE = 0.01  # for each of three tests of calibration
+_OFF_IN_LOG_ODDS = 0.2
 _ENOUGH_TO_DOUBT = 30  # below this many rows, a wide interval says more about the sample than about the model
 
 
@@ -25,6 +28,7 @@ def sample_notes(subset: Subset) -> Iterator[Note]:
     groups = (
         np.count_nonzero(row_counts.group_weights) if row_counts.group_weights is not None and layout.groups else None
     )
+    groups = subset.n_clusters if groups and layout.timeline else groups
     if groups is not None and groups < FEW_GROUPS:
         yield Note(code="small_sample", variant="groups", params={"count": int(groups)})
     elif groups is not None and round(subset.size) < FEW_GROUPS:
@@ -35,7 +39,7 @@ def sample_notes(subset: Subset) -> Iterator[Note]:
         yield Note(code="small_sample", variant="weights", params={"count": round(row_counts.row_size)})
     elif rare := [classes[index] for index in occurring if counts[index] < RARE_CLASS]:
         yield Note(code="small_sample", variant="classes", params={"classes": rare, "count": RARE_CLASS})
-    if absent := [classes[index] for index in np.flatnonzero(counts == 0)]:
+    if absent := [classes[index] for index in np.flatnonzero(counts == 0) if index != layout.no_answer]:
         variant = "weightless" if row_counts.carrying < row_counts.n else "binary" if layout.has_positive else None
         yield Note(code="class_not_in_truth", variant=variant, params={"classes": absent})
 
@@ -61,16 +65,16 @@ def _beats_trivial(measured: MeasuredModel, key: str) -> bool | None:
     return sign * ((found.value if worst is None else worst) - bar) > 1e-12
 
 
-def no_better_than_trivial(keys: tuple[str, ...], ranking: str | None = None, variant: str | None = None) -> Diagnostic:
+def no_better_than_trivial(keys: tuple[str, ...], ranking: str) -> Diagnostic:
     """A model tuned for recall may lose on accuracy and still be useful, so it must fail on all of `keys`."""
 
     def find(measured: MeasuredModel) -> Iterator[Note]:
-        judged = keys if has_labels(measured.planned) else (ranking,) if ranking else ()
+        judged = keys if has_labels(measured.planned) else (ranking,)
         beats = [_beats_trivial(measured, key) for key in judged]
-        if not beats or any(beats) or None in beats or np.count_nonzero(measured.subset.row_counts.class_carrying) == 1:
+        if any(beats) or None in beats or np.count_nonzero(measured.subset.row_counts.class_carrying) == 1:
             return
         key, value = judged[0], measured.measure(judged[0]).value
-        if ranking and key != ranking and _beats_trivial(measured, ranking):
+        if key != ranking and _beats_trivial(measured, ranking):
             yield note_on(
                 measured,
                 "poor_threshold",
@@ -80,12 +84,26 @@ def no_better_than_trivial(keys: tuple[str, ...], ranking: str | None = None, va
                 area=measured.measure(ranking).value,
             )
         else:
-            kind = "chance" if key == ranking else variant
+            kind = "chance" if key == ranking else None
             yield note_on(
                 measured, "no_better_than_trivial", kind, metric=key, value=value, trivial=measured.trivial[key]
             )
 
     return Diagnostic(find)
+
+
+def _loses_to_trivial(measured: MeasuredModel) -> Iterator[Note]:
+    """By the paired difference in loss. A few batches may not show even a halved loss clearly, so that is enough."""
+    for key, trivial in measured.trivial_loss.items():
+        value, bar = measured.measure(key[0]).value, trivial.measure.value
+        if value is None or not bar or value < bar / 2:
+            continue
+        high = compare(measured.measurements[key], trivial, measured.subset).high
+        is_doubted = high is not None and high >= 0 and measured.subset.row_counts.carrying >= _ENOUGH_TO_DOUBT
+        if value >= bar * (1 - 1e-12) or is_doubted:
+            history = measured.planned.layout.history
+            variant = "seasonal" if history and history.season > 1 else "loss"
+            yield note_on(measured, "no_better_than_trivial", variant, metric=key[0], value=value, trivial=bar)
 
 
 def inverted_score(key: str) -> Diagnostic:
@@ -134,18 +152,34 @@ def _outliers(measured: MeasuredModel) -> Iterator[Note]:
             yield note_on(measured, "outliers", count=count, share=share)
 
 
+def _is_clearly_off(measured: MeasuredModel, key: str) -> bool:
+    measurement = measured.measurements.get((key, None))
+    if measurement is None or measurement.measure.low is None or measurement.measure.value is None:
+        return False
+    off, error = abs(measurement.metric.merit(measurement.measure.value)), measurement.error
+    return off > _OFF_IN_LOG_ODDS and error > 0 and measured.subset.p_value(off / error, measurement.size - 1) < _SURE
+
+
 def _miscalibrated(measured: MeasuredModel) -> Iterator[Note]:
+    """The bins miss a rare outcome, whose rows all fall in the first; the slope and the intercept do not."""
     ece = measured.measure("ece").value
-    for found in measured.records:
-        if isinstance(found, Calibration) and ece is not None and found.p_value is not None:
-            rate = math.fsum(item.share * (item.observed.value or 0) for item in found.bins)
-            if ece >= min(0.03, 0.3 * min(rate, 1 - rate)) and found.p_value < 0.01:
-                yield note_on(measured, "miscalibrated", value=ece, p=found.p_value)
+    for record in measured.records:
+        if isinstance(record, Calibration) and ece is not None and record.p_value is not None:
+            rate = math.fsum(item.share * (item.observed.value or 0) for item in record.bins)
+            if ece >= min(0.03, 0.3 * min(rate, 1 - rate)) and record.p_value < _SURE:
+                yield note_on(measured, "miscalibrated", value=ece, p=record.p_value)
+                return
+    for key in ("calibration_slope", "calibration_intercept"):
+        if _is_clearly_off(measured, key):
+            yield note_on(
+                measured, "miscalibrated", key.removeprefix("calibration_"), value=measured.measure(key).value
+            )
+            return
 
 
 def _count_certain(rows: Rows) -> Array:
-    given = probability.probability_of_truth(rows)
-    return np.array([np.count_nonzero(given < probability.EPSILON), np.count_nonzero(given > 1 - probability.EPSILON)])
+    chance = probability.probability_of_truth(rows)
+    return np.array([rows.cases(chance < probability.EPSILON), rows.cases(chance > 1 - probability.EPSILON)])
 
 
 _CERTAIN: Summary[Array] = Summary("certain rows", _count_certain)
@@ -164,6 +198,7 @@ def _undefined_as_zero(measured: MeasuredModel) -> Iterator[Note]:
 
 
 IDENTICAL_TO_TRUTH = Diagnostic(_identical_to_truth, lambda planned: [_EQUALS_TRUTH], has_labels)
+NO_BETTER_THAN_TRIVIAL = Diagnostic(_loses_to_trivial)
 NEGATIVE_R2 = Diagnostic(_negative_r2)
 OVERFLOW = Diagnostic(_overflow)
 OUTLIERS = Diagnostic(_outliers, applies=has_labels)

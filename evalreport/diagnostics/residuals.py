@@ -60,13 +60,16 @@ def _summary(planned: PlannedModel) -> Summary[list[Any]]:
         residuals, bins = error(rows), _error_bins(rows[_CARRYING])
         shares = rows.binned(_bin(residuals, errors, bins), bins)
         if rows[_CARRYING] <= MOST_POINTS:
-            return [shares, *(side.tolist() for side in (rows.sample.position, rows.truth, rows.prediction))]
+            return [shares, *(side.tolist() for side in (rows.truth, rows.prediction))]
         predicted = _bin(rows.prediction, values, _GRID)
         cells = (
             predicted * _GRID + _bin(rows.truth, values, _GRID),
             _bin(residuals, errors, _GRID) * _GRID + predicted,
         )
-        return [shares, *(np.bincount(codes, minlength=_GRID**2).reshape(_GRID, _GRID) for codes in cells)]
+        return [
+            shares,
+            *(np.bincount(codes, rows.sample.count, _GRID**2).astype(int).reshape(_GRID, _GRID) for codes in cells),
+        ]
 
     return Summary("clouds", of_chunk, each(add), after=(TRUTH, PREDICTION, ERROR_SIZE, _CARRYING), peers=tuple(peers))
 
@@ -83,7 +86,7 @@ def _residuals(measured: MeasuredModel) -> list[Residuals]:
     values, errors = _ranges(measured.tally, [measured.subset.tally(model) for model in _peers(measured.planned)])
     shares, *clouds = measured.tally[_summary(measured.planned)]
     if measured.tally[_CARRYING] <= MOST_POINTS:
-        truth, prediction = np.array(clouds[1:])[:, np.argsort(clouds[0])]
+        truth, prediction = np.array(clouds)[:, np.lexsort(clouds[::-1])]  # the file's order would tell who is who
         fit, residual = (
             _points(truth, prediction, values, values),
             _points(prediction, prediction - truth, values, errors),

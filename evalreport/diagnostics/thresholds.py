@@ -10,7 +10,6 @@ from evalreport.diagnostics.declaration import (
     Diagnostic,
     MeasuredModel,
     PlannedModel,
-    has_labels,
     has_scores,
     rounded_sums,
 )
@@ -19,7 +18,7 @@ from evalreport.inference.measurements import Measurements, number, read_metrics
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, given
-from evalreport.predictions import cut_for
+from evalreport.predictions import TRIVIAL, cut_for
 from evalreport.results import Note, OperatingPoint, Thresholds
 from evalreport.stats.errors import ratio
 from evalreport.truth import Array
@@ -122,20 +121,10 @@ def _thresholds(measured: MeasuredModel) -> Iterator[Thresholds]:
 
 
 def _dearer_than_no_model(measured: MeasuredModel) -> Iterator[Note]:
-    """Under uneven costs, the commonest answer is seldom the best that can be done without a model."""
-    assert measured.planned.costs is not None
-    cost, fixed = measured.measure("cost").value, measured.tally[_fixed_costs(measured.planned.costs)]
-    of_none, of_all = fixed[:2] / fixed[2]
-    if cost is not None and cost > (least := float(min(of_none, of_all))) + 1e-9 * abs(cost):
-        yield note_on(measured, "dearer_than_no_model", "all" if of_all < of_none else None, value=cost, fixed=least)
-
-
-def _fixed_costs(costs: Costs) -> Summary[Array]:
-    def of_chunk(rows: Rows) -> Array:
-        sides = (costs.if_called(rows, False), costs.if_called(rows, True), np.ones(len(rows)))
-        return np.array([rows.total(side).sum() for side in sides])
-
-    return Summary("cost of a fixed answer", of_chunk)
+    cost, least = measured.measure("cost").value, measured.trivial.get("cost")
+    if cost is not None and least is not None and cost > least + 1e-9 * abs(cost):
+        calls_all = given(measured.subset.tally(TRIVIAL).output.prediction)[0]
+        yield note_on(measured, "dearer_than_no_model", "all" if calls_all else None, value=cost, fixed=least)
 
 
 def _reads(planned: PlannedModel) -> list[Summary[Any]]:
@@ -143,8 +132,4 @@ def _reads(planned: PlannedModel) -> list[Summary[Any]]:
 
 
 THRESHOLDS = Diagnostic(_thresholds, _reads, has_scores)
-DEARER_THAN_NO_MODEL = Diagnostic(
-    _dearer_than_no_model,
-    lambda planned: [_fixed_costs(planned.costs)] if planned.costs else [],
-    lambda planned: planned.costs is not None and has_labels(planned),
-)
+DEARER_THAN_NO_MODEL = Diagnostic(_dearer_than_no_model)

@@ -63,7 +63,9 @@ class ChunkView:
             for run, output in sample.outputs.items()
             if run in design.thresholds
         }
-        outputs |= {run: _repeated(output, len(sample)) for run, output in design.constants.items()}
+        outputs |= {
+            run: _repeated(output, len(sample)) for run, output in design.constants.items() if run not in sample.outputs
+        }
         sample = replace(sample, outputs=sample.outputs | outputs | {NO_RUN: Output()})
         assignment = design.assignments.get(selection.split)
         self._given = (

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,12 +13,11 @@ from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
 from evalreport.stats.dependence import FEWEST_BATCHES
-from evalreport.stats.errors import ratio, satterthwaite
+from evalreport.stats.errors import clustered_error, ratio, satterthwaite
 from evalreport.stats.intervals import critical_value, mover, range_interval
 from evalreport.stats.significance import two_sided
 from evalreport.truth import Array
 
-G = TypeVar("G", bound=Gap)
 FEWEST_ROWS_TO_TEST = 10
 FEWEST_TRIALS_TO_TEST = 5  # such as the positives behind a recall
 OVERFIT_SCORE_GAP = 0.03
@@ -38,16 +36,24 @@ class SliceValue:
     error: float
     degrees: float
     fewest_trials: int
+    deviations: list[Array] | None  # of clusters, which slices may share
 
     @classmethod
     def of(cls, slice_: Slice, measurement: Measurement, subset: Subset) -> "SliceValue":
         error, size = math.hypot(measurement.error * subset.widening, measurement.run_error), measurement.size
-        if measurement.measure.method == "rare_class":  # a loss that rests on the few rows of one class
+        subset, deviations = subset.for_runs(measurement.run), None
+        if subset.grouped:
+            size = subset.n_clusters
+            deviations = None if measurement.left_out is None else subset.deviations(measurement.left_out)
+        elif measurement.measure.method == "rare_class":  # a loss that rests on the few rows of one class
             size = min(size, float(subset.row_counts.class_carrying.min()))
-        # Batches vary a little in size, so their effective count falls short of their number.
-        fewest = FEWEST_BATCHES - 1 if subset.layout.timeline else FEWEST_TRIALS_TO_TEST
-        degrees = min(size - 1, subset.degrees)
-        return cls(slice_, measurement.measure, subset.n, subset.row_counts.weight, size, error, degrees, fewest)
+        degrees, fewest = (
+            min(size - 1, measurement.degrees),
+            FEWEST_BATCHES if subset.grouped else FEWEST_TRIALS_TO_TEST,
+        )
+        return cls(
+            slice_, measurement.measure, subset.n, subset.row_counts.weight, size, error, degrees, fewest, deviations
+        )
 
     @property
     def is_testable(self) -> bool:
@@ -79,6 +85,17 @@ class SliceFamily:
         return np.asarray(np.fmax(own, np.sqrt(pooled / sizes)))
 
 
+def _shared_clusters(members: list[SliceValue], shares: Array) -> tuple[float, float]:
+    """The part of a difference's variance that cancels where slices lie within the same clusters, and its degrees."""
+    own = [member.deviations for member in members if member.deviations is not None]
+    if len(own) < len(members):
+        return 0.0, math.inf
+    ways = [np.array(way) for way in zip(*own, strict=True)]
+    joint = [np.where(np.isnan(way).all(axis=0), np.nan, shares @ np.nan_to_num(way)) for way in ways]
+    apart, (error, degrees) = clustered_error([way.T for way in ways])[0], clustered_error(joint)
+    return float(np.nansum((shares * apart) ** 2) - error**2), float(degrees)
+
+
 def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
     if len(family.members) < 2:
         return
@@ -90,8 +107,11 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
         shares = np.where(np.arange(len(values)) == index, 0.0, weights)
         shares /= shares.sum()
         other = math.fsum(shares * values)
-        shares[index] = 1
-        difference, error = values[index] - other, float(np.hypot.reduce(shares * errors))
+        shares[index] = -1
+        difference, apart = values[index] - other, float(np.hypot.reduce(shares * errors))
+        cancelled, most_degrees = _shared_clusters(family.members, shares)
+        seen = np.nansum((shares * [one.error for one in family.members]) ** 2)
+        error = apart * math.sqrt(max(1 - cancelled / seen, 0)) if cancelled and seen else apart
         gap = Gap(
             model=family.model,
             metric=family.metric.key,
@@ -100,8 +120,8 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
             other=other,
             difference=number(difference),
         )
-        if 0 < error < 1e300 and gap.difference is not None:
-            freedom = float(satterthwaite((shares * errors / error) ** 2, degrees))
+        if 1e-6 * apart < error < 1e300 and gap.difference is not None:
+            freedom = min(float(satterthwaite((shares * errors / apart) ** 2, degrees)), most_degrees)
             reach = float(critical_value(level, freedom)) * error
             gap.low, gap.high, gap.test = difference - reach, difference + reach, "pooled_t"
             gap.p_value = two_sided(difference / error, freedom)
@@ -110,21 +130,27 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
         yield gap
 
 
-def _flag_clearly_worse(gaps: list[G], signs: dict[str, int], level: float) -> list[G]:
+def _flag_if_clearly_worse(gap: Gap, sign: int, level: float) -> None:
     """A metric with no direction has no worse side, so any clear gap counts."""
-    for gap in adjust(gaps):
-        is_clear = gap.p_adjusted is not None and gap.p_adjusted < 1 - level
-        gap.flagged = is_clear and signs[gap.metric] * (gap.value - gap.other) <= 0
-    return gaps
+    gap.flagged = gap.p_adjusted is not None and gap.p_adjusted < 1 - level and sign * (gap.value - gap.other) <= 0
 
 
 def slice_gaps(families: list[SliceFamily], level: float) -> list[Gap]:
-    """Holm's adjustment runs over all slices, models and metrics together."""
-    gaps: dict[object, Gap] = {}
+    """Holm's adjustment runs within one column and metric, over its slices and all models."""
+    tests: dict[tuple[frozenset[str], MetricSpec], list[list[Gap]]] = {}
     for family in families:
-        for gap in _against_the_others(family, level):
-            gaps.setdefault((gap.model, gap.metric, frozenset((gap.slice or {}).items())), gap)
-    return _flag_clearly_worse(list(gaps.values()), {item.metric.key: item.metric.sign for item in families}, level)
+        if gaps := list(_against_the_others(family, level)):
+            # Of two slices, each one's gap is the other's, and so one test.
+            own = [gaps] if len(family.members) == 2 else [[gap] for gap in gaps]
+            tests.setdefault((frozenset(family.members[0].slice), family.metric), []).extend(own)
+    distinct: dict[object, Gap] = {}
+    for (_, metric), own in tests.items():
+        adjust([mirrored[0] for mirrored in own])
+        for first, gap in ((mirrored[0], gap) for mirrored in own for gap in mirrored):
+            gap.p_adjusted = first.p_adjusted
+            _flag_if_clearly_worse(gap, metric.sign, level)
+            distinct.setdefault((gap.model, gap.metric, frozenset((gap.slice or {}).items())), gap)
+    return list(distinct.values())
 
 
 def spread(family: SliceFamily, level: float) -> Spread | None:
@@ -179,8 +205,9 @@ def _train_gap(test: Estimate, train: Estimate, level: float) -> TrainGap:
 def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level: float) -> list[TrainGap]:
     """Test minus training for each model, flagged when it is clear and large enough to matter."""
     pairs = [pair for pair in pairs if all(estimate.value is not None for estimate in pair)]
-    gaps = _flag_clearly_worse([_train_gap(*pair, level) for pair in pairs], {metric.key: metric.sign}, level)
+    gaps = list(adjust([_train_gap(*pair, level) for pair in pairs]))
     for gap, (test, train) in zip(gaps, pairs, strict=True):
+        _flag_if_clearly_worse(gap, metric.sign, level)
         is_score = metric.sign > 0 and metric.bounds[1] == 1
         worse_by, scale = (
             metric.sign * (gap.other - gap.value),

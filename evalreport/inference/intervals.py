@@ -11,7 +11,7 @@ from evalreport.metrics import declaration
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import WEIGHT, Cell
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
-from evalreport.stats.errors import jackknife_error, ratio, satterthwaite, variance_degrees
+from evalreport.stats.errors import clustered_error, ratio, satterthwaite, variance_degrees
 from evalreport.stats.intervals import (
     Scale,
     critical_value,
@@ -87,12 +87,14 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     size = subset.effective_size(trials, dependent=dependent)
     if subset.independent and not dependent:
         return Bounds.of(*wilson(share, size, subset.critical()), "wilson", size)
-    units = (trials > 0).sum(axis=0)
-    if not subset.grouped:
-        variance = ratio(((successes - share * trials) ** 2).sum(axis=0) * units, total**2 * (units - 1))
-    else:
+    degrees = None
+    if subset.grouped:
         left_out = ratio(sum_of_others(successes, axis=0), sum_of_others(trials, axis=0))
-        variance = jackknife_error(np.where(trials > 0, left_out, np.nan)) ** 2
+        error, degrees = clustered_error(subset.deviations(np.where(trials > 0, left_out, np.nan)))
+        variance, successes, trials = error**2, subset.by_cluster(successes), subset.by_cluster(trials)
+    else:
+        units = (trials > 0).sum(axis=0)
+        variance = ratio(((successes - share * trials) ** 2).sum(axis=0) * units, total**2 * (units - 1))
     most = subset.row_counts.row_size * np.maximum(total / subset.row_counts.carrying, 1) if subset.weighted else total
     if subset.weighted and not subset.grouped and not dependent:
         most = size if subset.has_heavy_rows else np.full(len(size), subset.row_counts.carrying)
@@ -106,9 +108,7 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
         )
         n = np.where(rarer < RARE_CLASS, np.minimum(n, of_rows), n)
     # Kish's size is already cautious; only a variance estimated from few groups needs Student's t.
-    estimated = subset.grouped & (n > size * (1 + 1e-9))
-    critical = np.where(estimated, subset.critical(np.minimum(size, units) - 1), subset.critical())
-    n = np.where(estimated, np.maximum(n, size * (critical / subset.critical()) ** 2), n)
+    critical = np.where(n == size, subset.critical(), subset.critical(degrees))
     return Bounds.of(*wilson(share, n, critical), "wilson_effective", np.fmax(size, n))
 
 
@@ -121,6 +121,7 @@ class Replicates:
     resamples: Array
     left_out: Array | None
     error: Array
+    degrees: Array
 
 
 @dataclass(frozen=True)
@@ -136,17 +137,12 @@ class IntervalEstimator:
         formula, subset = metric.recipe.formula, self.subset
         resamples = columns(formula(self.resampled))
         left_out = columns(formula(self.left_out)) if metric.is_smooth and not subset.independent else None
-        return Replicates(metric, value, resamples, left_out, subset.standard_error(resamples, left_out))
+        return Replicates(metric, value, resamples, left_out, *subset.standard_error(resamples, left_out))
 
     def bounds(self, found: Replicates) -> Bounds:
-        is_score = found.metric.sign > 0 and found.metric.bounds[1] == 1
-        subset = self.subset.for_score(float(np.nanmin(found.value))) if is_score else self.subset
-        return replace(self, subset=subset)._bounds(found)
-
-    def _bounds(self, found: Replicates) -> Bounds:
         kind, subset = found.metric.recipe.interval, self.subset
         assert not isinstance(kind, declaration.NoInterval)
-        if subset.n_units < 2 and (subset.grouped or not isinstance(kind, declaration.Proportion)):
+        if subset.n_clusters < 2 and (subset.grouped or not isinstance(kind, declaration.Proportion)):
             return Bounds.none(found.value, "one_unit")
         match kind:
             case declaration.Proportion():
@@ -192,7 +188,7 @@ class IntervalEstimator:
         return bounds.without(is_noise(high - low, value), "no_variation")
 
     def _picked(self, found: Replicates, kind: declaration.Picked) -> Bounds:
-        subset, value, sides = self.subset, found.value, self._sides(kind.sides)
+        subset, value, sides = self.subset, found.value, self._sides(found, kind.sides)
         rows = kind.trials(self.tally.total) * subset.row_counts.row_size / subset.row_counts.carrying
         by_resamples = ratio(value * (1 - value), found.error**2)
         # Near 0 and 1 few rows decide the rate, and resamples that all agree are luck.
@@ -202,7 +198,7 @@ class IntervalEstimator:
         if kind.is_maximum:
             low = np.maximum(low - np.maximum(np.nanmean(found.resamples) - value, 0) / _BIAS_SEEN, 0)
             low = np.where(value > gap_by_chance(sides.size, subset.level) * subset.widening, low, 0)
-        return Bounds.of(low, high, "wilson_resampled", size).without(sides.units < 2, "too_few_in_class")
+        return Bounds.of(low, high, "wilson_effective", size).without(sides.units < 2, "too_few_in_class")
 
     def _on_scale(self, found: Replicates, size: Array | float, degrees: Array | float | None) -> Bounds:
         metric, reach = found.metric, self.subset.critical(degrees) * found.error
@@ -210,28 +206,29 @@ class IntervalEstimator:
         bounds = Bounds.of(*delta_interval(found.value, reach, reach, Scale(*metric.bounds)), method, size)
         return bounds.without(is_noise(found.error, found.value if metric.unit == "target" else 1), "no_variation")
 
-    def _sides(self, parts: declaration.Parts) -> "_Sides":
+    def _sides(self, found: Replicates, parts: declaration.Parts) -> "_Sides":
         sides = [columns(side) for side in parts(self.tally.by_unit)]
         sizes = np.array(list(map(self.subset.effective_size, sides)))
         # Welch's degrees of freedom: with a rare class, its few rows are all that the error is known from.
-        units = np.array([(side > 0).sum(axis=0) for side in sides])
-        degrees = satterthwaite(1 / sizes, (units if self.subset.has_heavy_rows else sizes) - 1)
+        units = np.array([(self.subset.by_cluster(side) > 0).sum(axis=0) for side in sides])
+        by_units = self.subset.has_heavy_rows or self.subset.grouped
+        degrees = satterthwaite(1 / sizes, (units if by_units else sizes) - 1)
         if self.subset.grouped:
-            degrees = np.minimum(degrees, self.subset.degrees)
+            degrees = np.minimum(degrees, found.degrees)
         return _Sides(sizes.min(axis=0), degrees, units.min(axis=0))
 
     def _from_standard_error(self, found: Replicates, kind: declaration.StandardError) -> Bounds:
         subset, value, test = self.subset, found.value, found.metric.row_test
         if kind.sides is None:
-            return self._on_scale(found, subset.size, subset.degrees)
-        size, degrees, units = self._sides(kind.sides)
+            return self._on_scale(found, subset.size, found.degrees)
+        size, degrees, units = self._sides(found, kind.sides)
         too_few = units < 2
         if test and test.error and subset.independent and not too_few.any():
             error = np.array([test.error(self.tally)])
             if size < _FEWEST_FOR_STANDARD_ERROR and 0 < value < 1:
                 # Student's t on two rows spans everything. A rank is uniform under chance, and so worth three trials.
                 trials = np.fmax(np.fmin(ratio(value * (1 - value), error**2), 3 * size), size)
-                return Bounds.of(*wilson(value, trials, subset.critical()), "wilson_bound", size)
+                return Bounds.of(*wilson(value, trials, subset.critical()), "wilson_effective", size)
             bounds = self._on_scale(replace(found, error=error), size, degrees)
             bounds = replace(bounds, method=np.array([test.name]))
         else:
@@ -251,24 +248,24 @@ class IntervalEstimator:
                 bounds,
                 low=np.where(widens, np.fmin(low, bounds.low), bounds.low),
                 high=np.where(widens, np.fmax(high, bounds.high), bounds.high),
-                method=np.where(widens, "wilson_bound", bounds.method),
+                method=np.where(widens, "wilson_effective", bounds.method),
             )
         return bounds.without(too_few, "too_few_in_class")
 
     def _average(self, found: Replicates, kind: declaration.Average) -> Bounds:
         subset, value = self.subset, found.value
         each = self.replicate(kind.of, kind.of.recipe.formula(self.tally.total))
-        by_class, own = each.value, self._bounds(each)
+        by_class, own = each.value, self.bounds(each)
         fallback_low, fallback_high = wilson(by_class, np.maximum(own.size, 1), subset.critical())
         lacks = np.isnan(own.low) & (own.reason == "too_few_in_class")
         low, high = np.where(lacks, fallback_low, own.low), np.where(lacks, fallback_high, own.high)
         shares = kind.shares(self.tally.total)
         unseen = shares * (lacks | is_noise(each.error, 1))
-        seen = self._on_scale(found, subset.size, subset.degrees)
+        seen = self._on_scale(found, subset.size, found.degrees)
         down = np.sqrt(np.nansum((value - seen.low) ** 2) + np.nansum((unseen * (by_class - low)) ** 2))
         up = np.sqrt(np.nansum((seen.high - value) ** 2) + np.nansum((unseen * (high - by_class)) ** 2))
         bounds = Bounds.of(np.maximum(value - down, 0), np.minimum(value + up, 1), seen.method, subset.size)
-        absent = float(np.mean(subset.row_counts.class_carrying == 0))
+        absent = float(np.mean(subset.row_counts.class_carrying[subset.layout.own_classes(self.tally.output)] == 0))
         if absent and not kind.weighted and subset.size < _MAY_MISS_A_CLASS:
             # Other rows from the same source would bring such a class into the average, with any value.
             ends = bounds.low * (1 - absent), bounds.high * (1 - absent) + absent
@@ -282,7 +279,7 @@ class IntervalEstimator:
     def _with_a_rare_class(self, found: Replicates, had_each_been: Cell) -> Bounds:
         """A few rows make most of a loss, or would if the sample had them: it may lack about z² such rows."""
         subset, total, rare = self.subset, self.tally.total, self.subset.row_counts.class_carrying.argmin()
-        seen = self._on_scale(found, subset.size, subset.degrees)
+        seen = self._on_scale(found, subset.size, found.degrees)
         lacking = subset.critical() ** 2 / (subset.size + subset.critical() ** 2)
         unseen = found.value + lacking * (total[had_each_been][rare] / total[WEIGHT] - found.value)
         low = np.fmin(seen.low, np.where(np.isnan(seen.low), found.value * (1 - lacking), np.inf))
@@ -291,10 +288,7 @@ class IntervalEstimator:
 
     def _lopsided(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
         """Student's interval, with fewer degrees of freedom on a side that a few units decide."""
-        subset, below, above = self.subset, [self.subset.degrees], [self.subset.degrees]
-        if subset.grouped:
-            # If the largest groups happen to err little, the loss and its error are both too low.
-            (below if found.metric.sign > 0 else above).append(variance_degrees(self.tally[WEIGHT]))
+        subset, below, above = self.subset, [float(found.degrees[0])], [float(found.degrees[0])]
         if kind.long_tail:
             apart = np.nan_to_num(self.tally[kind.cells[0]] - found.value * self.tally[WEIGHT])
             if apart.any():
@@ -308,7 +302,12 @@ class IntervalEstimator:
         if kind.if_rare and subset.row_counts.class_carrying.min() < RARE_CLASS:
             return self._with_a_rare_class(found, kind.if_rare)
         plain = self._lopsided(found, kind)
-        if subset.n_units < _FEWEST_TO_STUDENTISE or subset.has_heavy_rows or np.isnan(plain.low).all():
+        if (
+            subset.grouped
+            or subset.has_heavy_rows
+            or subset.n_units < _FEWEST_TO_STUDENTISE
+            or np.isnan(plain.low).all()
+        ):
             return plain
         # The delta method gives each resample its own standard error, from the cells' products.
         sizes = [np.abs(self.tally[cell]).sum() or 1.0 for cell in kind.cells]
@@ -339,7 +338,7 @@ class IntervalEstimator:
         )
         if ends is None:
             return plain
-        if subset.grouped or kind.long_tail:  # resamples know nothing of the large units that the sample lacks
+        if kind.long_tail:  # resamples know nothing of the large units that the sample lacks
             ends = np.minimum(ends[0], plain.low), np.maximum(ends[1], plain.high)
         return Bounds.of(*ends, "bootstrap_t", subset.size)
 

@@ -27,6 +27,7 @@ class Measurement:
     measure: Measure
     size: float = 0.0
     error: float = math.nan  # from the rows alone
+    degrees: float = 0.0
     undefined_resamples: int = 0
     resamples: Array | None = None
     left_out: Array | None = None
@@ -94,7 +95,7 @@ def read_metrics(
     subset: Subset, run: str, metrics: list[MetricSpec], paired: Collection[int] = (), tally: Tally | None = None
 ) -> Measurements:
     """Resamples are kept for the overall values, and for the classes in `paired`."""
-    tally = tally or subset.tally(run)
+    tally, subset = tally or subset.tally(run), subset.for_runs(run)
     values = [value_of(metric, tally) for metric in metrics]
     cells = [cell for metric in metrics for cell in metric.recipe.reads if cell.by_unit and subset.row_counts.carrying]
     evidence = IntervalEstimator(subset, tally, tally.resampled(subset.counts, cells), tally.left_out())
@@ -123,10 +124,11 @@ def _with_replicates(
     measurement: Measurement, found: Replicates, bounds: Bounds, index: int, *, keep: bool
 ) -> Measurement:
     resamples, left_out = found.resamples[:, index], None if found.left_out is None else found.left_out[:, index]
-    uses_resamples = (measurement.measure.method or "").startswith(("bootstrap", "wilson_resampled"))
+    uses_resamples = (measurement.measure.method or "").startswith("bootstrap") or not found.metric.is_smooth
     return replace(
         measurement,
         error=float(found.error[index]),
+        degrees=float(found.degrees[index]),
         undefined_resamples=int((~np.isfinite(resamples)).sum()) if uses_resamples else 0,
         resamples=resamples.copy() if keep else None,
         left_out=left_out.copy() if keep and left_out is not None else None,

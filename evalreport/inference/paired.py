@@ -20,11 +20,10 @@ from evalreport.metrics.declaration import (
     StandardError,
     Studentised,
 )
-from evalreport.metrics.summary import Rows, Summary
+from evalreport.metrics.summary import Rows, Summary, given
 from evalreport.results import Difference
 from evalreport.stats import significance
-from evalreport.stats.errors import satterthwaite
-from evalreport.stats.intervals import critical_value, tango
+from evalreport.stats.intervals import banerjee, critical_value, tango
 from evalreport.truth import Array
 
 D = TypeVar("D", bound=Difference)
@@ -45,7 +44,7 @@ def row_differences(metric: MetricSpec, test: RowTest, other: str) -> Summary[Ar
 
     def of_chunk(rows: Rows) -> Array:
         gaps = np.subtract(test.by_row(rows), rows.peer(other).kept(test.by_row), dtype=float)
-        return np.array([np.count_nonzero(gaps > 0), np.count_nonzero(gaps < 0), gaps @ gaps])
+        return np.array([rows.cases(gaps > 0), rows.cases(gaps < 0), gaps @ given(rows.weighted(gaps))])
 
     return Summary(f"{metric.key} against {other}", of_chunk, after=test.after, peers=(other,))
 
@@ -64,17 +63,42 @@ def compare(first: Measurement, second: Measurement, subset: Subset, *, one_of_m
     difference = number(first.measure.value - second.measure.value)
     if difference is None:
         return Difference(difference=None, no_interval="overflow")
-    subset = subset.for_differences
+    subset = subset.for_runs(first.run, second.run)
     found = _test(first, second, 0.0 if abs(difference) < 1e-14 * scale else difference, scale, subset, one_of_many)
     return _if_diverged(first, second, found, subset) or found
 
 
-def paired_error(first: Measurement, second: Measurement, subset: Subset) -> float:
-    """From the rows alone."""
+def paired_error(first: Measurement, second: Measurement, subset: Subset) -> tuple[float, float]:
+    """From the rows alone, with its degrees of freedom."""
     if first.resamples is None or second.resamples is None:
-        return math.nan
+        return math.nan, 0.0
     left_out = None if first.left_out is None or second.left_out is None else first.left_out - second.left_out
-    return float(subset.standard_error(first.resamples - second.resamples, left_out))
+    error, degrees = subset.for_runs(first.run, second.run).standard_error(first.resamples - second.resamples, left_out)
+    return float(error), float(degrees)
+
+
+def run_errors(first: Measurement, second: Measurement, subset: Subset) -> list[tuple[float, float]]:
+    """What the runs add to the error of a difference, each term with its degrees of freedom.
+
+    A single run is as much a matter of its seed as the other side's runs are, unless it is a fixed artefact.
+    """
+    sides = [side for side in (first, second) if side.run_values is not None]
+    terms = [(side.run_error, float(side.run_degrees)) for side in sides]
+    if len(sides) == 1 and (second if sides[0] is first else first).run not in subset.layout.fixed_models:
+        return [(terms[0][0] * math.sqrt(terms[0][1] + 2), terms[0][1])]
+    if len(sides) == 2 and terms[0][1] == terms[1][1]:  # a pooled t holds for equal counts, whatever the variances
+        return [(math.hypot(terms[0][0], terms[1][0]), 2 * terms[0][1])]
+    return terms
+
+
+def _over_runs(difference: float, terms: list[tuple[float, float]], metric: MetricSpec, level: float) -> Difference:
+    errors, degrees = np.array(terms).T
+    reach, widest = banerjee(errors, degrees, level), metric.bounds[1] - metric.bounds[0]
+    if not math.isfinite(reach):
+        return Difference(difference=difference, no_interval="one_unit" if math.isnan(reach) else "overflow")
+    low, high = max(difference - reach, -widest), min(difference + reach, widest)
+    p_value = significance.banerjee_test(difference, errors, np.maximum(degrees, 1))
+    return Difference(difference=difference, low=low, high=high, p_value=p_value, test="runs")
 
 
 def _test(
@@ -83,27 +107,22 @@ def _test(
     metric, size = first.metric, min(first.size, second.size)
     if lacking := {first.measure.no_interval, second.measure.no_interval} - {None, "no_variation", "overflow"}:
         return Difference(difference=difference, no_interval=min(map(str, lacking)))
-    error, degrees = paired_error(first, second, subset), subset.degrees
+    error, degrees = paired_error(first, second, subset)
     name = "bootstrap" if first.left_out is None else "jackknife"
     if first.run_error or second.run_error:
-        errors = np.array([error * subset.widening, first.run_error, second.run_error])
-        error = float(np.hypot.reduce(errors))
-        degrees = float(
-            satterthwaite((errors / error) ** 2, np.array([degrees, first.run_degrees, second.run_degrees]))
-        )
-        return _t_test(difference, error / subset.widening, degrees, "runs", metric, subset)
+        terms_of_runs = [(error * subset.widening, degrees), *run_errors(first, second, subset)]
+        return _over_runs(difference, terms_of_runs, metric, subset.level)
     is_single = first.run_values is None and second.run_values is None
     if (test := metric.row_test) and subset.independent and is_single:
         ahead, behind, squares = _by_row(first, second, test, subset)
         if test.error:
             # A variance known from a handful of rows needs Student's t on those.
-            error, name, degrees = math.sqrt(squares), test.name, math.inf
-            name, degrees = (f"{name}_t", size - 1) if size < RARE_CLASS else (name, degrees)
+            error, name, degrees = math.sqrt(squares), test.name, size - 1 if size < RARE_CLASS else math.inf
         elif subset.widening == 1:
             return _mcnemar(difference, int(ahead), int(behind), subset)
     if math.isnan(error):
         return Difference(difference=difference, no_interval="one_unit")
-    if _is_plain_rate(metric):
+    if _is_plain_rate(metric) and (not subset.grouped or is_noise(error, scale)):
         return _proportions(difference, error, size, name, subset)
     terms = _term_differences(first, second)
     if is_noise(error, scale):
@@ -115,8 +134,10 @@ def _test(
     kind = metric.recipe.interval
     if isinstance(kind, OfRates) and (unpaired := _near_a_zero_cell(first, second, difference)):
         error = max(error, unpaired / float(subset.critical()))
-    elif subset.grouped and isinstance(kind, StandardError | Picked):
-        degrees = min(degrees, size - 1)  # the lighter class's groups are all that the error is known from
+    elif subset.grouped:
+        if isinstance(kind, StandardError | Picked) and kind.sides:  # known from the lighter class's groups alone
+            sides = kind.sides(subset.tally(first.run).by_unit)
+            degrees = min(degrees, *(np.count_nonzero(subset.by_cluster(side), axis=0).min() - 1 for side in sides))
     elif one_of_many and isinstance(kind, Studentised):
         degrees /= _LONG_TAILS
     elif is_score and name in ("bootstrap", "jackknife") and metric.named.family:

@@ -8,7 +8,6 @@ import numpy as np
 from evalreport.inference.measurements import Measurement, Measurements
 from evalreport.inference.subset import Subset
 from evalreport.results import Measure
-from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import critical_value
 from evalreport.truth import Array
 
@@ -33,7 +32,9 @@ def _mean(runs: list[Measurement], subset: Subset) -> Measurement:
     mean = replace(
         runs[0],
         size=min(run.size for run in runs),
-        error=single if resamples is None else float(subset.standard_error(resamples, left_out)),
+        error=single
+        if resamples is None
+        else float(subset.for_runs(runs[0].run).standard_error(resamples, left_out)[0]),
         undefined_resamples=max(run.undefined_resamples for run in runs),
         resamples=resamples,
         left_out=left_out,
@@ -45,14 +46,8 @@ def _mean(runs: list[Measurement], subset: Subset) -> Measurement:
     # The runs' own intervals know the metric's skew and bounds. Errors that the runs do not share average out of them.
     ends = np.array([(run.measure.low, run.measure.high) for run in runs], float)
     shared = min(1.0, mean.error / single) if single > 0 else 1.0
-    normal = float(critical_value(subset.level))
-    reaches = []
-    for of_rows in np.nan_to_num(np.abs(ends - values[:, None])).mean(axis=0) * shared / normal:
-        error = math.hypot(of_rows, mean.run_error)
-        shares = (np.array([of_rows, mean.run_error]) / error) ** 2 if error else np.ones(2)
-        reaches.append(
-            error * float(critical_value(subset.level, satterthwaite(shares, np.array([1e9, mean.run_degrees]))))
-        )
+    of_rows = np.nan_to_num(np.abs(ends - values[:, None])).mean(axis=0) * shared
+    reaches = np.hypot(of_rows, mean.run_error * critical_value(subset.level, mean.run_degrees))  # as Banerjee's
     low, high = np.clip([value - reaches[0], value + reaches[1]], *mean.metric.bounds).tolist()
     if not 0 < high - low < math.inf:
         return replace(mean, measure=Measure(value=value, no_interval="no_variation" if high == low else "overflow"))

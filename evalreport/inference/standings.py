@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from evalreport.inference.measurements import Measurement, Measurements
-from evalreport.inference.paired import adjust, compare, paired_error
+from evalreport.inference.paired import adjust, compare, paired_error, run_errors
 from evalreport.inference.subset import Subset
 from evalreport.results import Comparison, Resolution, Standing
 from evalreport.stats.intervals import critical_value
@@ -83,8 +83,8 @@ def resolutions(
         if not math.isfinite(detectable := detectable_difference(error, critical)):
             continue
         first, second = (measurements[model][verdict.metric, None] for model in (verdict.best, rival))
-        of_runs = math.hypot(first.run_error, second.run_error)
-        runs_share = (of_runs / math.hypot(of_runs, paired_error(first, second, subset))) ** 2 if of_runs else 0.0
+        of_runs = math.hypot(*(term for term, _ in run_errors(first, second, subset)))
+        runs_share = (of_runs / math.hypot(of_runs, paired_error(first, second, subset)[0])) ** 2 if of_runs else 0.0
         room = ((item.difference or 0) / detectable) ** 2 - runs_share  # more rows shrink only their own share
         times = (1 - runs_share) / room if room > 0 else math.inf
         rows = math.ceil(subset.n * times) if times < _MOST_TIMES_THE_ROWS else None

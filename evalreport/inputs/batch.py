@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evalreport.config.schema import SliceConfig, as_list
+from evalreport.config.schema import BalanceConfig, SliceConfig, as_list
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids, shown_id
 from evalreport.inputs.labels import ClassSet
@@ -32,6 +32,7 @@ class Batch:
     side: Array | None  # each row's index into `SPLITS`; None if all are test rows
     groups: Coded | None = None
     series: Coded | None = None
+    strata: Coded | None = None  # the column whose values get equal weight
     times: Array | None = None
     is_date: bool = False
     test_only: frozenset[str] = frozenset()
@@ -39,8 +40,9 @@ class Batch:
     folds: tuple[FoundSlices, Array] | None = None  # those that fitting made
 
     def take(self, index: Array) -> "Batch":
-        groups, series = (
-            None if names is None else Coded(names.values, names.codes[index]) for names in (self.groups, self.series)
+        groups, series, strata = (
+            None if names is None else Coded(names.values, names.codes[index])
+            for names in (self.groups, self.series, self.strata)
         )
         views = {id(table): table.take(index) for table in (self.table, *self.by_run.values())}
         return replace(
@@ -51,6 +53,7 @@ class Batch:
             side=pick(self.side, index),
             groups=groups,
             series=series,
+            strata=strata,
             times=pick(self.times, index),
         )
 
@@ -103,6 +106,14 @@ def _amounts(job: Job, table: Table, truth: Array, reader: CellReader) -> dict[s
     return amounts
 
 
+def _counts(table: Table, column: str, reader: CellReader) -> Array:
+    values = np.nan_to_num(reader.numbers(table, column, (0, 1e15), "A count is a whole number from 0."))
+    if (broken := values % 1 != 0).any():
+        problem = f"{float(values[broken.argmax()])!r} is no whole number. If these are weights, name them as `weight`."
+        raise table.error(int(broken.argmax()), column, problem)
+    return np.asarray(values, np.int64)
+
+
 def read_batch(
     job: Job,
     task: TaskReader,
@@ -126,20 +137,30 @@ def read_batch(
     for run in job.given_runs:
         with reader.excusing(side != TEST if side is not None and run.key in sources.test_only else None):
             outputs[run.key] = task.read_output(run, sources.by_run[run.key], classes, reader)
-    weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.") if data.weight else None
+    weight, count = None, _counts(main, data.count, reader) if data.count else None
+    if isinstance(data.weight, str):
+        weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.")
     sample = Sample(
-        truth, outputs, np.zeros(len(main), np.int8), weight, amounts=_amounts(job, main, truth.values, reader)
+        truth,
+        outputs,
+        np.zeros(len(main), np.int8),
+        weight,
+        amounts=_amounts(job, main, truth.values, reader),
+        count=count,
     )
     batch = Batch(main, sources.by_run, sample, side, reader.names(main, data.group) if data.group else None)
+    if isinstance(data.weight, BalanceConfig):
+        batch = replace(batch, strata=reader.names(main, data.weight.balance))
     if data.time:
         times, is_date = read_times(main, data.time, date_order)
         reader.record(main, data.time, np.isnan(times))
         batch = replace(batch, series=read_series(main, as_list(data.series), reader), times=times, is_date=is_date)
     if data.fold and side is None:
         reader.names(main, data.fold)
-    complete, dropped = reader.complete_rows()
+    complete, dropped = reader.complete_rows(count)
     batch = replace(batch, test_only=frozenset(sources.test_only), dropped=dropped)
-    return batch if complete is None else batch.take(complete)
+    batch = batch if complete is None else batch.take(complete)
+    return batch if batch.sample.count is None else batch.take(np.flatnonzero(batch.sample.count))
 
 
 def read_folds(table: Table, column: str) -> tuple[FoundSlices, Array]:

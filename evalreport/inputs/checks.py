@@ -70,7 +70,7 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
     job, data, sources, rows = loader.job, loader.job.config.data, aligned.sources, RowHashes()
     # Within one batch, aligning has already refused a repeated id.
     ids = [] if sources.ids is None or loader.wholes else [repeats.sampled_ids(hashed(sources.ids), len(loader))]
-    if test and aligned.start < repeats.MOST_ROWS and not (data.group or data.time or job.case_columns):
+    if test and aligned.start < repeats.MOST_ROWS and not (data.group or data.time or data.count or job.case_columns):
         claimed = job.claimed(test.table)
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)

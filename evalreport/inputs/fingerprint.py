@@ -26,8 +26,8 @@ def fingerprint(task: str, layout: Layout, sample: Sample, ids: Arrow | None, *,
     values, names = (truth.values, names) if layout.has_positive else truth.canonical(names)
     digest.update(json.dumps([task, names]).encode())
     digest.update(np.ascontiguousarray(values, "<f8" if values.dtype.kind == "f" else "<i2").data)
-    if sample.weight is not None:
-        digest.update(np.ascontiguousarray(sample.weight[order], "<f8").data)
+    if sample.total_weight is not None:
+        digest.update(np.ascontiguousarray(sample.total_weight[order], "<f8").data)
     for output in () if has_truth else sample.outputs.values():  # then only the scores tell two data sets apart
         digest.update(np.ascontiguousarray(given(output.prediction)[order], "<f8").data)
     return digest.hexdigest()
@@ -36,8 +36,8 @@ def fingerprint(task: str, layout: Layout, sample: Sample, ids: Arrow | None, *,
 def row_sum(sample: Sample, *, has_truth: bool) -> int:
     """A stream's stand-in: a sum over rows of a hash of each one's truth and weight, so that chunks add up."""
     hashed = sample.truth.hashes() if has_truth else hashes(given(next(iter(sample.outputs.values())).prediction))
-    if sample.weight is not None:
-        hashed = scrambled(hashed ^ np.ascontiguousarray(sample.weight).view(np.uint64))
+    if sample.total_weight is not None:
+        hashed = scrambled(hashed ^ np.ascontiguousarray(sample.total_weight).view(np.uint64))
     return int(hashed.sum())
 
 

@@ -53,7 +53,7 @@ def read_history(
     tested = np.isfinite(starts[:-1])
     if absent := [series.names[code] for code in np.flatnonzero(tested & (np.bincount(codes, minlength=count) == 0))]:
         raise ConfigError(_KEY, f"{table.name} has no rows of the series {examples(absent)}. Add their past.")
-    earlier, uneven = _a_season_earlier(codes, times, season, count)
+    earlier, uneven, span, slack = _a_season_earlier(codes, times, season, count)
     errors = truth - np.append(truth, np.nan)[earlier]
     paired = ~np.isnan(errors)
     owners, errors = codes[paired], errors[paired]
@@ -67,11 +67,15 @@ def read_history(
     )
     gapped = int((uneven & tested).sum())
     gaps = Note(code="uneven_history", params={"count": gapped, "season": season})
-    return History(absolute, squared, season), [note] * bool(flat) + [gaps] * bool(gapped)
+    spans, known = np.zeros((3, count)), np.flatnonzero(~np.isnan(truth))
+    spans[:, codes[known]] = span[known], slack[known], times[known]  # of repeated indices, the last stays
+    recent = known[times[known] >= spans[2, codes[known]] - 2 * span[known]]
+    history = History(absolute, squared, season, codes[recent] + 1j * times[recent], truth[recent], spans)
+    return history, [note] * bool(flat) + [gaps] * bool(gapped)
 
 
-def _a_season_earlier(codes: Array, times: Array, season: int, count: int) -> tuple[Array, Array]:
-    """For rows sorted by series and time, that row or -1; and for each series, whether its times have gaps.
+def _a_season_earlier(codes: Array, times: Array, season: int, count: int) -> tuple[Array, Array, Array, Array]:
+    """For rows sorted by series and time: that row or -1, the series with gaps, a season's length and half a step's.
 
     Counting rows back across a gap would set a Monday against a Sunday. A season lasts the shortest time that its
     steps ever span, which makes five working days a week. Times on no grid at all leave only the count.
@@ -86,11 +90,11 @@ def _a_season_earlier(codes: Array, times: Array, season: int, count: int) -> tu
 
     counted, span = back(season)
     if season == 1:  # the naive forecast is the last value, however old
-        return counted, np.zeros(count, bool)
+        return counted, np.zeros(count, bool), span, span / 2
     slack = back(1)[1] / 2  # months are not all of one length
     found = np.searchsorted(codes + 1j * times, codes + 1j * (times - span - slack))  # complex numbers sort as pairs
     timed = np.where((times[found] < times - span + slack) & (found < rows), found, -1)
     by_count, by_time, differing = (
         np.bincount(codes, held, count) for held in (counted >= 0, timed >= 0, (counted >= 0) & (timed != counted))
     )
-    return np.where((2 * by_time >= by_count)[codes], timed, counted), differing > 0
+    return np.where((2 * by_time >= by_count)[codes], timed, counted), differing > 0, span, slack

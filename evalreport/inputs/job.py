@@ -8,7 +8,7 @@ from pathlib import Path
 from evalreport.config import limits
 from evalreport.config.loading import Origin
 from evalreport.config.paths import is_pattern, named_matches
-from evalreport.config.schema import Config, FileConfig, RunColumn, RunConfig, as_list
+from evalreport.config.schema import BalanceConfig, Config, FileConfig, RunColumn, RunConfig, as_list
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class, offered
 from evalreport.inputs.labels import Classes
@@ -77,7 +77,8 @@ class Job:
         """The main table's columns that `data` and `costs` name, by their key."""
         data = self.config.data
         named = {"truth": self.truth_columns, "split": [data.parts.column] if data.parts else []}
-        named |= {role: as_list(getattr(data, role)) for role in ("id", "weight", "group", "fold", "time", "series")}
+        named |= {role: as_list(getattr(data, role)) for role in ("id", "count", "group", "fold", "time", "series")}
+        named["weight"] = [data.weight.balance] if isinstance(data.weight, BalanceConfig) else as_list(data.weight)
         columns: dict[Key, str] = {}
         for role, names in named.items():
             is_list = isinstance(getattr(data, role), list)

@@ -51,7 +51,7 @@ def repeated_id(table: Table, ids: Arrow, row: int, columns: list[str], count: i
     return table.error(
         row,
         ", ".join(columns),
-        f"{count:,} of the ids are repeated, the first being {_shown(ids[row : row + 1])}. Give each row its own id. "
+        f"{count:,} of the ids are repeated: {_shown(ids[row : row + 1])} is the first. Give each row its own id. "
         "If rows belong together, such as one patient's, name that column as `group`; in a long table, give each model "
         "a `where`.",
     )

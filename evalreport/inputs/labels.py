@@ -69,10 +69,11 @@ class ClassSet:
     display_order: list[int] = field(default_factory=list)
     listed: list[str] | None = None  # the class at each position of a list, where the config says so
     absent: frozenset[str] = frozenset()  # words such as NA, where they mean a missing value
+    strays: frozenset[int] = frozenset()  # the classes that neither the truth nor the config names
 
     @property
-    def key(self) -> tuple[list[str], list[int], frozenset[str]]:
-        return self.classes.names, self.display_order, self.absent
+    def key(self) -> tuple[list[str], list[int], frozenset[str], frozenset[int]]:
+        return self.classes.names, self.display_order, self.absent, self.strays
 
 
 def odd_ones_out(values: Collection[str]) -> list[str]:
@@ -206,6 +207,13 @@ def in_natural_order(classes: Classes) -> Classes:
     if len(classes.names) > limits.CLASSES:
         raise ConfigError(("task",), f"{len(classes.names):,} labels pass the limit of {limits.CLASSES:,} classes.")
     return Classes(sorted(classes.names, key=natural_order))
+
+
+def with_strays(classes: Classes, truth: LabelSet) -> ClassSet:
+    """All that the truth or any model names, sorted."""
+    classes = in_natural_order(classes)
+    every = range(len(classes.names))
+    return ClassSet(classes, list(every), strays=frozenset(every) - set(map(classes.find, truth.values)))
 
 
 def flags(column: LabelColumn) -> Array:

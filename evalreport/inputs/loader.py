@@ -132,7 +132,7 @@ class Loader:
             if len(aligned.sources.main):
                 parts, sliced = self.divide(self.read(aligned))
                 yield self.chunk(codebook, parts, sliced, starts)
-                starts.update({split: len(part.sample) for split, part in parts.items()})
+                starts.update({split: part.sample.n for split, part in parts.items()})
 
     def knowing(self, classes: ClassSet, edges: dict[tuple[str, int], list[float]]) -> "Loader":
         """`edges` are by column and by how many bins of equal count are asked for."""

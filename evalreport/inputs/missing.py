@@ -110,7 +110,8 @@ class CellReader:
         yield
         self._excused = None
 
-    def complete_rows(self) -> tuple[Array | None, Dropped]:
+    def complete_rows(self, count: Array | None) -> tuple[Array | None, Dropped]:
         """The rows to keep, or None for all."""
-        count = int(np.count_nonzero(self._incomplete))
-        return np.flatnonzero(~self._incomplete) if count else None, Dropped(count, len(self._incomplete), self._empty)
+        count = np.ones(len(self._incomplete), np.int8) if count is None else count
+        dropped = Dropped(int(count[self._incomplete].sum()), int(count.sum()), self._empty)
+        return np.flatnonzero(~self._incomplete) if self._incomplete.any() else None, dropped

@@ -20,7 +20,7 @@ from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
 from evalreport.inputs.repeats import Grouping
 from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
 from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import Chunk, Layout, Output, Sample, Slicing, Split, Timeline
+from evalreport.predictions import TRIVIAL, Chunk, History, Layout, Output, Sample, Slicing, Split, Timeline
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
 from evalreport.truth import Array, scrambled
@@ -53,7 +53,7 @@ class Profile:
     rows: Counter[Split] = field(default_factory=Counter)
     shapes: dict[Split, dict[str, Output]] = field(default_factory=dict)
     heaviest: float = 0.0
-    totals: dict[str, Array] = field(default_factory=dict)  # of the test rows' weight and weighted truth
+    totals: Array | float = 0.0  # of the test rows
     zero_or_one: bool = True
     groups: dict[Split, Names] = field(default_factory=dict)
     series: dict[Split, Names] = field(default_factory=dict)
@@ -64,13 +64,15 @@ class Profile:
     dropped: Dropped = field(default_factory=Dropped)
     left_out: Counter[str] = field(default_factory=Counter)
     row_sum: int = 0
+    listed_rows: int = 0
+    strata: dict[tuple[Split, str], Array] = field(default_factory=dict)  # `_totals` for each value that is balanced
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
             self.rows + other.rows,
             other.shapes | self.shapes,
             max(self.heaviest, other.heaviest),
-            merged(self.totals, other.totals),
+            self.totals + other.totals,
             self.zero_or_one and other.zero_or_one,
             merged(self.groups, other.groups),
             merged(self.series, other.series),
@@ -81,6 +83,8 @@ class Profile:
             self.dropped + other.dropped,
             self.left_out + other.left_out,
             self.row_sum + other.row_sum,
+            self.listed_rows + other.listed_rows,
+            merged(self.strata, other.strata),
         )
 
 
@@ -92,11 +96,33 @@ def _without_rows(output: Output) -> Output:
     return output.take(np.zeros(0, np.intp))
 
 
+def _totals(sample: Sample, n_classes: int) -> Array:
+    """The weight, then the weighted truth. In extended precision, since the scale of neither is known yet."""
+    weight = sample.total_weight
+    wide = None if weight is None else weight.astype(np.longdouble)
+    if n_classes:
+        truth = sample.truth.class_totals(n_classes, weight)
+    else:
+        truth = np.asarray(np.sum(sample.truth.values * (1 if wide is None else wide), dtype=np.longdouble))
+    return np.append(np.longdouble(len(sample)) if wide is None else wide.sum(), truth)
+
+
+def _by_stratum(batch: Batch, n_classes: int) -> dict[str, Array]:
+    totals: dict[str, Array] = {}
+    if batch.strata:
+        values, codes = batch.strata
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(values)))[:-1])
+        for value, rows in zip(map(identity, values), members, strict=True):
+            if len(rows):
+                totals[value] = totals.get(value, 0) + _totals(batch.sample.take(rows), n_classes)
+    return totals
+
+
 def profile_batch(
     job: Job, batch: Batch, parts: dict[Split, Batch], sliced: Sliced, n_classes: int, *, streamed: bool
 ) -> Profile:
     profile = Profile(
-        Counter({name: len(part.sample) for name, part in parts.items()}),
+        Counter({name: part.sample.n for name, part in parts.items()}),
         {
             name: {key: _without_rows(output) for key, output in _outputs(name, part).items()}
             for name, part in parts.items()
@@ -116,6 +142,10 @@ def profile_batch(
         is_date=batch.is_date,
         slices={at: found for at, (found, _) in enumerate(sliced)},
         dropped=batch.dropped,
+        listed_rows=len(batch.sample),
+        strata={
+            (name, value): own for name, part in parts.items() for value, own in _by_stratum(part, n_classes).items()
+        },
     )
     if not job.truth_columns:
         marks = (output.prediction for output in batch.sample.outputs.values())
@@ -125,14 +155,6 @@ def profile_batch(
     if (test := parts.get("test")) is None:
         return profile
     sample = test.sample
-    # In extended precision, since neither the weights' scale nor the truth's is known yet.
-    weight = None if sample.weight is None else sample.weight.astype(np.longdouble)
-    truth = (
-        sample.truth.class_totals(n_classes, sample.weight)
-        if n_classes
-        else np.sum(sample.truth.values * (1 if weight is None else weight), dtype=np.longdouble)
-    )
-    totals = {"weight": np.asarray(len(sample) if weight is None else weight.sum()), "truth": np.asarray(truth)}
     firsts: dict[str, float] = {}
     if job.config.data.history and test.series and test.times is not None:
         earliest = np.full(len(test.series.values), np.inf)
@@ -141,7 +163,7 @@ def profile_batch(
             firsts[name] = min(time, firsts.get(name, np.inf))
     return replace(
         profile,
-        totals=totals,
+        totals=_totals(sample, n_classes),
         first_times=firsts,
         row_sum=row_sum(sample, has_truth=bool(job.truth_columns)) if streamed else 0,
     )
@@ -157,6 +179,8 @@ class Codebook:
     timeline: Timeline | None
     periods: Array | None  # of each step
     repeats: Grouping | None
+    history: History | None
+    balance: dict[Split, dict[str, float]]  # the weight of each value of the column that is balanced
 
     def chunk(self, parts: dict[Split, Batch], sliced: Sliced, starts: Counter[Split]) -> Chunk:
         samples = {name: self._sample(name, part, starts[name]) for name, part in parts.items()}
@@ -171,14 +195,29 @@ class Codebook:
         return Chunk(samples, codes)
 
     def _sample(self, name: Split, part: Batch, start: int) -> Sample:
-        stop = start + len(part.sample)
+        sample, outputs, stop = part.sample, _outputs(name, part), start + part.sample.n
+        position = np.arange(start, start + len(sample), dtype=np.int32 if stop < 2**31 else np.int64)
+        series, weight = self.series.codes(part.series) if self.series and part.series else None, sample.weight
+        if part.strata:
+            weight = part.strata.mapped(
+                [self.balance[name].get(identity(one), 0) for one in part.strata.values], 0, float
+            )
+        if (
+            self.history
+            and self.history.season > 1
+            and name == "test"
+            and series is not None
+            and part.times is not None
+        ):
+            outputs[TRIVIAL] = Output(self.history.seasonal_naive(series, part.times), n_features=0)
         return replace(
-            part.sample,
-            outputs=_outputs(name, part),
-            position=np.arange(start, stop, dtype=np.int32 if stop < 2**31 else np.int64),
+            sample,
+            outputs=outputs,
+            weight=weight,
+            position=position if sample.count is None else start + np.cumsum(sample.count) - sample.count,
             group=self.groups.codes(part.groups) if self.groups and part.groups else None,
             step=self.timeline.step_of(part.times) if self.timeline and part.times is not None else None,
-            series=self.series.codes(part.series) if self.series and part.series else None,
+            series=series,
         )
 
 
@@ -193,7 +232,7 @@ def _refuse_emptiness(job: Job, profile: Profile) -> None:
     if not profile.rows["test"]:
         cause = "every test row has a missing value" if profile.dropped.count else "no row matches `where`"
         raise EvalReportError(f"{job.config.data.path or 'data'}: no rows are left, since {cause}.")
-    if not profile.totals["weight"]:
+    if not np.asarray(profile.totals)[0]:
         raise ConfigError(("data", "weight"), "every evaluated row has a weight of 0, so nothing can be measured.")
 
 
@@ -240,6 +279,12 @@ def settle(
             past, flat = history.read_history(job, series, profile.first_times, is_date=profile.is_date)
             notes += flat
     runs = {name: [run.key for run in job.runs if run.model == name] or [name] for name in config.models}
+    totals, heaviest, balance = np.asarray(profile.totals), profile.heaviest, dict[Split, dict[str, float]]()
+    for (split, value), own in profile.strata.items():
+        balance.setdefault(split, {})[value] = float(1 / own[0])
+        heaviest = max(heaviest, balance[split][value])
+    if balance:
+        totals = np.sum([own / own[0] for (split, _), own in profile.strata.items() if split == "test"], axis=0)
     occurring = {name: groups.occurring(names) for name, names in profile.groups.items() if groups}
     if repeated:
         occurring, rows = {"test": np.arange(repeated[0])}, profile.rows["test"]
@@ -250,16 +295,19 @@ def settle(
         runs,
         profile.shapes,
         dict(profile.rows),
-        np.asarray(profile.totals["truth"] / profile.totals["weight"], float),
+        np.asarray(totals[1:] / totals[0], float),
         task.has_positive,
         config.ordered,
         occurring,
-        profile.heaviest if config.data.weight else None,
+        heaviest if config.data.weight else None,
         slicings,
         timeline,
         series.names if series else [],
         past,
         profile.zero_or_one and not job.truth_columns,
+        profile.listed_rows if config.data.count else None,
+        frozenset(name for name, model in config.models.items() if model.report),
+        classes.strays,
     )
     codebook = Codebook(
         groups,
@@ -268,5 +316,7 @@ def settle(
         timeline,
         periods,
         repeated[1] if repeated else None,
+        past,
+        balance,
     )
     return layout, codebook, [*notes, *lookalike_notes(slicings)]

@@ -89,6 +89,19 @@ def read_matrix(source: ByClass, kind: str, classes: Classes, wanted: list[int],
     return values
 
 
+def read_scores(source: ByClass, kind: str, classes: ClassSet, reader: CellReader) -> tuple[Array, frozenset[int]]:
+    """For every class, and which stray ones it has. Those that only another model names get the lowest score."""
+    scored = frozenset(index for index in classes.strays if source.has(classes.classes, index))
+    wanted = [index for index in classes.display_order if index not in classes.strays or index in scored]
+    values = read_matrix(source, kind, classes.classes, wanted, reader)
+    if len(wanted) == len(classes.display_order):
+        return values, scored
+    lowest = 0 if kind == "probability" else np.finfo(np.float32).min
+    every = np.full((len(values), len(classes.display_order)), lowest, values.dtype, order="F")
+    every[:, wanted] = values
+    return every, scored
+
+
 def check_sums(probability: Array, table: Table, classes: Classes) -> None:
     sums = probability.sum(axis=1, dtype=float)
     suspects = np.flatnonzero(np.abs(sums - 1) > 0.011)

@@ -27,7 +27,7 @@ class ValueSample:
         return cls(values[kept], drawn[kept], most)
 
     def __add__(self, other: "ValueSample") -> "ValueSample":
-        return ValueSample.of(np.append(self.values, other.values), np.append(self.lots, other.lots), self.most)
+        return ValueSample.of(np.concatenate([self.values, other.values]), np.append(self.lots, other.lots), self.most)
 
 
 def draw(rows: Rows, values: Array, among: Array | slice, most: int | None) -> ValueSample:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalreport.metrics import bins
 from evalreport.metrics.declaration import POSITIVE, UNBOUNDED, MetricSpec, mean_of
-from evalreport.metrics.summary import Rows, cell, mean_cell
+from evalreport.metrics.row_counts import ROW_COUNTS
+from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived, mean_cell
 from evalreport.truth import Array
 
 BINARY_KINDS = ("true_negative", "false_positive", "false_negative", "true_positive")
@@ -17,6 +19,7 @@ Prices = Mapping[str, float | str]  # a number, or the name of a column
 @dataclass(frozen=True)
 class Costs:
     of: Callable[[Rows, Array, Array], Array]  # each row's cost, for a truth and a prediction
+    cheapest: Summary[Array]  # the one prediction for all rows that costs least
     may_gain: bool = False
 
     def of_rows(self, rows: Rows) -> Array:
@@ -55,12 +58,18 @@ def by_outcome(prices: Prices) -> Costs:
         choices = [_price(rows, prices, kind, 0.0 if may_be_negative(kind) else 1.0) for kind in BINARY_KINDS]
         return np.asarray(np.choose(2 * truth + prediction, np.broadcast_arrays(*choices)), float)
 
-    return Costs(of, _may_gain(prices))
+    def of_both(rows: Rows) -> Array:
+        return np.array([rows.total(of(rows, rows.truth, np.full(len(rows), called))).sum() for called in (0, 1)])
+
+    return Costs(
+        of, Summary("cheapest call", of_both, settle=lambda sums, _: sums.argmin(keepdims=True)), _may_gain(prices)
+    )
 
 
 def by_table(table: Array) -> Costs:
     """True classes are the rows."""
-    return Costs(lambda rows, truth, prediction: table[truth, prediction], bool((table < 0).any()))
+    cheapest = derived("cheapest class", lambda known: np.array([(known[ROW_COUNTS].class_weights @ table).argmin()]))
+    return Costs(lambda rows, truth, prediction: table[truth, prediction], cheapest, bool((table < 0).any()))
 
 
 def by_direction(prices: Prices) -> Costs:
@@ -68,4 +77,13 @@ def by_direction(prices: Prices) -> Costs:
         over, under = (_price(rows, prices, kind, 1.0) for kind in REGRESSION_KINDS)
         return np.asarray(np.where(prediction > truth, over, under) * np.abs(prediction - truth))
 
-    return Costs(of, _may_gain(prices))
+    def priced_truths(rows: Rows) -> bins.ValueSample:
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        sides = [weight * _price(rows, prices, kind, 1.0) for kind in REGRESSION_KINDS]
+        return bins.draw(rows, np.column_stack([rows.truth, *sides]), slice(None), rows.layout.fineness)
+
+    def balance_point(sample: bins.ValueSample, known: Settled) -> Array:
+        truth, over, under = sample.values[np.argsort(sample.values[:, 0])].T
+        return np.asarray(truth[(np.cumsum(over + under) >= under.sum()).argmax(keepdims=True)])
+
+    return Costs(of, Summary("cheapest value", priced_truths, settle=balance_point), _may_gain(prices))

@@ -186,7 +186,12 @@ def _top_share(top: Parameter) -> Summary[float]:
     def of_chunk(rows: Rows) -> tuple[Array, Array, Array, float]:
         weights, count = np.ones(len(rows)) if rows.weight is None else rows.weight, min(int(top.value), len(rows))
         near = rows.score >= np.partition(rows.score, -count)[-count]
-        return highest(rows.score[near], np.ones(near.sum()), weights[near], weights.sum())
+        return highest(
+            rows.score[near],
+            np.ones(near.sum()) if rows.sample.count is None else rows.sample.count[near],
+            weights[near],
+            weights.sum(),
+        )
 
     def merge(first: Any, second: Any) -> Any:
         scores, rows, weights = (np.append(first[at], second[at]) for at in range(3))

@@ -48,7 +48,7 @@ def squared_miss(rows: Rows) -> Array:
     squares = np.zeros(len(rows))
     for index in range(rows.n_classes):
         squares += (rows.probability[:, index].astype(float) - (rows.truth == index)) ** 2
-    return squares / 2 if rows.n_classes < 3 else squares
+    return squares / 2 if len(rows.layout.own_classes(rows.output)) < 3 else squares
 
 
 def _if_of_each_class(name: str, loss: Callable[[Array], Array]) -> Cell:
@@ -75,6 +75,8 @@ RELIABILITY = cell("reliability", _reliability)
 def _reference(name: str) -> Callable[[Rows], float]:
     def value(rows: Rows) -> float:
         function, parts = getattr(sklearn_metrics(), name), list(rows.narrow_spans())
+        if len(rows.layout.own_classes(rows.output)) < min(3, rows.n_classes):  # which scikit-learn would not halve
+            return np.nan
         values = [
             function(
                 part.truth, part.probability.astype(float), sample_weight=part.weight, labels=range(rows.n_classes)

@@ -211,7 +211,7 @@ def top_accuracy(k: int) -> MetricSpec:
     return replace(
         hit_rate("top_accuracy", f"in top {k}", in_top),
         needs="score",
-        applies=lambda layout, output: len(layout.classes) > k,
+        applies=lambda layout, output: len(layout.own_classes(output)) > k,
         condition=f"more than {k} classes",
         reference=reference,
         row_test=None,

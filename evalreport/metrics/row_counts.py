@@ -1,6 +1,6 @@
 """How many rows, how much weight, and which units a subset has. Every other summary may build on this one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,30 +57,30 @@ class RowCounts:
 
 
 def _count(rows: Rows) -> RowCounts:
-    sample, layout, k = rows.sample, rows.layout, rows.n_classes
-    by_class, weight = sample.truth.class_totals(k), None
-    if sample.weight is not None and layout.heaviest:
-        weight = sample.weight / layout.heaviest
-    groups = None
+    sample, layout, k, n = rows.sample, rows.layout, rows.n_classes, rows.sample.n
+    unweighted, by_class = (
+        replace(rows, sample=replace(sample, weight=None)),
+        sample.truth.class_totals(k, sample.count),
+    )
+    weight = sample.weight / layout.heaviest if sample.weight is not None and layout.heaviest else None
+    total, groups = replace(sample, weight=weight).total_weight, None
     if sample.group is not None:
         codes = max((int(occurring[-1]) + 1 for occurring in layout.groups.values()), default=0)
-        groups = np.bincount(sample.group, weight, max(codes, rows.n_units)).astype(float)
-    n = len(rows)
-    if weight is None:
-        in_units = np.bincount(rows.unit, minlength=rows.n_units)
-        return RowCounts(n, n, n, n, 1.0, 1.0, by_class, by_class, by_class.astype(float), in_units, groups)
+        groups = np.bincount(sample.group, total, max(codes, rows.n_units)).astype(float)
+    if weight is None or total is None:
+        return RowCounts(n, n, n, n, 1.0, 1.0, by_class, by_class, by_class.astype(float), unweighted.total(), groups)
     carries = weight > 0
     return RowCounts(
         n,
-        int(carries.sum()),
-        float(weight.sum()),
-        float(weight @ weight),
+        rows.cases(carries),
+        float(total.sum()),
+        float(total @ weight),
         float(weight.min(where=carries, initial=np.inf)),
         float(weight.max(initial=0)),
         by_class,
-        sample.truth.class_totals(k, carries.astype(float)),
-        sample.truth.class_totals(k, weight),
-        np.bincount(rows.unit[carries], minlength=rows.n_units),
+        sample.truth.class_totals(k, unweighted.weighted(carries.astype(float))),
+        sample.truth.class_totals(k, total),
+        unweighted.total(carries),
         groups,
     )
 

@@ -7,6 +7,7 @@ the rows of each *unit* (a row, a group, or a block of either), so its parts add
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import add
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -89,9 +90,9 @@ class Rows:
     def truth(self) -> Array:
         return self.sample.truth.values
 
-    @property
+    @cached_property
     def weight(self) -> Array | None:
-        return self.sample.weight
+        return self.sample.total_weight
 
     @property
     def n_classes(self) -> int:
@@ -139,12 +140,20 @@ class Rows:
 
     def total(self, values: Array | None = None) -> Array:
         """Each unit's weighted sum of `values`, or its weight."""
-        return np.bincount(self.unit, self.weighted(values), self.n_units).astype(float, copy=False)
+        return self._spread(np.bincount(self.unit, self.weighted(values), self.n_units + 1))
 
     def total_by(self, codes: Array, n_codes: int, values: Array | None = None) -> Array:
         """The same, apart for each code: units × codes."""
-        sums = np.bincount(self.unit * n_codes + codes, self.weighted(values), self.n_units * n_codes)
-        return sums.astype(float, copy=False).reshape(self.n_units, n_codes)
+        sums = np.bincount(self.unit * n_codes + codes, self.weighted(values), (self.n_units + 1) * n_codes)
+        return self._spread(sums.reshape(-1, n_codes))
+
+    def _spread(self, sums: Array) -> Array:
+        """What lies in the unit after the last belongs to all units evenly."""
+        return sums[:-1].astype(float, copy=False) if self.sample.count is None else sums[:-1] + sums[-1] / self.n_units
+
+    def cases(self, where: Array) -> int:
+        """How many these rows stand for."""
+        return int(np.count_nonzero(where) if self.sample.count is None else self.sample.count[where].sum())
 
     def binned(self, codes: Array, n_codes: int, values: Array | None = None) -> Array:
         """Each code's weighted sum, over all units."""

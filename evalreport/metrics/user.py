@@ -106,6 +106,8 @@ def declare(metric: Metric, progress: Callable[[str], None]) -> MetricSpec:
 
     def formula(sums: Sums) -> Array:
         parts, layout = sums.tally[_ALL_ROWS], sums.tally.layout
+        if layout.counted_rows:
+            raise EvalReportError(f"the metric {quoted(metric.key)} needs a row for each case. Remove `data.count`.")
         truth, output = map(np.concatenate, zip(*(_arguments(metric, rows, layout) for rows in parts), strict=True))
         unit = np.concatenate([rows.unit for rows in parts])
         weight = None

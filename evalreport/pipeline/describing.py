@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from evalreport.analyses.declaration import Evaluation
 from evalreport.analyses.design import Batches
-from evalreport.config.schema import Config
+from evalreport.config.schema import BalanceConfig, Config
 from evalreport.engine.accumulating import RowFilter
+from evalreport.engine.draws import FEWEST_SERIES
 from evalreport.engine.tallying import Engine
 from evalreport.inputs.loading import Inputs
 from evalreport.metrics.declaration import MetricSpec
@@ -23,8 +24,9 @@ def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> Da
             column=layout.timeline.column,
             is_date=layout.timeline.is_date,
             steps=batches.steps,
-            batches=batches.count,
-            correlation_steps=batches.reach,
+            batches=min(batches.count((model,)) for model in layout.runs),
+            correlation_steps=max(batches.reach((model,)) for model in layout.runs),
+            clustered="groups" if layout.groups else "series" if len(layout.series) >= FEWEST_SERIES else None,
             series=len(layout.series) if config.data.series else None,
             season=layout.history.season if layout.history else None,
         )
@@ -42,6 +44,8 @@ def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> Da
         fold_column=next((next(iter(part.slices[0])) for part in layout.slicings if part.kind == "folds"), None),
         fingerprint=inputs.fingerprint,
         time=time,
+        counted_rows=layout.counted_rows,
+        balanced=config.data.weight.balance if isinstance(config.data.weight, BalanceConfig) else None,
     )
 
 
@@ -107,4 +111,5 @@ def describe(evaluation: Evaluation) -> Iterator[Record]:
         revision=METHODS_REVISION,
         streamed=is_streamed,
         costs=config.costs,
+        trivial="seasonal" if (config.data.season or 1) > 1 else "cheapest" if config.costs is not None else None,
     )

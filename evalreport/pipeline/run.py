@@ -1,16 +1,17 @@
 """One test set, from its loaded rows to its findings."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, get_args, get_origin
 
 from evalreport.analyses import ANALYSES, design
-from evalreport.analyses.declaration import Evaluation
+from evalreport.analyses.declaration import ALL_ROWS, Evaluation
 from evalreport.analyses.plan import make_plan
-from evalreport.analyses.trivial import TRIVIAL
 from evalreport.engine.tallying import Engine
 from evalreport.inputs.loading import Inputs
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.pipeline import describing
+from evalreport.predictions import TRIVIAL
 from evalreport.results import Findings, Record
 from evalreport.tasks.task import Task
 
@@ -28,6 +29,8 @@ def prepare(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[Me
     choices = design.settle_thresholds(engine, rules, plan.costs) if rules else []
     resamples, batches = design.deal(engine, task, plan, config.intervals, config.seed)
     if trivial_output := task.trivial(layout.mean_truth):
+        if plan.costs:
+            trivial_output = replace(trivial_output, prediction=engine.tally(ALL_ROWS)[plan.costs.cheapest])
         engine.design.constants[TRIVIAL] = trivial_output
     return Evaluation(task, inputs, engine, plan, resamples, batches, choices)
 

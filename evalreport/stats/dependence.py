@@ -4,7 +4,8 @@ import numpy as np
 
 from evalreport.truth import Array
 
-FEWEST_BATCHES, MOST_BATCHES = 4, 20
+BATCH_COUNTS = (4, 6, 8, 12, 24)  # each divides the last
+FEWEST_BATCHES, MOST_BATCHES = BATCH_COUNTS[0], BATCH_COUNTS[-1]
 _CORRELATION_TIMES = 10  # in one batch
 
 
@@ -21,4 +22,5 @@ def correlation_time(series: Array) -> float:
 
 def batch_count(steps: int, reach: float) -> int:
     """For the method of batch means (Schmeiser 1982): runs of whole steps whose means are nearly independent."""
-    return min(steps, int(np.clip(steps / (_CORRELATION_TIMES * reach), FEWEST_BATCHES, MOST_BATCHES)))
+    fitting = (count for count in BATCH_COUNTS if count * _CORRELATION_TIMES * reach <= steps)
+    return min(steps, max(fitting, default=FEWEST_BATCHES))

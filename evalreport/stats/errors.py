@@ -1,5 +1,7 @@
 """Standard errors, effective sizes and degrees of freedom. Replicates run along the first axis."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evalreport.truth import Array
@@ -31,6 +33,37 @@ def jackknife_error(left_out: Array) -> Array:
     """From the values with each unit left out (Tukey 1958). A heavy unit cannot hide by pulling the mean to itself."""
     deviations, scale, count = _deviations(left_out)
     return np.asarray(scale * np.sqrt((deviations**2).sum(axis=0) * ratio(count - 1, count * (count > 1))))
+
+
+def cluster_deviations(left_out: Array, shares: Array, clusters: Array, count: int) -> Array:
+    """How far leaving out each cluster of units moves a value, from how far each unit does; NaN for one with no unit.
+
+    `shares` are the units' parts of the weight. It is exact for a mean, and holds to first order for the rest.
+    """
+    rest = (1 - shares).reshape(-1, *[1] * (left_out.ndim - 1)) * np.isfinite(left_out)
+    known = np.where(rest > 0, left_out, 0)
+    moved = (known - ratio((known * rest).sum(axis=0), rest.sum(axis=0))) * rest
+    sums, held = np.zeros((count, *left_out.shape[1:])), np.bincount(clusters, shares, count)
+    np.add.at(sums, clusters, moved)
+    return ratio(sums.T, np.where(held > 0, 1 - held - 1e-12, 0)).T
+
+
+def clustered_error(ways: Sequence[Array]) -> tuple[Array, Array]:
+    """The jackknife's error and its degrees of freedom, from the deviations of clusters that were left out.
+
+    Three ways are two kinds of cluster, then the cells where they cross. The variance is then the sum of the first two
+    less the third, and at least either of them (Cameron, Gelbach and Miller 2011).
+    """
+    errors = np.array([jackknife_error(way) for way in ways])
+    degrees = np.array([np.isfinite(way).sum(axis=0) - 1.0 for way in ways])
+    if len(ways) == 1:
+        return errors[0], degrees[0]
+    scale = np.fmax(errors[0], errors[1])
+    shares = np.nan_to_num(ratio(errors, scale)) ** 2
+    is_crossed = np.isfinite(errors).all(axis=0)
+    total = np.where(is_crossed, np.maximum(shares[0] + shares[1] - shares[2], 1), 1)
+    joint = np.fmax(ratio(total**2, (shares**2 / np.maximum(degrees, 1)).sum(axis=0)), degrees[:2].min(axis=0))
+    return scale * np.sqrt(total), np.where(is_crossed, joint, degrees[:2].max(axis=0))
 
 
 def kish_error(left_out: Array, masses: Array, strata: Array) -> Array:

@@ -17,6 +17,14 @@ def critical_value(level: float, degrees: Array | float | None = None) -> Array:
     return np.asarray(special.ndtri(tail) if degrees is None else special.stdtrit(np.maximum(degrees, 1), tail))
 
 
+def banerjee(errors: Array, degrees: Array, level: float) -> float:
+    """The reach of a sum of independent terms, each at its own degrees of freedom (Banerjee 1961).
+
+    It holds whatever their true variances are. Satterthwaite's falls short when two runs lie close by luck.
+    """
+    return float(np.hypot.reduce(errors * critical_value(level, degrees)))
+
+
 def wilson(share: Array, n: Array, critical: Array) -> Ends:
     """The score interval of a proportion (Wilson 1927)."""
     squared = critical**2

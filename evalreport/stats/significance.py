@@ -23,6 +23,16 @@ def two_sided(statistic: float, degrees: float | None = None) -> float:
     return _as_p(2 * tail)
 
 
+def banerjee_test(difference: float, errors: Array, degrees: Array) -> float:
+    """The p at which Banerjee's interval just reaches zero."""
+    low, high = math.log(SMALLEST_P), 0.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        reach = np.hypot.reduce(errors[errors > 0] * special.stdtrit(degrees[errors > 0], math.exp(middle) / 2))
+        low, high = (low, middle) if abs(reach) < abs(difference) else (middle, high)
+    return _as_p(math.exp(high))
+
+
 def mcnemar(ahead: int, behind: int) -> float:
     """The exact test on the two counts of disagreement (McNemar 1947)."""
     # The regularised beta function is the binomial tail, and takes counts past 2³¹.

@@ -59,6 +59,8 @@ def to_numpy(cells: Arrow) -> Array:
 
 
 def _numpy_view(cells: Arrow) -> Array:
+    if not len(cells) and pa.types.is_integer(cells.type):
+        return np.zeros(0, np.int64)
     if cells.null_count or not len(cells) or not is_numeric(cells.type):
         return np.asarray(cells.to_numpy(zero_copy_only=False))
     if pa.types.is_boolean(cells.type):

@@ -87,7 +87,8 @@ class _Ends:
 
     def units(self) -> Iterator[tuple[int, str]]:
         line, first = self.rows[0]
-        bracketed = all(_UNIT.fullmatch(cell) for cell in first if cell)
+        are_lists = any(_UNIT.fullmatch(self.rows[1][1][at]) for at in self.labels)
+        bracketed = not are_lists and all(_UNIT.fullmatch(cell) for cell in first if cell)
         text_over_numbers = not any(is_number(cell.replace(",", ".")) for cell in first) and any(
             top not in EMPTY and is_number(below) and is_number(bottom) and (at not in self.labels or self.rows[10:])
             for at, (top, below, bottom) in enumerate(zip(first, self.rows[1][1], self.rows[-1][1], strict=True))

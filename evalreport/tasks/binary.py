@@ -47,6 +47,7 @@ class Binary(OneClassARow):
         labels.BINARY_BALANCED_ACCURACY,
         *labels.RATES,
         labels.NPV,
+        labels.SELECTION_RATE,
         labels.MCC,
         labels.KAPPA,
         roc.BINARY_ROC_AUC,
@@ -59,7 +60,6 @@ class Binary(OneClassARow):
     )
     on_request = (
         labels.F_BETA,
-        labels.SELECTION_RATE,
         labels.WITHIN_GRADES,
         *cutoffs.FAMILIES,
         cutoffs.KS,

@@ -19,13 +19,20 @@ from evalreport.inputs.labels import (
     LabelSet,
     classes_in_truth,
     flags,
-    in_natural_order,
     listed_classes,
     missing_words,
     refuse_foreign_labels,
+    with_strays,
 )
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.scores import ByClass, check_sums, read_column, read_matrix, require_by_class, softmax
+from evalreport.inputs.scores import (
+    ByClass,
+    check_sums,
+    read_column,
+    read_scores,
+    require_by_class,
+    softmax,
+)
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, probability, roc
@@ -146,7 +153,7 @@ class Multiclass(OneClassARow):
         classes.include(scored_classes(job, sources, classes))
         if job.config.ordered and not all(map(is_number, classes.names)):
             raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
-        return ClassSet(in_natural_order(classes), list(range(len(classes.names))))
+        return with_strays(classes, truth)
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Labels:
         if (one_hot := _one_hot(job, table)) is None:
@@ -166,15 +173,16 @@ class Multiclass(OneClassARow):
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None
         if isinstance(gives.prediction, str):
             prediction = reader.labels(table, gives.prediction, classes.absent).codes(classes.classes)
+        scored = frozenset[int]()
         if gives.confidence:
             confidence = read_column(table, gives.confidence, "confidence", reader)
             return replace(self.complete(run, classes, prediction, None, None), confidence=confidence)
         if kind:
             source = require_by_class(table, gives.columns[kind], classes, (*run.place, kind))
-            values = read_matrix(source, kind, classes.classes, classes.display_order, reader)
+            values, scored = read_scores(source, kind, classes, reader)
             if kind == "probability":
                 check_sums(values, table, classes.classes)
-        return self.complete(run, classes, prediction, values, kind)
+        return replace(self.complete(run, classes, prediction, values, kind), scored_classes=scored)
 
     def complete(
         self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None

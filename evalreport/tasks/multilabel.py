@@ -1,5 +1,7 @@
 """Any number of labels for each row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalreport.config.rules import check_cut, refuse
@@ -14,11 +16,11 @@ from evalreport.inputs.labels import (
     LabelSet,
     classes_in_truth,
     flags,
-    in_natural_order,
     listed_classes,
+    with_strays,
 )
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.scores import ByClass, read_matrix, require_by_class, sigmoid
+from evalreport.inputs.scores import ByClass, read_scores, require_by_class, sigmoid
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels
@@ -100,8 +102,8 @@ class Multilabel(Task):
             classes = classes_in_truth(found[None])
             classes.include(value for column in found.values() for value in column.values)
             classes.include(scored_classes(job, sources, classes))
-            classes = in_natural_order(classes)
-        refuse(not classes.names, ("data", "truth"), "no row has any label.")
+            refuse(not classes.names, ("data", "truth"), "no row has any label.")
+            return with_strays(classes, found[None])
         return ClassSet(classes, list(range(len(classes.names))), listed)
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> LabelSets:
@@ -120,10 +122,11 @@ class Multilabel(Task):
         elif gives.prediction:
             source = require_by_class(table, gives.prediction, classes, key)
             prediction = _read_flags(table, source.names(classes.classes, classes.display_order), reader)
+        scored = frozenset[int]()
         if kind:
             source = require_by_class(table, gives.columns[kind], classes, (*run.place, kind))
-            values = read_matrix(source, kind, classes.classes, classes.display_order, reader)
-        return self.complete(run, classes, prediction, values, kind)
+            values, scored = read_scores(source, kind, classes, reader)
+        return replace(self.complete(run, classes, prediction, values, kind), scored_classes=scored)
 
     def complete(
         self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None

@@ -58,11 +58,12 @@ class Regression(Task):
     )
     primary = ("rmse", "wql", "winkler")
     headline = ("rmse", "mse", "mae", "r2", "adjusted_r2")
+    loss_against_trivial = "mse"
     row_metrics = ("mae", "wql")
     diagnostics = (
         notes.OVERFLOW,
         notes.IDENTICAL_TO_TRUTH,
-        notes.no_better_than_trivial(("r2",), variant="mean"),
+        notes.NO_BETTER_THAN_TRIVIAL,
         notes.NEGATIVE_R2,
         notes.OUTLIERS,
         forecast_diagnostics.NO_BETTER_THAN_NAIVE,

@@ -49,6 +49,7 @@ class Task(TaskReader):
     headline: ClassVar[tuple[str, ...]] = ()
     diagnostics: ClassVar[Sequence[Diagnostic]] = ()
     sections: ClassVar[tuple[Topic, ...]] = ()
+    loss_against_trivial: ClassVar[str | None] = None
     row_metrics: ClassVar[tuple[str, ...]] = ()  # the first that a model has finds its weak rows, unless `primary` can
 
     def check(self, config: Config) -> None:
