@@ -23,7 +23,8 @@ from evalreport.inputs.arrays import as_config_and_table
 from evalreport.metrics.user import Metric, declare
 from evalreport.pipeline.loading import loaded
 from evalreport.pipeline.run import Progress, find
-from evalreport.report.excerpt import flat_metrics
+from evalreport.report.briefing import briefing_text
+from evalreport.report.flat import flat_metrics
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import fields_of
@@ -64,9 +65,12 @@ class Results(Findings):
         frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=fields_of(self.estimates))
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
-    def to_metrics(self) -> dict[str, float]:
-        """The overall values as a flat mapping, such as `forest/roc_auc` and `forest/roc_auc/low`."""
-        return flat_metrics(self)
+    def to_metrics(self, style: str = "plain") -> dict[str, float]:
+        """The overall values as a flat mapping, such as `forest/roc_auc` and `forest/roc_auc/low`.
+
+        `style="mlflow"` gives distinct keys that MLflow accepts, such as `forest/precision_at_5pct_low`.
+        """
+        return flat_metrics(self, style)
 
     def write(self, directory: PathLike, *, force: bool = False, with_inputs: bool = False) -> Path:
         """Writes the report folder, whole or not at all, and returns its path.
@@ -82,18 +86,17 @@ class Results(Findings):
         page = report_page(View(self), self._source.manifest)
         document = html.escape(render(page, draw_images(page), "html", self._source.templates))
         document = document.replace("href=&quot;#", "href=&quot;about:srcdoc#")
-        return (
-            f'<iframe title="evalreport" sandbox style="width:100%;height:80vh;border:0" srcdoc="{document}"></iframe>'
-        )
+        look = "width:100%;height:80vh;border:0"
+        return f'<iframe title="evalreport" sandbox="allow-scripts" style="{look}" srcdoc="{document}"></iframe>'
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Findings) and dict(self) == dict(other)
 
     def __str__(self) -> str:
-        return verdict_text(View(self))
+        return briefing_text(View(self))
 
     def __repr__(self) -> str:
-        return f"<Results: {self}>"
+        return f"<Results: {verdict_text(View(self))}>"
 
 
 class _SlowProgress:

@@ -320,6 +320,7 @@ class SliceInfo(Record):
     slice: Slice
     n: int
     small: bool
+    positive_share: float | None = None
 
 
 class FoldSummary(Record):

@@ -91,7 +91,7 @@ def test_an_alarming_cell_is_tinted():
 def test_a_template_gets_data_alone_and_a_message_when_it_fails(tmp_path, monkeypatch, template):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "report.html.j2").write_text(template)
-    page = page_of(gallery("g", "alt", partial(dots.history, [("a", Measure(value=1))], "x"), ""))
+    page = page_of(gallery("g", "alt", partial(dots.dots, ["a"], [dots.Series({}, {0: Measure(value=1)})], "x"), ""))
     assert "the template failed" in refusal(render, page, draw_images(page), "html", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["report.html.j2"]
 

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from os import fsencode
 from pathlib import Path
-from urllib.parse import quote
 
 from evalreport.archive import checksums, staging
 from evalreport.archive.folder import read_findings, read_manifest
 from evalreport.errors import EvalReportError
-from evalreport.figures import dots
-from evalreport.report.cells import ABSENT, measure_cell
-from evalreport.report.page import Block, Cell, Page, Section, Table, gallery
+from evalreport.figures import history
+from evalreport.report.cells import ABSENT, in_parts, measure_cell
+from evalreport.report.links import report_link
+from evalreport.report.page import Cell, Figure, Gallery, Image, Page, Paragraph, Section, Table
 from evalreport.report.rendering import draw_images, render
-from evalreport.results import Estimate, Findings
+from evalreport.results import Estimate, Findings, Measure
 from evalreport.version import __version__
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.view import View
@@ -34,6 +33,16 @@ class _Run:
     @property
     def best(self) -> Estimate | None:
         return self.view.estimate(self.view.ranked[0], self.view.primary)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.view.findings.data.fingerprint
+
+    def continues(self, other: "_Run") -> bool:
+        """Whether both rank by one metric, and share their truth or a model."""
+        if (self.view.findings.task, self.view.primary) != (other.view.findings.task, other.view.primary):
+            return False
+        return self.fingerprint == other.fingerprint or not set(self.view.ranked).isdisjoint(other.view.ranked)
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,7 @@ def _gather(folder: Path) -> _Found:
 
 
 def _link(name: str, title: str | None = None) -> Cell:
-    return Cell(title or name, name if title else "", link=f"{quote(fsencode(name))}/report.html")
+    return Cell(title or name, name if title else "", link=report_link(Path("index.html"), Path(name)))
 
 
 def _day(say: Wording, run: _Run) -> str:
@@ -127,7 +136,7 @@ def _row(say: Wording, run: _Run) -> list[Cell]:
     return [
         _link(run.name, findings.title),
         Cell(_day(say, run), f"{run.created:%H:%M}"),
-        Cell(say.task(findings.task)),
+        Cell(say.task(view.kind)),
         _verdict(say, view),
         gates if findings.gates else ABSENT,
         Cell(metric[:1].upper() + metric[1:]),
@@ -142,11 +151,44 @@ def _table(say: Wording, runs: list[_Run], note: str) -> Table:
 
 def _comparable(say: Wording, number: int, runs: list[_Run]) -> Section:
     ranked, metric = sorted(runs, key=lambda run: -run.view.merit(run.best)), _metric_name(say, runs[0])
-    blocks: list[Block] = [_table(say, ranked, say("index.same_truth_note"))]
-    if in_time := [(f"{_day(say, run)} {run.name}", run.best) for run in reversed(runs[:_MOST_PLOTTED]) if run.best]:
-        draw = partial(dots.history, in_time, metric[:1].upper() + metric[1:])
-        blocks.append(gallery(f"history-{number}", say("index.alt", metric=metric), draw, say("index.caption")))
-    return Section(f"truth-{number}", say("index.same_truth", rows=runs[0].view.findings.data.n, metric=metric), blocks)
+    title = say("index.same_truth", rows=runs[0].view.findings.data.n, metric=metric)
+    return Section(f"truth-{number}", title, [_table(say, ranked, say("index.same_truth_note"))])
+
+
+def _histories(runs: list[_Run]) -> list[list[_Run]]:
+    """The runs that continue each other, directly or through others. Both they and the histories keep their order."""
+    groups: list[set[int]] = []
+    for at, run in enumerate(runs):
+        linked = [group for group in groups if any(run.continues(runs[other]) for other in group)]
+        groups = [*(group for group in groups if group not in linked), {at}.union(*linked)]
+    return [[runs[at] for at in sorted(group)] for group in sorted(groups, key=min) if len(group) > 1]
+
+
+def _history(say: Wording, number: int, newest_first: list[_Run]) -> Section:
+    runs, metric = newest_first[:_MOST_PLOTTED][::-1], _metric_name(say, newest_first[0])
+    models: dict[str, dict[int, Measure]] = {}
+    for at, run in reversed(list(enumerate(runs))):  # the newest run's models come first
+        for model in run.view.ranked:
+            if (found := run.view.estimate(model, run.view.primary)) and found.value is not None:
+                models.setdefault(model, {})[at] = found
+    changes = [at for at in range(1, len(runs)) if runs[at].fingerprint != runs[at - 1].fingerprint]
+    labels, axis = [(_day(say, run), run.name) for run in runs], metric[:1].upper() + metric[1:]
+    images = [
+        Image(
+            f"history-{number}-{at}",
+            say("index.alt", metric=metric),
+            partial(
+                history.history, labels, {model: models[model] for model in part}, changes, axis, say("index.change")
+            ),
+        )
+        for at, part in enumerate(in_parts(list(models), history.MOST_MODELS), 1)
+    ]
+    caption = say.sentences(
+        say("index.caption"), say("index.newest", count=len(runs)) if len(runs) < len(newest_first) else None
+    )
+    changed = [Paragraph(say("index.changes", runs=[runs[at].name for at in changes]))] if changes else []
+    figures = [Gallery([Figure(images, caption)])] if images else []
+    return Section(f"history-{number}", say("index.history", metric=metric), [*figures, *changed])
 
 
 def _damaged(say: Wording, damaged: dict[str, list[tuple[str, str]]]) -> Section:
@@ -165,10 +207,12 @@ def _page(found: _Found) -> Page:
     languages = {run.view.say.language for run in found.runs}
     say = Wording(languages.pop() if len(languages) == 1 else "en")
     families: dict[tuple[str, str], list[_Run]] = {}
-    for run in sorted(found.runs, key=lambda run: (run.created.timestamp(), run.name), reverse=True):
-        families.setdefault((run.view.findings.data.fingerprint, run.view.primary), []).append(run)
+    runs = sorted(found.runs, key=lambda run: (run.created.timestamp(), run.name), reverse=True)
+    for run in runs:
+        families.setdefault((run.fingerprint, run.view.primary), []).append(run)
     shared = [family for family in families.values() if family[1:]]
-    sections = [_comparable(say, number, family) for number, family in enumerate(shared, 1)]
+    sections = [_history(say, number, own) for number, own in enumerate(_histories(runs), 1)]
+    sections += [_comparable(say, number, family) for number, family in enumerate(shared, 1)]
     if alone := [family[0] for family in families.values() if not family[1:]]:
         table = _table(say, alone, say("index.others_note") if found.runs[1:] else "")
         sections.append(Section("others", say("index.others" if shared else "index.all"), [table]))
@@ -178,6 +222,7 @@ def _page(found: _Found) -> Page:
     if found.damaged:
         sections.append(_damaged(say, found.damaged))
     subtitle, footer = say("index.count", count=len(found.runs) + len(found.damaged)), f"evalreport {__version__}"
+    sections = [section for section in sections if section.blocks]
     return Page(say.language, say("index.title"), subtitle, footer, say("page.contents"), summary=sections)
 
 

@@ -17,6 +17,11 @@ class Format(StrEnum):
     json = "json"
 
 
+class Style(StrEnum):
+    plain = "plain"
+    mlflow = "mlflow"
+
+
 def index(directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of report folders.")]) -> None:
     """Write index.html and index.md over many reports."""
     from evalreport.archive.index import write_index
@@ -28,13 +33,14 @@ def show(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A report folder.")],
     kind: Annotated[Format, typer.Option("--format", help="json is a flat mapping of values.")] = Format.markdown,
     metrics: Annotated[str, typer.Option(metavar="KEY,...", help="The metrics to show. Default: the headline.")] = "",
+    style: Annotated[Style, typer.Option(help="With json, mlflow gives keys that MLflow accepts.")] = Style.plain,
 ) -> None:
     """Print a report's verdict, gates and headline table."""
     from evalreport.archive.index import read_sound_findings
     from evalreport.report.excerpt import excerpt
 
     keys = [key.strip() for key in metrics.split(",") if key.strip()]
-    text = excerpt(read_sound_findings(directory), kind, keys)
+    text = excerpt(read_sound_findings(directory), kind, keys, style)
     # UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
     sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
 

@@ -6,10 +6,11 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from evalreport.report import alerts, overview
+from evalreport.report.briefing import briefing
+from evalreport.report.gates import gates
 from evalreport.report.layout import data_line
+from evalreport.report.overview import headline
 from evalreport.report.page import Block, Cell, Paragraph, Remarks, Table
-from evalreport.report.verdict import verdict
 from evalreport.text import printable
 from evalreport.wording.view import View
 
@@ -44,11 +45,10 @@ def show_summary(console: Console, view: View) -> None:
     console.print(Text(printable(view.findings.title or view.say("page.title")), "bold"))
     console.print(Text(printable(data_line(view)), "dim"))
     names = min(_NAME_WIDTH, max(map(cell_len, [*map(view.say.name, view.ranked), view.say("column.trivial")])))
-    blocks: list[Block] = [*overview.headline_tables(view, max(1, (console.width - names - 3) // _VALUE_WIDTH))]
-    blocks += [Paragraph(overview.key_to_marks(view), "quiet"), Paragraph(""), *verdict(view).blocks]
-    if notes := alerts.notes(view):
-        blocks += [Paragraph(""), *notes.blocks]
-    if gates := alerts.gates(view):
-        blocks += [Paragraph(""), Paragraph(gates.title, "lead"), *gates.blocks]
+    blocks: list[Block] = [block for part in briefing(view) for block in (Paragraph(""), *part)]
+    blocks += headline(view, max(1, (console.width - names - 3) // _VALUE_WIDTH))
+    if judged := gates(view):
+        tables = [block for block in judged.blocks if isinstance(block, Table)]
+        blocks += [Paragraph(""), Paragraph(view.say("gates.title") if judged.alarm else judged.title, "lead"), *tables]
     for block in (*blocks, Paragraph("")):
         _show(console, block)

@@ -43,7 +43,7 @@ def overlaid(view: View, curves: list[Curve]) -> Figure:
         legend.append((names[curve.model] + value, _key(view, curve.model)))
     titles = (say("curves.false_positive_rate"), say("curves.true_positive_rate"))
     x, y = titles if curves[0].kind == "roc" else (say.heading("recall"), say.heading("precision"))
-    figure, axes = canvas.panel(WIDE, 3.9, x, y, legend=[*legend, (say("curves.chance"), GUIDE)])
+    figure, axes = canvas.panel(WIDE, 3.6, x, y, legend=[*legend, (say("curves.chance"), GUIDE)])
     canvas.unit_axes(axes)
     _draw(view, axes, curves)
     return figure

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from evalreport.figures import canvas
 from evalreport.figures.canvas import EM, WIDE, Canvas, Style
-from evalreport.figures.labels import elide, width, wrap
+from evalreport.figures.labels import width, wrap
 from evalreport.results import Measure
 from evalreport.wording.view import View
 
@@ -117,9 +117,3 @@ def side_by_side(
     ]
     legend = [(names[model], canvas.marker_style(view, model)) for model in view.featured]
     return dots([short[name] + after for name, after in rows], series, view.say.heading(metric), legend=legend)
-
-
-def history(runs: Sequence[tuple[str, Measure]], axis: str) -> Figure:
-    style = {"color": canvas.COLOURS[0], "marker": "o", "linestyle": "none"}
-    series = Series(style, {row: measure for row, (_, measure) in enumerate(runs)})
-    return dots([elide(label, _LABEL_EMS + 4) for label, _ in runs], [series], axis)

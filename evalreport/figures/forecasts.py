@@ -16,17 +16,27 @@ _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def _date_form(times: list[float]) -> str:
+    span = times[-1] - times[0]
+    return "month" if span > 400 * _DAY else "day" if span >= 2 * _DAY else "minute" if span > 300 else "second"
+
+
+def time_name(view: View, time: float, times: list[float]) -> str:
+    """As exactly as tells it from the other `times`."""
+    if view.findings.data.time and view.findings.data.time.is_date:
+        return view.say.date(_EPOCH + timedelta(seconds=time), _date_form(times))
+    return f"{_time_label(view)} = {time:.10g}"
+
+
 def _time_axis(view: View, axes: Axes, times: list[float]) -> None:
     info, span = view.findings.data.time, times[-1] - times[0]
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if info is None or not info.is_date:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=span >= 4))
         return
-    form = "month" if span > 400 * _DAY else "day" if span >= 2 * _DAY else "minute" if span > 300 else "second"
-    step = {"minute": 60, "second": 1}.get(form, _DAY)
+    step = {"minute": 60, "second": 1}.get(_date_form(times), _DAY)
     ticks = np.unique(np.round(np.linspace(times[0] + span / 12, times[-1] - span / 12, 3) / step) * step).tolist()
-    moments = [_EPOCH + timedelta(seconds=tick) for tick in ticks]
-    axes.set_xticks(ticks, [view.say.date(moment, form) for moment in moments])
+    axes.set_xticks(ticks, [time_name(view, tick, times) for tick in ticks])
 
 
 def _time_label(view: View) -> str:

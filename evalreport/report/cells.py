@@ -15,6 +15,7 @@ from evalreport.wording.view import R, View
 T = TypeVar("T")
 ABSENT = Cell("–", quiet=True)
 _ARROWS = {"higher": "\xa0↑", "lower": "\xa0↓", "target": "", "none": ""}
+_MARKS = {"★": "ahead", "☆": "best", "≈": "tied", "▼": "worse", "◆": "different"}
 
 
 def in_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:
@@ -84,6 +85,17 @@ def footnotes(view: View, measures: Iterable[tuple[str, Measure | None]]) -> str
     if most_undefined:
         lines.append(say("table.resamples", count=most_undefined, total=view.findings.settings.resamples))
     return say.sentences(*lines)
+
+
+def legend(view: View, tables: Iterable[Table]) -> str:
+    """What each mark in these tables means."""
+    used = {cell.mark for table in tables for row in table.rows for cell in row}
+    names = _MARKS if view.findings.settings.resamples else _MARKS | {"☆": "untested"}
+    return view.say.sentences(*(view.say(f"mark.{name}") for mark, name in names.items() if mark in used))
+
+
+def with_legend(view: View, table: Table) -> Table:
+    return replace(table, note=view.say.sentences(legend(view, [table]), table.note))
 
 
 def metric_table(

@@ -9,7 +9,7 @@ from evalreport.figures import dots
 from evalreport.report import cells
 from evalreport.report.cells import count_cell, model_cell
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
-from evalreport.results import Confusion
+from evalreport.results import Confusion, Topic
 from evalreport.wording.notation import exact, percent
 from evalreport.wording.view import View
 
@@ -80,7 +80,8 @@ def confusion(view: View) -> Section | None:
         blocks += map(cells.folded_away, _pair_tables(view))
     if data.positive is not None:
         ranked = sorted(matrices, key=lambda item: view.ranked.index(item.model))
-        blocks.append(_outcome_table(view, "column.model", [(model_cell(view, item.model), item) for item in ranked]))
+        rows = [(model_cell(view, item.model), item) for item in ranked]
+        blocks.append(cells.folded_away(_outcome_table(view, "column.model", rows, say("confusion.table"))))
     if blocks and not isinstance(blocks[0], Gallery) and cells.run_note(view):
         blocks.append(Paragraph(cells.run_note(view), "quiet"))
     return Section("confusion", say("confusion.title"), blocks) if blocks else None
@@ -140,6 +141,26 @@ def _classes_to_show(view: View, model: str) -> tuple[list[str], str]:
     occurring = [label for label, count in zip(data.classes, data.class_counts, strict=True) if count]
     worst = sorted(occurring, key=merit)[:_WORST_CLASSES]
     return worst, view.say("classes.worst", count=len(worst), total=len(data.classes), metric=metric)
+
+
+def weakest_class(view: View) -> str | None:
+    """The leading model's, in words."""
+    data, model = view.findings.data, view.ranked[0]
+    if not data.classes or data.positive is not None:
+        return None
+    metric, counts = _class_metric(view, model), dict(zip(data.classes, data.class_counts, strict=True))
+    estimates = (view.estimate(model, metric, label) for label, count in counts.items() if count)
+    found = [item for item in estimates if item and item.value is not None]
+    if len({item.value for item in found}) < 2:
+        return None
+    worst = min(found, key=view.merit)
+    return view.say(
+        "classes.weakest_label" if Topic.LABELS in view.topics else "classes.weakest",
+        model=model,
+        labels=[view.say("list.quoted", text=item.class_) for item in found if item.value == worst.value],
+        metric=metric,
+        value=view.notation(metric, found)(worst.value or 0),
+    )
 
 
 def _class_table(view: View, model: str) -> Table:

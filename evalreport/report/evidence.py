@@ -4,7 +4,16 @@ from functools import partial
 from itertools import combinations
 
 from evalreport.figures import dots
-from evalreport.report.cells import ABSENT, count_cell, difference_cell, folded_away, measure_cell, model_cell, p_cell
+from evalreport.report.cells import (
+    ABSENT,
+    count_cell,
+    difference_cell,
+    folded_away,
+    footnotes,
+    measure_cell,
+    model_cell,
+    p_cell,
+)
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Section, Table, gallery
 from evalreport.results import Comparison
 from evalreport.wording.notation import percent
@@ -100,6 +109,6 @@ def runs(view: View) -> Section | None:
         *map(say, ("runs.sd", "runs.by_seeds", "runs.by_rows")),
     ]
     figure = gallery("runs", say("runs.alt", metric=view.primary), partial(dots.runs, view), say("runs.caption"))
-    return Section(
-        "runs", say("runs.title"), [figure, Table(headers, rows, note=view.if_intervals("runs.shares") or "")]
-    )
+    reasons = footnotes(view, ((view.primary, view.estimate(item.model, view.primary)) for item in found))
+    note = say.sentences(view.if_intervals("runs.shares"), reasons)
+    return Section("runs", say("runs.title"), [figure, Table(headers, rows, note=note)])

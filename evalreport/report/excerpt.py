@@ -2,18 +2,20 @@
 
 import csv
 import io
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.report import alerts, overview
+from evalreport.report import overview
 from evalreport.report.cells import in_parts, metric_heading
+from evalreport.report.flat import flat_json, flat_metrics
+from evalreport.report.gates import gates
 from evalreport.report.latex import latex
-from evalreport.report.page import Block, Cell, Page, Paragraph, Section, Table
+from evalreport.report.notes import titles
+from evalreport.report.page import Cell, Page, Paragraph, Section, Table
 from evalreport.report.rendering import render
 from evalreport.report.verdict import verdict
-from evalreport.results import Findings
+from evalreport.results import Comparison, Findings, Measure
 from evalreport.text import is_formula, is_wide, printable
 from evalreport.wording.view import View
 
@@ -21,17 +23,6 @@ _MOST_COLUMNS_ON_PAPER = 4
 _LETTERS_ON_PAPER, _INTERVAL_WIDTH = 76, 14
 _MOST_COLUMNS_ON_SCREEN = 7
 Row = Sequence[str | float | None]
-
-
-def flat_metrics(findings: Findings) -> dict[str, float]:
-    """Overall test values as `model/metric`, with `/low` and `/high` where there is an interval."""
-    return {
-        f"{item.model}/{item.metric}{suffix}": number
-        for item in findings.estimates
-        if item.class_ is None and item.slice is None and item.split is None
-        for suffix, number in (("", item.value), ("/low", item.low), ("/high", item.high))
-        if number is not None
-    }
 
 
 def _with_headline(findings: Findings, metrics: list[str]) -> Findings:
@@ -59,14 +50,32 @@ def _columns_on_paper(view: View) -> int:
 
 
 def _sections(view: View, most_columns: int) -> list[Section]:
-    blocks: list[Block] = [
-        *overview.headline_tables(view, most_columns),
-        Paragraph(overview.key_to_marks(view), "quiet"),
-    ]
-    codes = dict.fromkeys(note.code for note in view.findings.notes if note.variant != "harmless")
-    if titles := [view.say(f"note.{code}.title") for code in codes]:
-        blocks.append(Paragraph(view.say("excerpt.notes", titles=view.say("list.semicolon").join(titles)), "quiet"))
-    return list(filter(None, [verdict(view), alerts.gates(view), replace(overview.overview(view), blocks=blocks)]))
+    blocks = overview.headline(view, most_columns)
+    if named := titles(view):
+        blocks.append(Paragraph(view.say("excerpt.notes", titles=view.say("list.semicolon").join(named)), "quiet"))
+    return list(filter(None, [verdict(view), gates(view), replace(overview.overview(view), blocks=blocks)]))
+
+
+def _change(view: View, found: Comparison) -> Paragraph:
+    say, direction = view.say, view.metrics[view.primary].direction
+    measure = Measure(value=found.difference, low=found.low, high=found.high)
+    if found.p_adjusted is None:
+        outcome = "untested"
+    elif found.p_adjusted >= 1 - view.findings.settings.level:
+        outcome = "unclear"
+    else:
+        outcome = "better" if ((found.difference or 0) > 0) == (direction == "higher") else "worse"
+    change = view.in_words(measure, view.overall_notation(view.primary), signed=True)
+    text = say(f"excerpt.{outcome}", model=found.model, metric=view.primary, change=change)
+    return Paragraph(text, names=(say.name(found.model),))
+
+
+def _against_baseline(view: View) -> list[Section]:
+    """What a reviewer asks first: what changed, and by how much."""
+    baseline = view.findings.settings.baseline or ""
+    found = (view.comparison(model, baseline) for model in view.featured if model != baseline)
+    changes = [_change(view, item) for item in found if item and item.difference is not None]
+    return [Section("baseline", view.say("excerpt.against", baseline=baseline), [*changes])] if changes else []
 
 
 def _number_rows(view: View) -> list[Row]:
@@ -91,7 +100,7 @@ def _spreadsheet_text(text: str) -> str:
 
 def _tsv(view: View) -> str:
     rows = _number_rows(view)
-    for section in filter(None, [verdict(view), alerts.gates(view)]):
+    for section in filter(None, [verdict(view), gates(view)]):
         rows += [[], [section.title]]
         for block in section.blocks:
             if isinstance(block, Table):
@@ -105,20 +114,20 @@ def _tsv(view: View) -> str:
     return stream.getvalue()
 
 
-def excerpt(findings: Findings, kind: str, metrics: Sequence[str] = ()) -> str:
+def excerpt(findings: Findings, kind: str, metrics: Sequence[str] = (), style: str = "plain") -> str:
     """`kind` is "markdown", "latex", "tsv" or "json". `metrics` stand in for the headline."""
     if metrics:
         findings = _with_headline(findings, list(dict.fromkeys(metrics)))
     if kind == "json":
         kept = [item for item in findings.estimates if not metrics or item.metric in metrics]
-        return (
-            json.dumps(flat_metrics(findings.model_copy(update={"estimates": kept})), ensure_ascii=False, indent=1)
-            + "\n"
-        )
+        return flat_json(flat_metrics(findings.model_copy(update={"estimates": kept}), style))
+    if style != "plain":
+        raise EvalReportError("--style names the keys of --format json. Add that, or leave --style out.")
     view = View(findings)
     if kind == "tsv":
         return _tsv(view)
     if kind == "latex":
         return latex(_sections(view, _columns_on_paper(view)), view.say)
-    page = Page(findings.language, "", "", "", "", summary=_sections(view, _MOST_COLUMNS_ON_SCREEN))
+    sections = [*_against_baseline(view), *_sections(view, _MOST_COLUMNS_ON_SCREEN)]
+    page = Page(findings.language, "", "", "", "", summary=sections)
     return render(page, {}, "md", layout="excerpt").rstrip() + "\n"

@@ -11,6 +11,33 @@ _FAMILIES = ("coverage", "width", "winkler", "pinball", "wql")
 _MOST_METRIC_COLUMNS = 7
 
 
+def _worst_period(view: View) -> str | None:
+    trend = next((item for item in view.findings.trends if item.model == view.ranked[0]), None)
+    if trend is None:
+        return None
+    times = {value: time for time, value in zip(trend.times, trend.values, strict=True) if value is not None}
+    if len(times) < 2:
+        return None
+    worst = max(times) if view.metrics[view.primary].direction == "lower" else min(times)
+    return view.say(
+        "time.worst_period",
+        model=trend.model,
+        count=len(trend.times),
+        time=figures.time_name(view, times[worst], trend.times),
+        metric=view.primary,
+        value=view.overall_notation(view.primary)(worst),
+    )
+
+
+def worst_stretch(view: View) -> str:
+    """The period and the series that went worst, in words."""
+    series = [trace.series for trace in view.findings.traces if trace.series is not None]
+    named = (
+        view.say("time.worst_of_all", model=view.findings.settings.baseline, series=series[0]) if series[1:] else None
+    )
+    return view.say.sentences(_worst_period(view), named)
+
+
 def over_time(view: View) -> Section | None:
     say, findings, blocks = view.say, view.findings, list[Block]()
     if trends := view.of_featured(findings.trends):

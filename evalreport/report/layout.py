@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from evalreport.report import (
-    alerts,
     classification,
     evidence,
     forecasts,
+    gates,
     methods,
     mistakes,
+    notes,
     probabilities,
     subgroups,
     subsets,
@@ -22,7 +23,7 @@ from evalreport.version import __version__
 from evalreport.wording.view import View
 
 Build = Callable[[View], Section | None]
-_OPENING: tuple[Build, ...] = (evidence.evidence, evidence.runs, subsets.training, forecasts.over_time)
+_OPENING: tuple[Build, ...] = (forecasts.over_time, evidence.evidence, evidence.runs, subsets.training)
 _OF_THE_MODELS: dict[str, Build] = {
     Topic.CONFUSION: classification.confusion,
     Topic.CLASSES: classification.by_class,
@@ -47,7 +48,7 @@ def _builders(view: View) -> list[Build]:
 def data_line(view: View) -> str:
     say, findings, data = view.say, view.findings, view.findings.data
     parts = [
-        say.task(findings.task),
+        say.task(view.kind),
         say("data.models", count=len(findings.models)),
         say("data.rows" if data.n_train is None and data.n_validation is None else "data.test_rows", count=data.n),
     ]
@@ -65,9 +66,9 @@ def data_line(view: View) -> str:
 
 
 def report_page(view: View, manifest: Manifest) -> Page:
-    say, gates = view.say, alerts.gates(view)
-    summary = [verdict(view), alerts.notes(view), overview(view)]
-    summary = [gates, *summary] if gates and gates.alarm else [*summary, gates]
+    say, judged = view.say, gates.gates(view)
+    summary = [verdict(view), notes.notes(view), overview(view)]
+    summary = [judged, *summary] if judged and judged.alarm else [*summary, judged]
     sections = [
         *(build(view) for build in _builders(view)),
         methods.methods(view, manifest),

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from evalreport.report.cells import ABSENT, count_cell, model_cell
+from evalreport.report.cells import ABSENT, count_cell, folded_away, model_cell
 from evalreport.report.manifest import Manifest
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.results import METHODS_REVISION
+from evalreport.results import METHODS_REVISION, ThresholdChoice
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
 _SOFTWARE = ("python", "numpy", "scipy", "scikit-learn")
+
+
+def rule_name(view: View, choice: ThresholdChoice) -> str:
+    key = "methods.rule_best" if choice.bar is None else "methods.rule_bar"
+    return view.say(key, metric=choice.rule, bar=choice.bar)
 
 
 def _design(view: View) -> Iterator[str]:
@@ -42,12 +47,7 @@ def _design(view: View) -> Iterator[str]:
             by_label = [say("list.aside", text=exact(cut), aside=label) for label, cut in model.threshold.items()]
             yield say("methods.label_thresholds", model=model.name, thresholds=say.list(by_label, 50))
     if rules := [
-        say(
-            "list.aside",
-            text=say("methods.rule_best" if rule.bar is None else "methods.rule_bar", metric=rule.rule, bar=rule.bar),
-            aside=rule.model,
-        )
-        for rule in findings.threshold_choices
+        say("list.aside", text=rule_name(view, rule), aside=rule.model) for rule in findings.threshold_choices
     ]:
         yield say("methods.rules", count=data.n_validation, rules=say.list(rules, 50))
 
@@ -64,7 +64,7 @@ def _further(view: View) -> Iterator[str]:
         yield say("methods.history", season=findings.data.time.season)
     if findings.segment_search and findings.segment_search.columns:
         yield say("methods.segments", count=len(findings.segment_search.columns))
-    if binned := [say.metric(key) for key, info in view.metrics.items() if info.binned and not info.average]:
+    if binned := view.binned_names():
         yield say("methods.binned", metrics=say.list(binned, 30))
     elif findings.settings.streamed:
         yield say("methods.streamed")
@@ -167,7 +167,8 @@ def provenance(view: View, manifest: Manifest) -> Section:
         say("provenance.dirty" if git.dirty else "provenance.commit", commit=git.commit[:12]) if git else None,
         manifest.rendered_with and say("provenance.rendered", version=manifest.rendered_with),
     )
-    blocks: list[Block] = [Paragraph(text if manifest.verified_source else say("provenance.unverified"))]
+    made = Paragraph(text if manifest.verified_source else say("provenance.unverified"))
+    blocks: list[Block] = []
     if manifest.inputs:
         rows = [
             [
@@ -181,9 +182,8 @@ def provenance(view: View, manifest: Manifest) -> Section:
         blocks.append(Table(headers, rows, text_columns=2))
     versions = say("provenance.versions", versions=", ".join(f"{name} {at}" for name, at in manifest.versions.items()))
     fingerprint = say("provenance.fingerprint", fingerprint=view.findings.data.fingerprint[:12])
-    return Section(
-        "provenance", say("provenance.title"), [*blocks, Paragraph(say.sentences(fingerprint, versions), "quiet")]
-    )
+    blocks.append(Paragraph(say.sentences(fingerprint, versions), "quiet"))
+    return Section("provenance", say("provenance.title"), [made, Details(say("provenance.details"), blocks)])
 
 
 def glossary(view: View) -> Section | None:
@@ -205,4 +205,5 @@ def glossary(view: View) -> Section | None:
         else say("glossary.symbols_regression") * bool(view.findings.residuals)
     )
     headers = list(map(say, ("column.metric", "glossary.formula", "glossary.reading")))
-    return Section("glossary", say("glossary.title"), [Table(headers, rows, note=symbols, text_columns=3)])
+    table = Table(headers, rows, say("glossary.entries", count=len(rows)), symbols, text_columns=3)
+    return Section("glossary", say("glossary.title"), [folded_away(table)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalreport.report.cells import ABSENT, footnotes, in_parts, measure_cell, metric_heading, model_cell
+from evalreport.report.cells import ABSENT, footnotes, in_parts, legend, measure_cell, metric_heading, model_cell
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
 from evalreport.wording.view import View
 
@@ -35,7 +35,7 @@ def _reasons(view: View, metrics: Sequence[str]) -> str:
     return footnotes(view, ((metric, view.estimate(model, metric)) for metric in metrics for model in view.ranked))
 
 
-def headline_tables(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> list[Table]:
+def _headline_tables(view: View, most_columns: int) -> list[Table]:
     tables = []
     for metrics in in_parts(view.findings.settings.headline, most_columns):
         columns = [_column(view, metric) for metric in metrics]
@@ -49,7 +49,7 @@ def headline_tables(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> lis
 def _all_metrics(view: View) -> list[Block]:
     tested = {standing.metric for standing in view.findings.standings}
     columns = {metric: _column(view, metric) for metric in view.metrics if metric in tested}
-    blocks: list[Block] = [
+    tables = [
         Table(
             [view.say("column.metric"), *map(view.say.name, models), view.say("column.trivial")],
             [
@@ -59,15 +59,15 @@ def _all_metrics(view: View) -> list[Block]:
         )
         for models in in_parts(view.ranked, _MOST_MODEL_COLUMNS)
     ]
-    reasons = _reasons(view, list(columns))
-    return [*blocks, Paragraph(reasons, "quiet")] if reasons else blocks
+    key = view.say.sentences(legend(view, tables), view.say("table.arrows"), _reasons(view, list(columns)))
+    return [*tables, Paragraph(key, "quiet")]
 
 
-def key_to_marks(view: View) -> str:
+def _key(view: View, tables: list[Table]) -> str:
     say, findings = view.say, view.findings
     return say.sentences(
         say("table.intervals", level=view.level) if findings.settings.resamples else None,
-        say("table.marks" if findings.settings.resamples else "table.marks_untested") if view.ranked[1:] else None,
+        legend(view, tables),
         say("runs.means") if any(model.runs for model in findings.models) else None,
         say("table.arrows"),
         view.omitted_start and say("table.omitted_start", start=view.omitted_start),
@@ -76,11 +76,14 @@ def key_to_marks(view: View) -> str:
     )
 
 
+def headline(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> list[Block]:
+    """The headline metrics, and the key to their marks."""
+    tables = _headline_tables(view, most_columns)
+    return [*tables, Paragraph(_key(view, tables), "quiet")]
+
+
 def overview(view: View) -> Section:
-    blocks: list[Block] = [
-        *headline_tables(view),
-        Paragraph(key_to_marks(view), "quiet"),
-    ]
+    blocks = headline(view)
     if {standing.metric for standing in view.findings.standings} - set(view.findings.settings.headline):
         blocks.append(Details(view.say("overview.all"), _all_metrics(view)))
     return Section("overview", view.say("overview.title" if view.ranked[1:] else "overview.title_one"), blocks)

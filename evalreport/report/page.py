@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evalreport.figures.canvas import Draw
 from evalreport.wording.catalogue import Wording
@@ -49,7 +49,7 @@ class Paragraph:
 class Remarks:
     kind: ClassVar[str] = "remarks"
     items: list[tuple[str, str]]  # a title and its text
-    evidence: dict[str, str] = field(default_factory=dict)  # for a title, the id of the section that shows it
+    evidence: dict[str, str] = field(default_factory=dict)  # for a title, the id of the section or table that shows it
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ class Table:
     title: str = ""
     note: str = ""
     text_columns: int = 1  # the columns after these hold numbers
+    id: str = ""  # for a link to it
+    sortable: bool = True  # not if a row's meaning depends on the rows above it
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,15 @@ class Details:
     blocks: list["Block"]
 
 
-Block = Paragraph | Remarks | Table | Gallery | Details
+@dataclass(frozen=True)
+class Sliders:
+    """Confusion matrices that follow a threshold. Only the page's script shows them."""
+
+    kind: ClassVar[str] = "sliders"
+    data: dict[str, Any]
+
+
+Block = Paragraph | Remarks | Table | Gallery | Details | Sliders
 
 
 @dataclass(frozen=True)
@@ -124,16 +134,22 @@ class Page:
     summary: list[Section] = field(default_factory=list)  # what comes before the table of contents
     sections: list[Section] = field(default_factory=list)
 
-    def images(self) -> Iterator[Image]:
-        def within(blocks: list[Block]) -> Iterator[Image]:
+    def blocks(self) -> Iterator[Block]:
+        """All of them, the folded ones too."""
+
+        def within(blocks: list[Block]) -> Iterator[Block]:
             for block in blocks:
+                yield block
                 if isinstance(block, Details):
                     yield from within(block.blocks)
-                elif isinstance(block, Gallery):
-                    yield from (image for figure in block.figures for image in figure.images)
 
         for section in (*self.summary, *self.sections):
             yield from within(section.blocks)
+
+    def images(self) -> Iterator[Image]:
+        for block in self.blocks():
+            if isinstance(block, Gallery):
+                yield from (image for figure in block.figures for image in figure.images)
 
 
 def gallery(name: str, alt: str, draw: Draw, caption: str) -> Gallery:

@@ -1,11 +1,13 @@
 """Calibration and thresholds."""
 
+from dataclasses import replace
 from functools import partial
 
 from evalreport.figures import probabilities as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
-from evalreport.results import ThresholdChoice, Thresholds
+from evalreport.report.sliders import sliders
+from evalreport.results import OperatingPoint, ThresholdChoice, Thresholds
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
@@ -35,25 +37,35 @@ def calibration(view: View) -> Section | None:
     return Section("calibration", say("calibration.title"), [diagrams, table])
 
 
+def _chosen_on(view: View, model: str, point: OperatingPoint) -> str:
+    if point.rule != "configured":
+        return view.say("thresholds.test_rows")
+    if any(choice.model == model for choice in view.findings.threshold_choices):
+        return view.say("thresholds.validation_rows")
+    return view.say("confusion.given" if point.threshold is None else "thresholds.fixed")
+
+
 def _operating_points(view: View, found: Thresholds) -> Table:
     say, points = view.say, found.points
-    is_ruled = any(choice.model == found.model for choice in view.findings.threshold_choices)
     leads = [
         [
-            Cell(say("thresholds.by_rule" if is_ruled and point.rule == "configured" else f"thresholds.{point.rule}")),
+            Cell(say(f"thresholds.{point.rule}")),
+            Cell(_chosen_on(view, found.model, point)),
+            Cell(say("thresholds.test_rows")),
             cells.ABSENT if point.threshold is None else Cell(exact(point.threshold)),
         ]
         for point in points
     ]
-    return cells.metric_table(
+    table = cells.metric_table(
         view,
-        [say("thresholds.rule"), say("thresholds.axis")],
+        [say("thresholds.rule"), say("thresholds.chosen_on"), say("thresholds.measured_on"), say("thresholds.axis")],
         leads,
         list(points[0].measures),
         lambda row, metric: points[row].measures[metric],
         say("thresholds.points", model=found.model),
         say("thresholds.optimistic"),
     )
+    return replace(table, text_columns=3)
 
 
 def _choice(view: View, choice: ThresholdChoice) -> str:
@@ -72,18 +84,7 @@ def _choice(view: View, choice: ThresholdChoice) -> str:
     )
     if test is None or test.value is None:
         return chosen
-    write = view.notation(choice.rule, [test])
-    value = (
-        write(test.value)
-        if test.low is None or test.high is None
-        else say(
-            "verdict.with_interval",
-            value=write(test.value),
-            level=view.level,
-            low=write(test.low),
-            high=write(test.high),
-        )
-    )
+    value = view.in_words(test, view.notation(choice.rule, [test]))
     outcome = {None: "thresholds.on_test", True: "thresholds.held", False: "thresholds.not_held"}[choice.held]
     return say.sentences(chosen, say(outcome, value=value))
 
@@ -94,6 +95,7 @@ def thresholds(view: View) -> Section | None:
         return None
     blocks: list[Block] = [
         cells.panels(view, "thresholds", "thresholds.alt", found, figures.rates, say("thresholds.caption")),
+        sliders(view, found),
         *cells.first_open([_operating_points(view, item) for item in found]),
     ]
     if with_costs := [item for item in found if item.cost is not None]:

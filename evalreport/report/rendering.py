@@ -15,8 +15,9 @@ from markupsafe import Markup
 from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError
 from evalreport.figures import canvas
-from evalreport.report.page import Page, Paragraph, Remarks
+from evalreport.report.page import Page, Paragraph, Remarks, Table
 from evalreport.text import is_formula, printable
+from evalreport.wording.catalogue import Wording
 
 # What Markdown or GitHub would act on: inline syntax, the start of a link, and the start of a block.
 _MARKDOWN = re.compile(
@@ -61,6 +62,11 @@ def _inert(text: str) -> str:
     return "\u2060" + text if is_formula(text) else text
 
 
+def _longest_word(text: str) -> int:
+    """In letters. A line may break after a hyphen, and anywhere in Japanese."""
+    return max(map(len, re.split(r"[\s\-\u3000-\u9fff]", text)))
+
+
 def _html_text(value: Any) -> Any:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
@@ -102,6 +108,7 @@ def _plain(value: Any, page: Page) -> Any:
         data["parts"] = value.parts(page.language)
     if isinstance(value, Remarks):
         present = {section.id for section in (*page.summary, *page.sections)}
+        present |= {block.id for block in page.blocks() if isinstance(block, Table)}
         data["evidence"] = {title: target for title, target in value.evidence.items() if target in present}
     return SimpleNamespace(**data, kind=getattr(value, "kind", None))
 
@@ -129,11 +136,17 @@ def render(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"printable": printable, "inert": _inert, "emphasised": _emphasised}
+    environment.filters |= {
+        "printable": printable,
+        "inert": _inert,
+        "emphasised": _emphasised,
+        "longest_word": _longest_word,
+    }
     drawn = {name: _drawn(saved["svg"], folder and f"{folder}/{name}.svg") for name, saved in images.items()}
-    data = _plain(page, page)
+    data, say = _plain(page, page), Wording(page.language)
+    words = {name: say(f"script.{name}") for name in ("copy", "copied", "close", "index", "summary")}
     try:
-        text = environment.get_template(f"{layout}.{kind}.j2").render(page=data, images=drawn)
+        text = environment.get_template(f"{layout}.{kind}.j2").render(page=data, images=drawn, words=words)
         text.encode()  # a template can spell a character that no file can hold
     except Exception as error:
         if templates is None:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalreport.report import cells
+from evalreport.report.base_rates import explaining_shares
 from evalreport.report.cells import count_cell, model_cell, p_cell
+from evalreport.report.fairness import fairness_table
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.report.subsets import by_columns, slice_figure, slice_leads, weakest
+from evalreport.report.subsets import by_columns, marked, slice_figure, slice_leads, weakest
 from evalreport.results import Condition, Gap, Measure, Segment, SliceInfo
 from evalreport.wording.notation import exact, plain
 from evalreport.wording.view import View
@@ -45,27 +47,33 @@ def _segments(view: View) -> list[Segment]:
     return sorted(view.findings.segments, key=lambda segment: view.ranked.index(segment.model))
 
 
+def _gap_in_words(view: View, gap: Gap) -> str:
+    text = view.say(
+        "slices.gap",
+        model=gap.model,
+        metric=gap.metric,
+        slice=view.slice_name(gap.slice or {}, with_columns=True),
+        value=gap.value,
+        other=gap.other,
+        difference=abs(gap.value - gap.other),
+    )
+    if shares := explaining_shares(view, gap):
+        return view.say.sentences(
+            text, view.say("fairness.base_rate", share=shares[0], other=shares[1], metric=gap.metric)
+        )
+    return text
+
+
 def weak_spots(view: View) -> list[tuple[str, str, str]]:
-    """For the top of the page: a title, what was found in words, and the section that shows it."""
+    """For the top of the page: a title, what was found in words, and the section or table that shows it."""
     say, found, gaps = view.say, [], _flagged(view)
     # One for each metric before a second on any, so that a trade of recall for specificity shows both its sides.
     said = list({gap.metric: gap for gap in reversed(gaps) if gap.model == gaps[0].model}.values())
     said = sorted(said, key=gaps.index)[:_MOST_SAID]
     if gaps:
-        sentences = [
-            say(
-                "slices.gap",
-                model=gap.model,
-                metric=gap.metric,
-                slice=view.slice_name(gap.slice or {}, with_columns=True),
-                value=gap.value,
-                other=gap.other,
-                difference=abs(gap.value - gap.other),
-            )
-            for gap in said
-        ]
+        sentences = [_gap_in_words(view, gap) for gap in said]
         more = say("slices.more_gaps", count=len(gaps) - len(said)) if len(gaps) > len(said) else None
-        found.append((say("slices.gap_title"), say.sentences(*sentences, more), "subgroups"))
+        found.append((say("slices.gap_title"), say.sentences(*sentences, more), "clear-gaps"))
     if segments := _segments(view):
         first = segments[0]
         text = say(
@@ -83,28 +91,27 @@ def weak_spots(view: View) -> list[tuple[str, str, str]]:
 
 
 def _overview(view: View, model: str, slices: list[SliceInfo], note: str) -> Iterator[Table]:
-    say, flagged = view.say, [(gap.metric, gap.slice) for gap in _flagged(view) if gap.model == model]
-    metrics = [key for key in view.findings.settings.headline if view.estimate(model, key)]
-    leads = [
-        [replace(name, text=view.slice_name(info.slice, with_columns=True)), count]
-        for info, (name, count) in zip(slices, slice_leads(view, slices), strict=True)
-    ]
+    say, leads = view.say, slice_leads(view, slices, with_columns=True)
+    metrics = [key for key in view.findings.settings.headline if view.estimate(model, key, None, slices[0].slice)]
+    headers, title = [say("slices.slice"), say("column.rows")], say("slices.overview", model=model)
     for part in cells.in_parts(metrics, _MOST_METRIC_COLUMNS):
-        headers = [say("slices.slice"), say("column.rows")]
-        title = say("slices.overview", model=model)
         table = cells.metric_table(
             view, headers, leads, part, lambda row, key: view.estimate(model, key, None, slices[row].slice), title, note
         )
-        for info, row in zip(slices, table.rows, strict=True):
-            for at, key in enumerate(part, len(headers)):
-                if (key, info.slice) in flagged:
-                    row[at] = replace(
-                        row[at],
-                        mark="▼" if view.metrics[key].direction in ("higher", "lower") else "◆",
-                        strong=True,
-                        alarm=True,
-                    )
-        yield table
+        yield cells.with_legend(view, marked(view, table, model, slices, part))
+
+
+def _value_tables(view: View, shown: dict[tuple[str, ...], list[SliceInfo]], note: str) -> Iterator[Block]:
+    """The leading model's in view: its decisions if it makes binary ones, and else the headline metrics."""
+    slices = [info for own in shown.values() for info in own]
+    decisions = [fairness_table(view, model, shown, note) for model in view.featured]
+    headlines = [list(_overview(view, model, slices, note)) for model in view.featured]
+    by_model = [[table] if table else own for table, own in zip(decisions, headlines, strict=True)]
+    yield from by_model[0]
+    if others := [table for own in by_model[1:] for table in own]:
+        yield Details(view.say("slices.other_models"), [*others])
+    if rest := [table for decided, own in zip(decisions, headlines, strict=True) if decided for table in own]:
+        yield Details(view.say("slices.headline"), [*rest])
 
 
 def _cut_note(view: View, count: int) -> str | None:
@@ -117,7 +124,7 @@ def _gap_table(view: View, tested: int) -> Iterator[Block]:
         [
             Cell(view.slice_name(gap.slice or {}, with_columns=True)),
             model_cell(view, gap.model),
-            Cell(say.heading(gap.metric)),
+            Cell(say.heading(gap.metric), say("fairness.base_rate_short") if explaining_shares(view, gap) else ""),
             *(Cell(view.overall_notation(gap.metric)(value)) for value in (gap.value, gap.other)),
             cells.difference_cell(view, gap.metric, gap),
             p_cell(gap.p_adjusted),
@@ -135,7 +142,7 @@ def _gap_table(view: View, tested: int) -> Iterator[Block]:
             "column.p_adjusted",
         )
         note = say.sentences(say("slices.worse_note", count=tested), _cut_note(view, len(gaps)))
-        yield cells.folded_away(Table(list(map(say, headers)), rows, say("slices.worse"), note, 3))
+        yield cells.folded_away(Table(list(map(say, headers)), rows, say("slices.worse"), note, 3, id="clear-gaps"))
 
 
 def _baseline_table(view: View) -> Iterator[Block]:
@@ -155,9 +162,8 @@ def _baseline_table(view: View) -> Iterator[Block]:
         headers = list(map(say, ("slices.slice", "column.model", "column.difference", "column.p_adjusted")))
         untested = view.if_intervals("slices.untested") if any(item.p_adjusted is None for item in found) else None
         note = say.sentences(view.if_intervals("slices.against_note"), untested, _cut_note(view, len(found)))
-        yield cells.folded_away(
-            Table(headers, rows, say("slices.against", baseline=found[0].against, metric=view.primary), note, 2)
-        )
+        title = say("slices.against", baseline=found[0].against, metric=view.primary)
+        yield cells.folded_away(Table(headers, rows, title, note, 2, id="within-subgroups"))
 
 
 def _spread_tables(view: View) -> Iterator[Block]:
@@ -179,14 +185,9 @@ def _spread_tables(view: View) -> Iterator[Block]:
         )
         for part in cells.in_parts(view.findings.settings.headline, _MOST_METRIC_COLUMNS)
     ]
-    fairness = say("slices.spreads_note") * (view.findings.data.positive is not None)
-    yield Details(
-        say("slices.spreads"),
-        [
-            *tables,
-            Paragraph(say.sentences(fairness, view.if_intervals("slices.spreads_interval")), "quiet"),
-        ],
-    )
+    if note := view.if_intervals("slices.spreads_interval"):
+        tables.append(Paragraph(note, "quiet"))
+    yield Details(say("slices.spreads"), tables)
 
 
 def _shown(view: View, slices: list[SliceInfo]) -> tuple[list[SliceInfo], str]:
@@ -205,12 +206,10 @@ def subgroups(view: View) -> Section | None:
     shown = {columns: _shown(view, slices) for columns, slices in grouped.items()}
     slices = [info for own, _ in shown.values() for info in own]
     tested = sum(gap.p_adjusted is not None for gap in view.findings.slice_gaps)
-    marks = say("slices.marks") if _flagged(view) else say("slices.none_worse", count=tested) if tested else None
+    none_worse = say("slices.none_worse", count=tested) if tested and not _flagged(view) else None
     small = say("slices.small_note") if any(info.small for info in slices) else None
-    note = say.sentences(marks, small, *dict.fromkeys(cut for _, cut in shown.values()))
-    blocks: list[Block] = [*_overview(view, view.featured[0], slices, note)]
-    if others := [table for model in view.featured[1:] for table in _overview(view, model, slices, "")]:
-        blocks.append(Details(say("slices.other_models"), [*others]))
+    note = say.sentences(none_worse, small, *dict.fromkeys(cut for _, cut in shown.values()))
+    blocks = list(_value_tables(view, {columns: own for columns, (own, _) in shown.items()}, note))
     blocks += [*_gap_table(view, tested), *_baseline_table(view), *_spread_tables(view)]
     figures: list[Block] = []
     for number, (columns, (own, _)) in enumerate(shown.items(), 1):

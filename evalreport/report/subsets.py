@@ -1,6 +1,8 @@
 """Training against test, folds, and what tables of slices share."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from evalreport.figures import dots
@@ -77,9 +79,24 @@ def slice_figure(view: View, name: str, slices: list[SliceInfo], alt: str, capti
     return gallery(name, alt, draw, view.say.sentences(caption, cells.leading_note(view)))
 
 
-def slice_leads(view: View, slices: list[SliceInfo]) -> list[list[Cell]]:
+def slice_leads(view: View, slices: list[SliceInfo], *, with_columns: bool = False) -> list[list[Cell]]:
     small = view.say("slices.small")
-    return [[Cell(view.slice_name(info.slice)), count_cell(info.n, small if info.small else "")] for info in slices]
+    return [
+        [Cell(view.slice_name(info.slice, with_columns=with_columns)), count_cell(info.n, small if info.small else "")]
+        for info in slices
+    ]
+
+
+def marked(view: View, table: Table, model: str, slices: list[SliceInfo], metrics: Sequence[str]) -> Table:
+    """Marks the clear gaps in a table that has a row for each slice, and ends in a column for each metric."""
+    flagged = [(gap.metric, gap.slice) for gap in view.findings.slice_gaps if gap.flagged and gap.model == model]
+    rows = [list(row) for row in table.rows]
+    for info, row in zip(slices, rows, strict=True):
+        for at, metric in enumerate(metrics, -len(metrics)):
+            if (metric, info.slice) in flagged:
+                mark = "▼" if view.metrics[metric].direction in ("higher", "lower") else "◆"
+                row[at] = replace(row[at], mark=mark, strong=True, alarm=True)
+    return replace(table, rows=rows)
 
 
 def _models_table(view: View, first: str, slices: list[SliceInfo], note: str) -> Table:

@@ -1,6 +1,10 @@
 """The verdict in plain words."""
 
+from evalreport.report.classification import weakest_class
+from evalreport.report.forecasts import worst_stretch
+from evalreport.report.methods import rule_name
 from evalreport.report.page import Block, Paragraph, Section
+from evalreport.results import Resolution
 from evalreport.wording.view import View
 
 _MOST_DETAILED = 2
@@ -10,6 +14,8 @@ def verdict(view: View) -> Section:
     say, findings = view.say, view.findings
     scope = "verdict.scope_runs" if any(model.runs for model in findings.models) else "verdict.scope"
     blocks: list[Block] = [Paragraph(verdict_text(view), "lead", (*view.ranked, *map(say.name, view.ranked)))]
+    if text := say.sentences(weakest_class(view), worst_stretch(view), _different_rules(view)):
+        blocks.append(Paragraph(text))
     if text := say.sentences(*_what_a_tie_leaves_open(view), view.if_intervals(scope)):
         blocks.append(Paragraph(text, "quiet"))
     return Section("verdict", say("verdict.title"), blocks)
@@ -22,9 +28,32 @@ def _what_a_tie_leaves_open(view: View) -> list[str]:
     found = min(view.findings.resolutions, key=lambda item: view.ranked.index(item.against))
     say, write = view.say, view.overall_notation(view.primary)
     detectable = say("verdict.detectable", difference=write(found.detectable), model=found.against)
-    if found.rows_needed is None:
-        return [detectable, say("verdict.runs_needed" if view.findings.run_spreads else "verdict.never_settled")]
-    return [detectable, say("verdict.rows_needed", count=int(float(f"{found.rows_needed:.2g}")))]
+    return [detectable, _what_would_settle(view, found)]
+
+
+def _what_would_settle(view: View, tie: Resolution) -> str:
+    say = view.say
+    spreads = [item for item in view.findings.run_spreads if item.model in (tie.model, tie.against)]
+    if tie.rows_needed is None:
+        return say("verdict.runs_needed" if spreads else "verdict.never_settled")
+    rows = int(float(f"{tie.rows_needed:.2g}"))
+    if not spreads:
+        return say("verdict.rows_needed", count=rows)
+    noisiest = max(spreads, key=lambda item: item.share_of_runs or 0)
+    if (noisiest.share_of_runs or 0) > 0.5:
+        return say("verdict.runs_first", model=noisiest.model, share=noisiest.share_of_runs, count=rows)
+    return say("verdict.rows_first", count=rows)
+
+
+def _different_rules(view: View) -> str | None:
+    say, findings = view.say, view.findings
+    chosen = {choice.model: rule_name(view, choice) for choice in findings.threshold_choices}
+    deciding = {confusion.model for confusion in findings.confusions}
+    by_rule: dict[str, list[str]] = {}
+    for model in filter(deciding.__contains__, view.ranked):
+        by_rule.setdefault(chosen.get(model, say("verdict.given_rule")), []).append(model)
+    rules = [say("list.aside", text=rule, aside=say.list(models)) for rule, models in by_rule.items()]
+    return say("verdict.different_rules", rules=rules) if rules[1:] else None
 
 
 def verdict_text(view: View) -> str:
@@ -41,11 +70,7 @@ def _sentences(view: View, best: str) -> list[str]:
     values = {model: found.value for model in view.ranked if (found := view.estimate(model, view.primary))}
     leader = view.estimate(best, view.primary)
     assert leader is not None and leader.value is not None
-    value = write(leader.value)
-    if leader.low is not None and leader.high is not None:
-        value = say(
-            "verdict.with_interval", value=value, level=view.level, low=write(leader.low), high=write(leader.high)
-        )
+    value = view.in_words(leader, write)
     rivals = [model for model in view.ranked if model != best and values[model] is not None]
     level = [model for model in view.ranked if values[model] == leader.value]
     opening = "shared" if level[1:] else view.metrics[view.primary].direction if rivals else "only"

@@ -44,23 +44,40 @@ def remarks(say: Wording, summary: Summary, metric: MetricInfo) -> list[tuple[st
     return [*found, (say("summary.units_title"), say("summary.units"))] if metric.in_target_units else found
 
 
+def _merits(summary: Summary, metric: MetricInfo, data_set: DataSet) -> dict[str, float]:
+    values = np.array([data_set.estimates[model].value for model in summary.mean_ranks])
+    return dict(zip(summary.mean_ranks, merit(metric, values).tolist(), strict=True))
+
+
+def losses(say: Wording, summary: Summary, metric: MetricInfo) -> Paragraph:
+    """Where the model with the best mean rank is beaten, and by which."""
+    best, lost = next(iter(summary.mean_ranks)), dict[str, list[str]]()
+    for data_set in summary.data_sets:
+        merits = _merits(summary, metric, data_set)
+        winner = max(merits, key=merits.__getitem__)
+        if merits[winner] > merits[best]:
+            lost.setdefault(winner, []).append(data_set.name)
+    places = [say("summary.loses_to", model=winner, data_sets=names) for winner, names in lost.items()]
+    if not places:
+        return Paragraph(say("summary.unbeaten", model=best))
+    return Paragraph(say("summary.loses", model=best, places=say("list.semicolon").join(places)))
+
+
 def _value_cells(say: Wording, summary: Summary, metric: MetricInfo, data_set: DataSet) -> dict[str, Cell]:
     found = data_set.estimates
     spans = [(item.value, item.low, item.high) for item in found.values()]
     write = Notation.fitting(spans, in_target_units=metric.in_target_units)
-    merits = merit(metric, np.array([found[model].value for model in summary.mean_ranks]))
-    leaders = [
-        model for model, own in zip(summary.mean_ranks, merits, strict=True) if merits.min() < own == merits.max()
-    ]
+    merits = _merits(summary, metric, data_set)
+    leaders = [model for model, own in merits.items() if min(merits.values()) < own == max(merits.values())]
     # The reasons for a lacking interval are in the data set's own report.
     measures = {model: item.model_copy(update={"no_interval": None}) for model, item in found.items()}
     return {model: measure_cell(say, item, write, strong=model in leaders) for model, item in measures.items()}
 
 
-def _value_tables(say: Wording, summary: Summary, metric: MetricInfo) -> list[Table]:
+def _value_tables(say: Wording, summary: Summary, metric: MetricInfo, links: list[str | None]) -> list[Table]:
     rows = [
-        (Cell(item.name, item.title or ""), count_cell(item.n), _value_cells(say, summary, metric, item))
-        for item in summary.data_sets
+        (Cell(item.name, item.title or "", link=link), count_cell(item.n), _value_cells(say, summary, metric, item))
+        for item, link in zip(summary.data_sets, links, strict=True)
     ]
     mean_ranks = {model: Cell(f"{rank:.2f}", strong=True) for model, rank in summary.mean_ranks.items()}
     rows.append((Cell(say("summary.mean_rank"), strong=True), Cell(""), mean_ranks))
@@ -100,16 +117,21 @@ def _friedman(say: Wording, summary: Summary) -> Paragraph:
     return Paragraph(say("summary.friedman", statistic=found.statistic, degrees=degrees, p=found.p_value))
 
 
-def summary_page(say: Wording, summary: Summary, metric: MetricInfo, metric_name: str) -> Page:
+def summary_page(say: Wording, summary: Summary, metric: MetricInfo, metric_name: str, links: list[str | None]) -> Page:
+    """`links` lead to the data sets' reports."""
     draw = partial(ranks.diagram, summary.mean_ranks, undecided_runs(summary), say("summary.axis"))
     diagram = gallery("ranks", say("summary.alt"), draw, say("summary.caption"))
-    opening: list[Block] = [verdict(say, summary, metric_name), Paragraph(say("summary.scope"), "quiet")]
+    opening: list[Block] = [
+        verdict(say, summary, metric_name),
+        losses(say, summary, metric),
+        Paragraph(say("summary.scope"), "quiet"),
+    ]
     sections = [Section("verdict", say("verdict.title"), opening)]
     if found := remarks(say, summary, metric):
         sections.append(Section("notes", say("notes.title"), [Remarks(found)]))
     sections += [
         Section("ranks", say("summary.ranks"), [diagram, _friedman(say, summary), _pairs(say, summary)]),
-        Section("values", say("summary.values", metric=metric_name), [*_value_tables(say, summary, metric)]),
+        Section("values", say("summary.values", metric=metric_name), [*_value_tables(say, summary, metric, links)]),
     ]
     subtitle = [
         say("summary.data_sets", count=len(summary.data_sets)),

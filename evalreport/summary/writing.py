@@ -5,6 +5,7 @@ from pathlib import Path
 from evalreport.archive import staging
 from evalreport.archive.checksums import is_summary
 from evalreport.errors import EvalReportError
+from evalreport.report.links import report_link
 from evalreport.report.rendering import draw_images, render
 from evalreport.summary import gathering, layout
 from evalreport.summary.comparing import compare
@@ -20,6 +21,14 @@ def _refuse_harm(folders: list[Path], out: Path) -> None:
         raise EvalReportError(f"{out} holds the report of a run, which a summary does not replace. Give a new folder.")
 
 
+def _link(folder: Path, out: Path) -> str | None:
+    """None where the path between them could give away a user's name."""
+    folder, out = folder.resolve(), out.resolve()
+    roots = (root for root in (out.parent, Path.cwd()) if root != root.parent)
+    is_near = any(folder.is_relative_to(root) and out.is_relative_to(root) for root in roots)
+    return report_link(out / "report.html", folder) if is_near else None
+
+
 def write_summary(folders: list[Path], out: Path, key: str | None, language: str | None, *, force: bool) -> list[str]:
     """Writes the folder, and gives the lines to print."""
     staging.refuse_occupied(out, force=force)
@@ -31,7 +40,7 @@ def write_summary(folders: list[Path], out: Path, key: str | None, language: str
     say = Wording(language or (languages.pop() if len(languages) == 1 else "en"))
     # A run knows the names of its own metrics.
     name = View(runs[folders[0]].findings.model_copy(update={"language": say.language})).say.metric(metric.key)
-    page = layout.summary_page(say, summary, metric, name)
+    page = layout.summary_page(say, summary, metric, name, [_link(folder, out) for folder in runs])
     images = draw_images(page)
     contents = {
         "results.json": summary.model_dump_json(indent=1).encode() + b"\n",
@@ -40,4 +49,5 @@ def write_summary(folders: list[Path], out: Path, key: str | None, language: str
     }
     staging.publish(out, contents, force=force)
     remarks = [f"! {title}: {text}" for title, text in layout.remarks(say, summary, metric)]
-    return [layout.verdict(say, summary, name).text, *remarks, say("page.written", path=out / "report.html")]
+    said = [layout.verdict(say, summary, name).text, layout.losses(say, summary, metric).text]
+    return [*said, *remarks, say("page.written", path=out / "report.html")]

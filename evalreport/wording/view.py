@@ -52,6 +52,11 @@ class View:
         self.featured = leading
         self.style = {name: index for index, name in enumerate(name for name in names if name in leading)}
 
+    @property
+    def kind(self) -> str:
+        """What the reader would call the task: numbers predicted over time are a forecast."""
+        return "forecast" if self.findings.traces else self.findings.task
+
     def estimate(
         self, model: str, metric: str, class_: str | None = None, slice_: Slice | None = None, split: str | None = None
     ) -> Estimate | None:
@@ -87,6 +92,18 @@ class View:
 
     def overall_notation(self, metric: str) -> Notation:
         return self.notation(metric, (self.estimate(model, metric) for model in self.ranked))
+
+    def in_words(self, measure: Measure, write: Notation, *, signed: bool = False) -> str:
+        """A value with any interval, for a sentence."""
+        assert measure.value is not None
+        value = write(measure.value, signed=signed)
+        if measure.low is None or measure.high is None:
+            return value
+        low, high = (write(end, signed=signed) for end in (measure.low, measure.high))
+        return self.say("verdict.with_interval", value=value, level=self.level, low=low, high=high)
+
+    def binned_names(self) -> list[str]:
+        return [self.say.metric(key) for key, info in self.metrics.items() if info.binned and not info.average]
 
     def if_intervals(self, key: str, **fields: str) -> str | None:
         """A sentence that is true only when there are intervals."""

@@ -1,33 +1,10 @@
-"""What a reader must not miss: gates and notes."""
-
-from collections import Counter
-from typing import Any
+"""The gates, and why each one failed."""
 
 from evalreport.report.cells import measure_cell
-from evalreport.report.page import Block, Cell, Details, Paragraph, Remarks, Section, Table
-from evalreport.report.subgroups import weak_spots
-from evalreport.results import GateOutcome, Measure, Note
+from evalreport.report.page import Block, Cell, Paragraph, Section, Table
+from evalreport.results import GateOutcome, Measure
 from evalreport.wording.notation import Notation, exact
 from evalreport.wording.view import View
-
-_MOST_OF_A_KIND = 2
-# The section that shows what a note is about.
-_EVIDENCE = {
-    "training": ("overfitting", "group_leak"),
-    "confusion": ("no_better_than_trivial", "imbalance"),
-    "curves": ("inverted_score",),
-    "residuals": ("negative_r2",),
-    "mistakes": ("outliers", "clipped", "diverged"),
-    "calibration": ("miscalibrated",),
-    "thresholds": ("poor_threshold", "bar_missed", "dearer_than_no_model"),
-    "classes": ("undefined_as_zero",),
-    "folds": ("pooled_folds",),
-    "subgroups": ("lookalike_slices", "loses_in_slice"),
-    "coverage": ("coverage_off", "crossing_quantiles", "unshared_quantiles"),
-    "time": ("short_series", "no_better_than_naive"),
-    "runs": ("few_runs", "odd_run"),
-    "evidence": ("small_sample",),
-}
 
 
 def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
@@ -90,39 +67,3 @@ def gates(view: View) -> Section | None:
     ]
     title = say("gates.failed", failed=failed, total=len(judged)) if failed else say("gates.passed")
     return Section("gates", title, blocks, alarm=bool(failed))
-
-
-def _remark(view: View, note: Note) -> tuple[str, str]:
-    fields: dict[str, Any] = {
-        name: [item or view.say("slices.empty") for item in value] if isinstance(value, list) else value
-        for name, value in note.params.items()
-    }
-    if note.slice:
-        fields["slice"] = view.slice_name(note.slice, with_columns=True)
-    text = view.say(f"note.{note.code}.{note.variant or 'text'}", model=note.model, **fields)
-    return view.say(f"note.{note.code}.title"), text
-
-
-def notes(view: View) -> Section | None:
-    found = view.findings.notes
-    weak = weak_spots(view)
-    if not found and not weak:
-        return None
-    codes = list(dict.fromkeys(note.code for note in found))
-    ordered = sorted(
-        found, key=lambda note: (codes.index(note.code), view.ranked.index(note.model) if note.model else -1)
-    )
-    shown, folded, seen = list[tuple[str, str]](), list[tuple[str, str]](), Counter[str]()
-    for note in ordered:
-        seen[note.code] += 1
-        minor = note.variant == "harmless" or (seen[note.code] > _MOST_OF_A_KIND and len(view.ranked) > 3)
-        (folded if minor else shown).append(_remark(view, note))
-    evidence = {view.say(f"note.{code}.title"): section for section, own in _EVIDENCE.items() for code in own}
-    evidence |= {title: section for title, _, section in weak}
-    shown += [(title, text) for title, text, _ in weak]
-    blocks: list[Block] = [Remarks(shown, evidence)] if shown else []
-    if folded:
-        blocks.append(
-            Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [Remarks(folded, evidence)])
-        )
-    return Section("notes", view.say("notes.title"), blocks, alarm="cross_check_failed" in codes)

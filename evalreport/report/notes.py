@@ -1,0 +1,115 @@
+"""The notes: one of each kind, those that would change most first, and the rest folded."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evalreport.report.page import Block, Details, Remarks, Section
+from evalreport.report.subgroups import weak_spots
+from evalreport.results import Note
+from evalreport.wording.view import View
+
+_MOST_SHOWN = 4
+# What a note would change, the gravest first. A code that is not listed counts as changing the choice of model.
+_VALUES, _CHOICE, _CERTAINTY, _USE, _READING, _NOTHING = range(6)
+_STAKES = {
+    _VALUES: (
+        *("cross_check_failed", "identical_to_truth", "group_leak", "inverted_score", "repeated_rows", "diverged"),
+        *("paired_by_position", "rows_dropped", "class_not_in_truth"),
+    ),
+    _CERTAINTY: ("small_sample", "short_series", "few_runs"),
+    _USE: ("miscalibrated", "coverage_off", "crossing_quantiles", "undefined_as_zero"),
+    _READING: (
+        *("imbalance", "clipped", "outliers", "lookalike_slices"),
+        *("flat_history", "uneven_history", "unshared_quantiles"),
+    ),
+}
+# The section or table that shows what a note is about.
+_EVIDENCE = {
+    "training": ("overfitting", "group_leak"),
+    "confusion": ("no_better_than_trivial", "imbalance"),
+    "curves": ("inverted_score",),
+    "residuals": ("negative_r2",),
+    "mistakes": ("outliers", "clipped", "diverged"),
+    "calibration": ("miscalibrated",),
+    "thresholds": ("poor_threshold", "bar_missed", "dearer_than_no_model"),
+    "classes": ("undefined_as_zero",),
+    "folds": ("pooled_folds",),
+    "subgroups": ("lookalike_slices",),
+    "within-subgroups": ("loses_in_slice",),
+    "coverage": ("coverage_off", "crossing_quantiles", "unshared_quantiles"),
+    "time": ("short_series", "no_better_than_naive"),
+    "runs": ("few_runs", "odd_run"),
+    "evidence": ("small_sample",),
+}
+
+
+@dataclass(frozen=True)
+class Remark:
+    title: str
+    text: str
+    evidence: str | None
+    stake: int
+
+
+def _stake(note: Note) -> int:
+    if note.variant == "harmless":
+        return _NOTHING
+    return next((stake for stake, codes in _STAKES.items() if note.code in codes), _CHOICE)
+
+
+def _remark(view: View, note: Note) -> Remark:
+    fields: dict[str, Any] = {
+        name: [item or view.say("slices.empty") for item in value] if isinstance(value, list) else value
+        for name, value in note.params.items()
+    }
+    if note.slice:
+        fields["slice"] = view.slice_name(note.slice, with_columns=True)
+    return Remark(
+        view.say(f"note.{note.code}.title"),
+        view.say(f"note.{note.code}.{note.variant or 'text'}", model=note.model, **fields),
+        next((target for target, codes in _EVIDENCE.items() if note.code in codes), None),
+        _stake(note),
+    )
+
+
+def _merged(view: View, kind: list[Note]) -> Remark:
+    """The first in full, and the other models by name."""
+    first = _remark(view, kind[0])
+    others = list(dict.fromkeys(note.model for note in kind if note.model and note.model != kind[0].model))
+    also = view.say("notes.also", models=others) if others else None
+    return replace(first, text=view.say.sentences(first.text, also))
+
+
+def remarks(view: View) -> tuple[list[Remark], list[Remark]]:
+    """Those that matter, and the rest. One that puts the values in doubt always matters."""
+    kinds: dict[tuple[str, str | None], list[Note]] = {}
+    for note in sorted(view.findings.notes, key=lambda note: view.ranked.index(note.model) if note.model else -1):
+        kinds.setdefault((note.code, note.variant), []).append(note)
+    merged = [*(Remark(*spot, _USE) for spot in weak_spots(view)), *(_merged(view, kind) for kind in kinds.values())]
+    merged.sort(key=lambda remark: remark.stake)
+    shown = [
+        remark
+        for place, remark in enumerate(merged)
+        if remark.stake == _VALUES or (place < _MOST_SHOWN and remark.stake != _NOTHING)
+    ]
+    repeats = [_remark(view, note) for kind in kinds.values() for note in kind[1:]]
+    return shown, [*merged[len(shown) :], *repeats]
+
+
+def titles(view: View) -> list[str]:
+    shown, folded = remarks(view)
+    return list(dict.fromkeys(remark.title for remark in (*shown, *folded) if remark.stake != _NOTHING))
+
+
+def listed(found: list[Remark]) -> Remarks:
+    evidence = {remark.title: remark.evidence for remark in found if remark.evidence}
+    return Remarks([(remark.title, remark.text) for remark in found], evidence)
+
+
+def notes(view: View) -> Section | None:
+    shown, folded = remarks(view)
+    blocks: list[Block] = [listed(shown)] if shown else []
+    if folded:
+        blocks.append(Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [listed(folded)]))
+    alarm = any(note.code == "cross_check_failed" for note in view.findings.notes)
+    return Section("notes", view.say("notes.title"), blocks, alarm) if blocks else None
