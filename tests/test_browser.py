@@ -1,4 +1,4 @@
-"""The page in real Chromium, with no JavaScript and no network."""
+"""The page in real Chromium, with no network: without its script, and with it."""
 
 import html
 import os
@@ -8,13 +8,16 @@ import subprocess
 
 import pytest
 from extremes import LONG, REPORTS
-from playwright.sync_api import sync_playwright
+from helpers import binary_columns, evaluate
+from playwright.sync_api import expect, sync_playwright
 
+import evalreport
 from evalreport.figures import canvas, ranks
 from evalreport.text import is_formula
 
 # Playwright's own probes still run when the page's scripts are off.
 STICKING_OUT = """() => [...document.querySelectorAll('h1, h2, p, li, img, td, th, summary, figcaption')]
+    .filter(e => !e.closest('thead') || e.closest('thead').clientWidth > 1)  // over cards it is not seen
     .filter(e => e.getBoundingClientRect().right > innerWidth || (e.clientWidth && e.scrollWidth > e.clientWidth + 2))
     .map(e => e.outerHTML.slice(0, 150))"""
 CLIPPED_OR_OVERLAPPING = """() => {
@@ -25,6 +28,16 @@ CLIPPED_OR_OVERLAPPING = """() => {
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 0.35 * Math.min(a.height, b.height);
     return texts.filter(([, r], at) => out(r) || texts.slice(at + 1).some(([, s]) => meet(r, s))).map(([text]) => text);
+}"""
+BROKEN_WORDS = """() => {
+    const walker = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT), broken = [];
+    while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
+        const range = new Range();
+        range.setStart(walker.currentNode, word.index);
+        range.setEnd(walker.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+    return broken;
 }"""
 
 
@@ -40,6 +53,16 @@ def browser():
 def page(browser):
     with browser.new_context(java_script_enabled=False, offline=True) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def live(browser):
+    """A page that runs the script, which must not fail."""
+    with browser.new_context(offline=True, permissions=["clipboard-read"]) as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert errors == []
 
 
 @pytest.mark.parametrize("name", REPORTS)
@@ -85,23 +108,28 @@ def test_it_prints_with_its_folded_detail(page, report, name):
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 3
 
 
-def copied(page, selector):
-    """Both flavours of the clipboard, once the element has been selected and copied with the keyboard."""
-    page.evaluate("selector => getSelection().selectAllChildren(document.querySelector(selector))", selector)
-    page.keyboard.press("Control+C")
+def clipboard(page):
+    """Both of its flavours."""
     return page.evaluate("""async () => {
         const [item] = await navigator.clipboard.read();
         return Promise.all(['text/plain', 'text/html'].map(async type => (await item.getType(type)).text()));
     }""")
 
 
-@pytest.mark.parametrize("name", ["binary", "hostile"])
-def test_a_copied_table_keeps_its_rows_and_parts_values_from_intervals(browser, report, name):
-    with browser.new_context(offline=True, permissions=["clipboard-read"]) as context:
-        page = context.new_page()
-        page.goto((report(name) / "report.html").as_uri())
-        rows, columns = (page.locator(f"#overview > table {part}").count() for part in ("tr", "thead th"))
-        plain, markup = copied(page, "#overview > table")
+@pytest.mark.parametrize(
+    ("name", "width", "by"),
+    [("binary", 1280, "keys"), ("hostile", 1280, "button"), ("binary", 390, "keys"), ("binary", 700, "button")],
+)
+def test_a_copied_table_keeps_its_header_and_rows_and_loses_its_marks(live, report, name, width, by):
+    live.set_viewport_size({"width": width, "height": 800})
+    live.goto((report(name) / "report.html").as_uri())
+    rows, columns = (live.locator(f"#overview > table {part}").count() for part in ("tr", "thead th"))
+    if by == "button":
+        live.click("#overview > table .copy")
+    else:
+        live.evaluate("getSelection().selectAllChildren(document.querySelector('#overview > table'))")
+        live.keyboard.press("Control+C")
+    plain, markup = clipboard(live)
     as_text = [line.split("\t") for line in plain.strip("\n").split("\n")]
     as_html = [
         [html.unescape(re.sub("<[^>]*>", "", cell)) for cell in re.findall("<t[hd][ >].*?</t[hd]>", row)]
@@ -111,7 +139,7 @@ def test_a_copied_table_keeps_its_rows_and_parts_values_from_intervals(browser, 
     assert not re.search(r"<br|<div|<p[ >]|<small[^>]*display: block", markup.partition("</table>")[0])
     for table in (as_text, as_html):
         assert [len(row) for row in table] == [columns] * rows
-        assert re.fullmatch(r"[★☆]\s\d\.\d+\s\(\d\.\d+–\d\.\d+\)", table[1][1])
+        assert re.fullmatch(r"\d\.\d+\s\(\d\.\d+–\d\.\d+\)", table[1][1])
         assert not any(is_formula(row[0]) for row in table)
 
 
@@ -123,7 +151,7 @@ def test_print_splits_no_short_table_and_strands_no_heading(page, report, name):
     # Words that take no room mark both ends of whatever must stay on one page.
     count = page.evaluate("""() => {
         const first = e => e.querySelector('td, img, li, p') ?? e, last = e => [...e.querySelectorAll('td')].pop();
-        const pairs = [...document.querySelectorAll('table')].filter(table => table.rows.length <= 12)
+        const pairs = [...document.querySelectorAll('table')].filter(table => table.rows.length <= 25)
             .map(table => [table.caption ?? table.rows[0].cells[0], last(table)]);
         for (const title of document.querySelectorAll('section > h2, summary'))
             pairs.push([title, first(title.nextElementSibling)]);
@@ -150,3 +178,110 @@ def test_the_rank_diagram_holds_many_long_names(page, tmp_path):
     (tmp_path / "ranks.svg").write_bytes(saved["svg"])
     page.goto((tmp_path / "ranks.svg").as_uri())
     assert page.evaluate(CLIPPED_OR_OVERLAPPING) == []
+
+
+def test_a_long_table_repeats_its_header_in_print(page, report):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
+    page.goto((report("30 models with long names") / "report.html").as_uri())
+    page.evaluate("document.querySelector('#overview thead th').textContent = 'Repeated'")
+    run = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(format="A5"), capture_output=True, check=True)
+    assert sum("Repeated" in sheet for sheet in run.stdout.decode().split("\f")) > 1
+
+
+def test_the_default_page_is_short(live, report):
+    live.set_viewport_size({"width": 1280, "height": 800})
+    live.goto((report("binary") / "report.html").as_uri())
+    assert live.evaluate("document.documentElement.scrollHeight") <= 7500
+    assert len(live.inner_text("body").split()) <= 1800
+
+
+@pytest.mark.parametrize("name", ["binary", "hostile", "30 models with long names"])
+def test_what_the_script_adds_fits_a_phone_and_fetches_nothing(live, report, name):
+    requests, address = [], (report(name) / "report.html").as_uri()
+    live.on("request", lambda request: requests.append(request.url))
+    live.set_viewport_size({"width": 390, "height": 800})
+    live.goto(address)
+    live.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    assert live.locator(".copy").count() == live.locator("table").count()
+    assert (live.evaluate("document.documentElement.scrollWidth"), live.evaluate(STICKING_OUT)) == (390, [])
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_slider_moves_the_matrix_and_its_rates(live, tmp_path, weighted):
+    columns, name = binary_columns(0, 300), "</script>'><b>m"
+    columns["w"] = 1 + weighted * (columns["a"] > 0.6)
+    data = {"weight": "w"} if weighted else {}
+    results = evaluate("binary", columns, {name: {"probability": "a"}}, data, intervals={"resamples": 0})
+    live.goto((results.write(tmp_path / "out") / "report.html").as_uri())
+    live.click(".sliders summary")
+    assert (live.inner_text(".sliders legend"), live.inner_text(".sliders label")) == (name, "Threshold 0.5")
+    live.fill(".sliders input", "23")
+    tn, fp, fn, tp = (
+        columns["w"][(columns["y"] == truth) & ((columns["a"] > 0.23) == called)].sum()
+        for truth in (0, 1)
+        for called in (0, 1)
+    )
+    shares = [tn / (tn + fp), fp / (tn + fp), fn / (fn + tp), tp / (fn + tp)]
+    cells = [f"{share:.2%}" for share in shares] if weighted else list(map(str, (tn, fp, fn, tp)))
+    assert live.locator(".matrix b").all_inner_texts() == cells
+    rates = [shares[3], shares[0], tp / (tp + fp), 2 * tp / (2 * tp + fp + fn)]
+    assert live.locator(".sliders dd").all_inner_texts() == [f"{rate:.4f}" for rate in rates]
+
+
+def test_a_long_table_sorts_by_number_and_back(live, report):
+    live.goto((report("tiny scale") / "report.html").as_uri())
+    table = live.locator("#mistakes table").first
+    header, column = table.locator("thead th").last, table.locator("td:last-child")
+    before = column.all_inner_texts()
+    sizes = dict(zip(before, (item.size for item in evalreport.load(report("tiny scale")).mistakes), strict=True))
+    for expected in (sorted(before, key=sizes.get), sorted(before, key=sizes.get, reverse=True), before):
+        header.press("Enter")
+        assert column.all_inner_texts() == expected
+
+
+def test_a_figure_enlarges_and_closes(live, report):
+    live.goto((report("binary") / "report.html").as_uri())
+    image = live.locator("#curves img").first
+    image.click()
+    assert live.locator("dialog img").bounding_box()["width"] > 1.5 * image.bounding_box()["width"]
+    live.keyboard.press("Escape")
+    expect(live.locator("dialog")).to_have_count(0)
+
+
+def test_a_link_opens_the_fold_that_it_leads_into(live, report):
+    live.goto((report("binary") / "report.html").as_uri() + "#glossary")
+    expect(live.locator("#glossary table")).to_be_in_viewport()
+    for _ in range(2):  # the second time, the address does not change
+        live.evaluate("document.querySelector('#clear-gaps').parentNode.open = false")
+        live.click("#notes >> text=Subgroups differ")
+        expect(live.locator("#clear-gaps")).to_be_in_viewport()
+
+
+def test_the_script_and_the_links_work_in_a_notebook(live, report):
+    live.set_content(evalreport.load(report("binary"))._repr_html_())
+    frame = live.frame_locator("iframe")
+    frame.locator("#contents a").last.click()
+    expect(frame.locator("#glossary .copy")).to_be_visible()
+
+
+def test_reports_link_back_to_an_index_that_breaks_no_word(live, run_cli, tmp_path):
+    title = "Hospital readmission prediction, retrospective validation"
+    for seed in range(2):
+        models = {"gradient_boosting": {"prediction": "a"}, "regularised regression": {"prediction": "b"}}
+        columns = binary_columns(seed, 50, shifts=(1, 2))
+        evaluate("regression", columns, models, title=title, intervals={"resamples": 0}).write(f"my runs/#{seed} é")
+    assert (
+        run_cli("summary", "my runs/#0 é", "my runs/#1 é", "--out", "all %")[0] == run_cli("index", "my runs")[0] == 0
+    )
+    for start in ("all %/report.html", "my runs/index.html"):
+        live.goto((tmp_path / start).as_uri())
+        live.locator("tbody a").first.click()
+        expect(live.locator("h1")).to_have_text(title)
+        live.click(".back")
+        expect(live).to_have_url((tmp_path / start).as_uri())
+    live.set_viewport_size({"width": 880, "height": 800})
+    assert live.evaluate(BROKEN_WORDS) == []
+    live.goto((tmp_path / "my runs/#0 é/report.html").as_uri() + "?from=//example.test/index.html")
+    assert live.locator(".back").count() == 0

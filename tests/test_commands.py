@@ -111,11 +111,12 @@ def test_the_index_ranks_only_runs_on_one_truth_and_lists_damage(tmp_path, run_c
         evalreport.evaluate(write_files(tmp_path, CONFIG, {"p.csv": rows})).write(tmp_path / "runs" / name)
     (tmp_path / "runs" / "broken" / "results.json").write_text("{")
     assert run_cli("index", "runs")[0] == run_cli("index", "runs")[0] == 0
-    ranked, alone, damaged = (tmp_path / "runs" / "index.md").read_text("utf-8").split("\n## ")[1:]
+    history, ranked, alone, damaged = (tmp_path / "runs" / "index.md").read_text("utf-8").split("\n## ")[1:]
     assert ranked.index("strong%20%231/report.md") < ranked.index("weak/report.md")
     assert "other truth" in alone and "other truth" not in ranked
     assert "broken" in damaged and "changed: results.json" in damaged
     assert (tmp_path / "runs" / "index.html").read_text("utf-8").count("<img") == 1
+    assert history.startswith("Each model's ROC AUC over time")
     assert ranked.startswith("Runs on the same 5 rows, best ROC AUC first")
     assert evalreport.load(tmp_path / "runs" / "weak").data.fingerprint[:8] not in ranked
 

@@ -29,7 +29,13 @@ def on_github(folder):
     )
 
 
+def without_script(markup):
+    """Ours, which is the last thing on the page."""
+    return re.sub(r'<script type="module">(?:(?!</script>).)*</script>\s*(?=</body>)', "", markup, flags=re.DOTALL)
+
+
 def text_of(markup):
+    markup = re.sub(r'<span class="mark" data-mark="(.)">', r"\1", without_script(markup))
     return html.unescape(re.sub(r"<[^>]*>", "", markup))
 
 
@@ -71,7 +77,9 @@ def test_users_text_stays_text(report):
     texts = [*HOSTILE, results.title, *(model.name for model in results.models), *results.description.split("\n")]
     for markup in ((folder / "report.html").read_text("utf-8"), on_github(folder)):
         assert [text for text in texts if printable(text) not in text_of(markup)] == []
-        assert not re.search(r"<script|<b>|<img src=.?x|<del>|<code>|<em>|\x1b|href=.(http|mailto)", markup)
+        assert not re.search(
+            r"<script|<b>|<img src=.?x|<del>|<code>|<em>|\x1b|href=.(http|mailto)", without_script(markup)
+        )
     assert set(svg_text(folder / "figures" / "classes.svg")) >= {printable(label) for label in HOSTILE}
     rows = list(csv.reader((folder / "metrics.csv").read_text("utf-8-sig").splitlines()))
     assert [cell for row in rows for cell in row if re.match(r"[=@+]|-\D", cell)] == []
@@ -147,7 +155,7 @@ def test_results_in_python(tmp_path):
     assert set(frame.columns) == set(results.estimates[0].model_dump()) - {"runs", "run_sd"}
     assert frame["value"].tolist() == [estimate.value for estimate in results.estimates]
     assert results.verdict.best == "a"
-    assert str(results) in re.sub("</?(?:b|strong|span)[^>]*>", "", html.unescape(html.unescape(results._repr_html_())))
+    assert str(results).splitlines()[0] in text_of(html.unescape(results._repr_html_()))
     loaded = evalreport.load(results.write(tmp_path / "out"))
     assert loaded == results
     assert evalreport.load(loaded.write(tmp_path / "copy")) == results

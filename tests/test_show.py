@@ -11,15 +11,25 @@ import subprocess
 import cmarkgfm
 import pytest
 from extremes import HOSTILE, hostile
-from helpers import CONFIG, ROWS, binary_columns, estimate, evaluate, evaluate_files
+from helpers import CONFIG, NO_INTERVALS, ROWS, binary_columns, estimate, evaluate, evaluate_files
 
 import evalreport
-from evalreport.report.excerpt import excerpt, flat_metrics
+from evalreport.report.excerpt import excerpt
+from evalreport.report.flat import flat_metrics
 from evalreport.report.latex import latex
 from evalreport.report.page import Cell, Paragraph, Section, Table
 from evalreport.wording.catalogue import Wording
 
-NAMES = [*HOSTILE, r"\input{x} 100% #1 & ~^", "[1cm]", "*", '"a"\tb\nc', "-x--y", "café ąð Привет 森 😀 e\u0301\u0301"]
+NAMES = [
+    *HOSTILE,
+    r"\input{x} 100% #1 & ~^",
+    "[1cm]",
+    "*",
+    '"a"\tb\nc',
+    "-x--y",
+    "£5 €6 §7",
+    "café ąð Привет 森 😀 e\u0301\u0301",
+]
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +55,11 @@ def typeset(folder, fragment):
 def test_markdown_is_the_top_of_the_report_and_nothing_else(report, run_cli):
     status, printed = run_cli("show", report("binary"))
     assert status == 0
-    assert re.findall("^#.*", printed, re.MULTILINE) == ["### Verdict", "### Side by side"]
+    assert re.findall("^#.*", printed, re.MULTILINE) == ["### Against logistic", "### Verdict", "### Side by side"]
     whole = (report("binary") / "report.md").read_text("utf-8").splitlines()
-    assert [line for line in printed.splitlines() if line not in whole and not line.startswith("#")] == [
-        "Notes in the full report: Probabilities are miscalibrated; Probabilities of exactly 0 or 1."
+    top = printed.partition("### Verdict")[2].splitlines()
+    assert [line for line in top if line not in whole and not line.startswith("#")] == [
+        "Notes in the full report: Subgroups differ; Probabilities are miscalibrated; Probabilities of exactly 0 or 1."
     ]
     assert cmarkgfm.github_flavored_markdown_to_html(printed).count("<table>") == 1
 
@@ -99,7 +110,7 @@ def test_markdown_keeps_names_as_text():
 
 def test_latex_compiles_with_any_name_and_every_symbol(tmp_path, awkward):
     english = "".join(Wording("en").messages.values())
-    symbols = " ".join(sorted({letter for letter in english if not letter.isascii()})) + " ★☆≈↑↓κ²−×†▼ 1×10⁻⁶"
+    symbols = " ".join(sorted({letter for letter in english if not letter.isascii()})) + " ★☆≈↑↓κ²−×†▼£€¥§° 1×10⁻⁶"
     table = Table(["[a]", "*"], [[Cell(name, name, strong=at % 2 == 0), Cell(name)] for at, name in enumerate(NAMES)])
     names = latex([Section("", NAMES[7], [table, Paragraph(" ".join(NAMES), names=tuple(NAMES))])], Wording("en"))
     marks = latex([Section("", "", [Paragraph(symbols)])], Wording("en"))
@@ -111,3 +122,27 @@ def test_latex_compiles_with_any_name_and_every_symbol(tmp_path, awkward):
 def test_japanese_latex_says_what_it_needs(report, run_cli):
     printed = run_cli("show", report("japanese"), "--format", "latex")[1]
     assert "LuaLaTeX" in printed.splitlines()[0] and r"\subsection*{結論}" in printed and "U+" not in printed
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome"), [("a", "clearly better"), ("b", "no clear difference"), ("c", "clearly worse")]
+)
+@pytest.mark.parametrize("primary", ["roc_auc", "brier"])
+def test_a_comment_leads_with_the_change_from_the_baseline(model, outcome, primary):
+    columns = binary_columns(0, 400, shifts=(3, 1.5, 0.2, 1.5))
+    models = {"new": {"probability": model}, "old": {"probability": "d"}}
+    results = evaluate("binary", columns, models, baseline="old", primary=primary, intervals={"resamples": 200})
+    heading, _, first, *_ = excerpt(results, "markdown").splitlines()
+    [found] = [item for item in results.comparisons if item.metric == primary]
+    numbers = [float(text.replace("−", "-")) for text in re.findall(r"[+−][\d.]+", first)]
+    assert numbers == pytest.approx([found.difference, found.low, found.high], abs=5e-4)
+    assert (heading, first[:8]) == ("### Against old", "**new**:") and first.endswith(f", {outcome}.")
+
+
+def test_json_escapes_what_would_reorder_a_line():
+    results = evaluate(
+        "regression", {"y": [1, 2], "p": [1, 3]}, {"森\u202eab\u2066": {"prediction": "p"}}, **NO_INTERVALS
+    )
+    printed = excerpt(results, "json")
+    assert r"森\u202eab\u2066/mae" in printed and "\u202e" not in printed
+    assert json.loads(printed) == results.to_metrics()

@@ -95,6 +95,8 @@ def test_a_summary_ranks_tests_and_names_what_is_missing(runs, run_cli, tmp_path
     assert status == 0
     assert "good has the best mean rank by MAE, 1.00 over 7 data sets. It is clearly ahead of fair and <b>" in printed
     assert "extra has no value on set1, set2" in printed
+    assert "No ranked model has a better value than good on any data set." in printed
+    assert "[set3](../set3/report.md)" in (tmp_path / "runs" / "all" / "report.md").read_text("utf-8")
     folder = tmp_path / "runs" / "all"
     found = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)
     assert (found["kind"], found["metric"], found["mean_ranks"]) == ("summary", "mae", ERRORS)
@@ -121,7 +123,7 @@ def test_too_few_data_sets_decide_nothing_in_either_language(runs, run_cli, tmp_
     assert "少なすぎて" in run_cli("summary", *runs[1:4], "--out", "ja", "--language", "ja")[1]
     words = set(re.findall("[a-z]{3,}", (tmp_path / "ja" / "report.md").read_text("utf-8").lower()))
     names, markup = {"good", "fair", "poor", "set", "mae"}, {"verdict", "notes", "ranks", "values", "figures", "svg"}
-    proper = {"friedman", "wilcoxon", "holm", "evalreport", "results", "json", "generator", "strong"}
+    proper = {"friedman", "wilcoxon", "holm", "evalreport", "results", "json", "generator", "strong", "runs", "report"}
     assert words - names - markup - proper == set()
 
 
@@ -164,3 +166,12 @@ def test_a_stream_and_a_run_in_memory_of_one_truth_count_once(tmp_path, run_cli)
         assert run_cli("run", "c.yaml", "--out", out, *options)[0] == 0
     assert "same truth" in refusal(gathering.read_runs, [tmp_path / "whole", tmp_path / "streamed"])
     assert len(gathering.read_runs([tmp_path / "whole", tmp_path / "other"])) == 2
+
+
+def test_a_summary_says_where_its_winner_loses_and_links_to_no_far_folder(stored, run_cli, tmp_path):
+    regression(9, ERRORS | {"good": 2.5}, primary="mae").write(tmp_path / "upset")
+    printed = run_cli("summary", stored / "set1", stored / "set2", "upset", "--out", "all")[1]
+    assert "By value alone, good loses to fair on upset." in printed
+    assert re.findall(r"\]\((.*report.md)\)", (tmp_path / "all" / "report.md").read_text("utf-8")) == [
+        "../upset/report.md"
+    ]

@@ -11,6 +11,7 @@ import pytest
 from cmarkgfm.cmark import Options
 from extremes import HOSTILE
 from helpers import evaluate, refusal
+from test_report import without_script
 
 from evalreport.figures import canvas, dots, labels, regression
 from evalreport.report.page import Cell, Page, Paragraph, Remarks, Section, Table, gallery
@@ -30,7 +31,11 @@ def page_of(*blocks, language="en"):
 
 def shown(kind, *blocks, language="en"):
     text = render(page_of(*blocks, language=language), {}, kind)
-    return text if kind == "html" else cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE)
+    return (
+        without_script(text)
+        if kind == "html"
+        else cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE)
+    )
 
 
 def text_of(markup):
@@ -81,6 +86,7 @@ def test_an_alarming_cell_is_tinted():
     [
         "{{ page.summary[0].blocks[0].figures[0].images[0].draw().savefig(page.title) }}",
         "{{ page.images() | list }}",
+        "{{ page.__class__.__mro__ }}",
         "{{ [].pop() }}",
         "{{ {}.popitem() }}",
         "{{ 'x'.encode('nothing') }}",

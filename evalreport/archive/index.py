@@ -166,11 +166,11 @@ def _histories(runs: list[_Run]) -> list[list[_Run]]:
 
 def _history(say: Wording, number: int, newest_first: list[_Run]) -> Section:
     runs, metric = newest_first[:_MOST_PLOTTED][::-1], _metric_name(say, newest_first[0])
-    models: dict[str, dict[int, Measure]] = {}
-    for at, run in reversed(list(enumerate(runs))):  # the newest run's models come first
+    models: dict[str, dict[int, Measure]] = {model: {} for run in reversed(runs) for model in run.view.ranked}
+    for at, run in enumerate(runs):
         for model in run.view.ranked:
             if (found := run.view.estimate(model, run.view.primary)) and found.value is not None:
-                models.setdefault(model, {})[at] = found
+                models[model][at] = found
     changes = [at for at in range(1, len(runs)) if runs[at].fingerprint != runs[at - 1].fingerprint]
     labels, axis = [(_day(say, run), run.name) for run in runs], metric[:1].upper() + metric[1:]
     images = [
@@ -181,7 +181,7 @@ def _history(say: Wording, number: int, newest_first: list[_Run]) -> Section:
                 history.history, labels, {model: models[model] for model in part}, changes, axis, say("index.change")
             ),
         )
-        for at, part in enumerate(in_parts(list(models), history.MOST_MODELS), 1)
+        for at, part in enumerate(in_parts([model for model in models if models[model]], history.MOST_MODELS), 1)
     ]
     caption = say.sentences(
         say("index.caption"), say("index.newest", count=len(runs)) if len(runs) < len(newest_first) else None

@@ -57,11 +57,15 @@ _RC: dict[Any, Any] = {
     "lines.linewidth": 1.6,
     "lines.markersize": 5.5,
     "legend.frameon": False,
+    "xtick.bottom": False,  # a tick of no length would still be drawn
+    "ytick.left": False,
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "evalreport",
     "pdf.fonttype": 42,
     **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", QUIET), ("major.size", 0))},
 }
+_REPEATED = re.compile(r"""(?<=<g) id="[^"]*"| transform="rotate\(-0 [^"]*"|; font-family: [^;"]*""")
+_THIRD_DECIMAL_ON = re.compile(r"(?<=\.\d\d)\d+")
 _NO_METADATA: dict[str, dict[str, None]] = {
     "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
     "png": {"Software": None},
@@ -131,13 +135,13 @@ def _compact(svg: str) -> str:
     """Without what matplotlib repeats on every element. Only tags are touched, never the text between them."""
 
     def tag(found: re.Match[str]) -> str:
-        text = re.sub(r"""(?<=<g) id="[^"]*"| transform="rotate\(-0 [^"]*"|; font-family: [^;"]*""", "", found[0])
+        text = _REPEATED.sub("", found[0])
         if not text.startswith("<image"):  # whose matrix needs every digit
-            text = re.sub(r"(\.\d\d)\d+", r"\1", text)
-        return re.sub(r"\s+", " ", text).replace(": ", ":").replace("; ", ";")
+            text = _THIRD_DECIMAL_ON.sub("", text)
+        return " ".join(text.split()).replace(": ", ":").replace("; ", ";")
 
     head, body = re.findall(r"(?s)(<svg[^>]*)>(.*)", svg)[0]
-    body = re.sub(r"<[^>]*>", tag, re.sub(r">\n *<", "><", body)).replace("<g/>", "")
+    body = re.sub(r"<[^/][^>]*>", tag, re.sub(r">\n *<", "><", body)).replace("<g/>", "")
     return f'{head} font-family="{_BROWSER_FONTS}">{body}'
 
 
@@ -211,6 +215,7 @@ class _YAxis(_StampedAxis, YAxis): ...
 
 
 class _Axes(Axes):
+    # Private, but the only way in for our axes, which save a quarter of a binary report's drawing time.
     def _init_axis(self) -> None:
         self.xaxis, self.yaxis = _XAxis(self, clear=False), _YAxis(self, clear=False)
         for side, spine in self.spines.items():

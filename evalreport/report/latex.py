@@ -14,6 +14,7 @@ _MATH = {
     "≈": "approx",
     "↑": "uparrow",
     "↓": "downarrow",
+    "←": "leftarrow",
     "→": "rightarrow",
     "×": "times",
     "†": "dagger",

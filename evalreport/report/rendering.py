@@ -97,11 +97,19 @@ def _drawn(svg: bytes, path: str | None) -> Drawn:
     )
 
 
+class _Sandbox(SandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """What `_plain` made holds only data, and checking each field of each cell would double the time."""
+        if type(obj) is SimpleNamespace and attribute in vars(obj):
+            return vars(obj)[attribute]
+        return super().getattr(obj, attribute)
+
+
 def _plain(value: Any, page: Page) -> Any:
     """A copy that holds data alone, so that a template can call nothing of ours."""
     if isinstance(value, list | tuple):
         return [_plain(item, page) for item in value]
-    if not is_dataclass(value):
+    if isinstance(value, str | int | None) or not is_dataclass(value):
         return value
     data = {name: _plain(item, page) for name, item in vars(value).items() if not callable(item)}
     if isinstance(value, Paragraph):
@@ -127,7 +135,7 @@ def render(
         raise EvalReportError(f"{templates}: there is no such folder of templates.")
     default = jinja2.FileSystemLoader(bundled("templates"))
     own = [] if templates is None else [jinja2.FileSystemLoader(templates)]
-    environment = SandboxedEnvironment(
+    environment = _Sandbox(
         loader=jinja2.ChoiceLoader([*own, default, jinja2.PrefixLoader({"default": default})]),
         autoescape=kind == "html",
         finalize=_html_text if kind == "html" else markdown_text,
