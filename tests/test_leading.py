@@ -46,6 +46,7 @@ def test_notes_are_merged_ordered_and_few(report):
     results.notes = [
         Note(code="imbalance", params={"label": "x", "share": 0.9}),
         Note(code="small_sample", params={"count": 9}),
+        Note(code="small_sample", variant="classes", params={"count": 5, "classes": ["x"]}),
         *(Note(code="not_converged", model=model) for model in (third, first, second)),
         Note(code="negative_r2", model=first, params={"value": -1.0}),
         Note(code="group_leak", params={"count": 3}),
@@ -53,6 +54,7 @@ def test_notes_are_merged_ordered_and_few(report):
     shown, folded = remarks(View(results))
     assert [remark.title.split()[-1] for remark in shown] == ["groups", "converge", "negative", "small"]
     assert f"fitting {first} " in shown[1].text and shown[1].text.endswith(f"goes for {second} and {third}.")
+    assert "With 9 rows" in shown[3].text and "Fewer than 5 rows" in shown[3].text
     assert [remark.title.split()[-1] for remark in folded] == ["unbalanced", "converge", "converge"]
 
 

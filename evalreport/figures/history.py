@@ -12,7 +12,7 @@ from evalreport.figures.labels import shorten
 from evalreport.results import Measure
 
 MOST_MODELS = len(COLOURS)
-_MOST_TICKS = 5
+_MOST_TICKS = 4
 _WIDTH, _LEFT = 2 * NARROW, 0.8
 
 

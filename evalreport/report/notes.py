@@ -72,19 +72,26 @@ def _remark(view: View, note: Note) -> Remark:
     )
 
 
+def _by_variant(kind: list[Note]) -> list[list[Note]]:
+    variants = dict.fromkeys(note.variant for note in kind)
+    return [[note for note in kind if note.variant == variant] for variant in variants]
+
+
 def _merged(view: View, kind: list[Note]) -> Remark:
-    """The first in full, and the other models by name."""
-    first = _remark(view, kind[0])
-    others = list(dict.fromkeys(note.model for note in kind if note.model and note.model != kind[0].model))
-    also = view.say("notes.also", models=others) if others else None
-    return replace(first, text=view.say.sentences(first.text, also))
+    """The first of each variant in full, and its other models by name."""
+    sentences = []
+    for first, *rest in _by_variant(kind):
+        sentences.append(_remark(view, first).text)
+        if others := list(dict.fromkeys(note.model for note in rest if note.model and note.model != first.model)):
+            sentences.append(view.say("notes.also", models=others))
+    return replace(_remark(view, kind[0]), text=view.say.sentences(*sentences))
 
 
 def remarks(view: View) -> tuple[list[Remark], list[Remark]]:
     """Those that matter, and the rest. One that puts the values in doubt always matters."""
-    kinds: dict[tuple[str, str | None], list[Note]] = {}
+    kinds: dict[tuple[str, int], list[Note]] = {}
     for note in sorted(view.findings.notes, key=lambda note: view.ranked.index(note.model) if note.model else -1):
-        kinds.setdefault((note.code, note.variant), []).append(note)
+        kinds.setdefault((note.code, _stake(note)), []).append(note)
     merged = [*(Remark(*spot, _USE) for spot in weak_spots(view)), *(_merged(view, kind) for kind in kinds.values())]
     merged.sort(key=lambda remark: remark.stake)
     shown = [
@@ -92,7 +99,7 @@ def remarks(view: View) -> tuple[list[Remark], list[Remark]]:
         for place, remark in enumerate(merged)
         if remark.stake == _VALUES or (place < _MOST_SHOWN and remark.stake != _NOTHING)
     ]
-    repeats = [_remark(view, note) for kind in kinds.values() for note in kind[1:]]
+    repeats = [_remark(view, note) for kind in kinds.values() for own in _by_variant(kind) for note in own[1:]]
     return shown, [*merged[len(shown) :], *repeats]
 
 

@@ -69,7 +69,7 @@ def weak_spots(view: View) -> list[tuple[str, str, str]]:
     say, found, gaps = view.say, [], _flagged(view)
     # One for each metric before a second on any, so that a trade of recall for specificity shows both its sides.
     said = list({gap.metric: gap for gap in reversed(gaps) if gap.model == gaps[0].model}.values())
-    said = sorted(said, key=gaps.index)[:_MOST_SAID]
+    said = sorted(said, key=lambda gap: (explaining_shares(view, gap) is not None, gaps.index(gap)))[:_MOST_SAID]
     if gaps:
         sentences = [_gap_in_words(view, gap) for gap in said]
         more = say("slices.more_gaps", count=len(gaps) - len(said)) if len(gaps) > len(said) else None
