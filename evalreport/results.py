@@ -324,6 +324,7 @@ class SliceInfo(Record):
     slice: Slice
     n: int
     small: bool
+    positive_share: float | None = None
 
 
 class FoldSummary(Record):

@@ -11,6 +11,7 @@ import pytest
 from cmarkgfm.cmark import Options
 from extremes import HOSTILE
 from helpers import evaluate, refusal
+from test_report import without_script
 
 from evalreport.figures import canvas, dots, labels, regression
 from evalreport.report.page import Cell, Page, Paragraph, Remarks, Section, Table, gallery
@@ -30,7 +31,11 @@ def page_of(*blocks, language="en"):
 
 def shown(kind, *blocks, language="en"):
     text = render(page_of(*blocks, language=language), {}, kind)
-    return text if kind == "html" else cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE)
+    return (
+        without_script(text)
+        if kind == "html"
+        else cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE)
+    )
 
 
 def text_of(markup):
@@ -81,6 +86,7 @@ def test_an_alarming_cell_is_tinted():
     [
         "{{ page.summary[0].blocks[0].figures[0].images[0].draw().savefig(page.title) }}",
         "{{ page.images() | list }}",
+        "{{ page.__class__.__mro__ }}",
         "{{ [].pop() }}",
         "{{ {}.popitem() }}",
         "{{ 'x'.encode('nothing') }}",
@@ -91,7 +97,7 @@ def test_an_alarming_cell_is_tinted():
 def test_a_template_gets_data_alone_and_a_message_when_it_fails(tmp_path, monkeypatch, template):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "report.html.j2").write_text(template)
-    page = page_of(gallery("g", "alt", partial(dots.history, [("a", Measure(value=1))], "x"), ""))
+    page = page_of(gallery("g", "alt", partial(dots.dots, ["a"], [dots.Series({}, {0: Measure(value=1)})], "x"), ""))
     assert "the template failed" in refusal(render, page, draw_images(page), "html", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["report.html.j2"]
 

@@ -11,7 +11,7 @@ from evalreport.inference.paired import compare
 from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, probability
 from evalreport.metrics.median import SIZES
-from evalreport.metrics.summary import Rows, Summary
+from evalreport.metrics.summary import Rows, Summary, given
 from evalreport.results import Calibration, Note, Parameter
 from evalreport.truth import Array
 
@@ -25,10 +25,9 @@ _ENOUGH_TO_DOUBT = 30  # below this many rows, a wide interval says more about t
 def sample_notes(subset: Subset) -> Iterator[Note]:
     row_counts, layout = subset.row_counts, subset.layout
     counts, classes, occurring = row_counts.class_carrying, layout.classes, np.flatnonzero(row_counts.class_carrying)
-    groups = (
-        np.count_nonzero(row_counts.group_weights) if row_counts.group_weights is not None and layout.groups else None
-    )
-    groups = subset.n_clusters if groups and layout.timeline else groups
+    groups = None
+    if layout.groups:
+        groups = subset.n_clusters if layout.timeline else int(np.count_nonzero(given(row_counts.group_weights)))
     if groups is not None and groups < FEW_GROUPS:
         yield Note(code="small_sample", variant="groups", params={"count": int(groups)})
     elif groups is not None and round(subset.size) < FEW_GROUPS:
