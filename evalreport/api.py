@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +16,19 @@ from pydantic import PrivateAttr
 from threadpoolctl import threadpool_limits
 
 from evalreport.archive import folder
+from evalreport.archive.checksums import ROWS_FILE
 from evalreport.archive.origins import Source, describe
 from evalreport.config.loading import Origin, load_config
 from evalreport.config.schema import Config
 from evalreport.errors import EvalReportError
 from evalreport.inputs.arrays import as_config_and_table
+from evalreport.inputs.loading import given_table
 from evalreport.inputs.sources import Files
 from evalreport.metrics.user import Metric, declare
-from evalreport.pipeline.opening import ReadOptions, opened
-from evalreport.pipeline.run import Progress, find, prepare
+from evalreport.pipeline.opening import ReadOptions
+from evalreport.pipeline.row_table import row_table
+from evalreport.pipeline.run import Progress
+from evalreport.pipeline.test_sets import Experiment
 from evalreport.report.briefing import briefing_text
 from evalreport.report.flat import flat_metrics
 from evalreport.report.layout import report_page
@@ -31,6 +36,7 @@ from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import fields_of
 from evalreport.report.verdict import verdict_text
 from evalreport.results import Findings
+from evalreport.tables.table import parquet_bytes
 from evalreport.tasks import TASKS
 from evalreport.text import printable
 from evalreport.wording.view import View
@@ -65,6 +71,18 @@ class Results(Findings):
 
         frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=fields_of(self.estimates))
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
+
+    def rows(self) -> "pd.DataFrame":
+        """A row for each test row and model: the ids, `model`, `truth`, `output`, `loss` and `report.columns`."""
+        from pyarrow import parquet
+
+        if self._source.rows:
+            return self._source.rows().to_pandas()
+        if (stored := self._source.attachments.get(ROWS_FILE)) is None:
+            raise EvalReportError(
+                f"this folder has no sound {ROWS_FILE}. Run its config with `report: {{rows: true}}`."
+            )
+        return parquet.read_table(stored).to_pandas()
 
     def to_metrics(self, style: str = "plain") -> dict[str, float]:
         """The overall values as a flat mapping, such as `forest/roc_auc` and `forest/roc_auc/low`.
@@ -148,6 +166,11 @@ def compare(
 
     `group`, `weight`, `id`, `time` and `slices` take arrays, and other arguments are config keys.
     """
+    if not isinstance(config.get("data", {}), Mapping):
+        raise EvalReportError(
+            "`compare` takes arrays, and its `data` the keys of a config. "
+            "Pass a table to `evaluate(config, data=table)`."
+        )
     listed = config.get("metrics") or []
     own = [metric for metric in listed if isinstance(metric, Metric)]
     if own:
@@ -174,24 +197,27 @@ def run(
     own = [declare(metric, slow) for metric in metrics]
     # One BLAS thread a job: the jobs fill the cores, and sums do not depend on how many there are.
     with origin.locating_errors(), np.errstate(all="ignore"), threadpool_limits(1, "blas"):
-        task.check(config)
-        steps = progress or (lambda step: None)
-        steps("Reading")
+        options = ReadOptions(stream, scheduler, bool(own), slow)
+        experiment = Experiment(origin, task, Files(data), options, own, progress or (lambda step: None))
         try:
-            with opened(config, origin, task, Files(data), ReadOptions(stream, scheduler, bool(own), slow)) as (
-                inputs,
-                engine,
-            ):
-                findings = find(prepare(task, inputs, engine, own), steps)
+            config, findings = experiment.run(config)
         except MemoryError:
             raise EvalReportError(
                 "the run ran out of memory. Pass --stream (in Python, stream=True) to read the rows in chunks."
                 if not (stream or scheduler)
                 else "even with --stream, the run ran out of memory. Use fewer slices, classes or models at a time."
             ) from None
-        steps("Hashing the inputs")
-        source = describe(config, origin, inputs.lengths, inputs.given)
-    return Results._of(findings, replace(source, attachments=dict(inputs.fitted.saved) if inputs.fitted else {}))
+        experiment.progress("Hashing the inputs")
+        every = [evaluation.inputs for evaluation in experiment.evaluations.values()]
+        lengths = {path: rows for inputs in every for path, rows in inputs.lengths.items()}
+        source = describe(config, origin, lengths, given_table(every))
+    rows = partial(row_table, experiment.evaluations)
+    attachments: dict[str, bytes | Path] = {ROWS_FILE: parquet_bytes(rows())} if config.report.rows else {}
+    for number, fitted in enumerate((inputs.fitted for inputs in every if inputs.fitted), 1):
+        attachments |= {
+            name.replace(".", f"_{number}.") if every[1:] else name: own for name, own in fitted.saved.items()
+        }
+    return Results._of(findings, replace(source, attachments=attachments, rows=rows))
 
 
 def load(directory: PathLike) -> Results:

@@ -12,6 +12,7 @@ from evalreport.truth import Array, Index, Ragged, Truth
 Split = Literal["train", "test", "validation"]
 Need = Literal["prediction", "score", "probability", "confidence", "spread", "nothing"]
 Slice = dict[str, str | None]
+MARK = ""  # stands for the key of the one score that is a run's whole output
 TRIVIAL = "\0trivial"  # the key among the runs of the predictor that ignores its input
 
 
@@ -55,6 +56,11 @@ class Output:
     quantiles: dict[float, Array] = field(default_factory=dict)
     intervals: dict[float, Array] = field(default_factory=dict)  # by level: rows × (lower, upper)
     scored_classes: frozenset[int] = frozenset()  # of the stray classes, those that it has scores for
+    risks: dict[float, Array] = field(default_factory=dict)  # of an event by each horizon
+    marks: dict[str, Array] = field(default_factory=dict)  # the config's `scores`
+    answered: Array | None = None  # None where an empty output is an error
+    answered_share: float = 1.0  # of all test rows, before any is dropped
+    flags: frozenset[str] = frozenset()  # the scores whose marks are all 0 or 1
     arrays: dict[str, Array] = field(default_factory=dict)  # whatever else a task reads, by its own names
     lists: dict[str, Ragged] = field(default_factory=dict)
 
@@ -75,6 +81,9 @@ class Output:
             confidence=pick(self.confidence, index),
             quantiles={level: values[index] for level, values in self.quantiles.items()},
             intervals={level: values[index] for level, values in self.intervals.items()},
+            risks={horizon: values[index] for horizon, values in self.risks.items()},
+            marks={name: values[index] for name, values in self.marks.items()},
+            answered=pick(self.answered, index),
             arrays={name: values[index] for name, values in self.arrays.items()},
             lists={name: values[index] for name, values in self.lists.items()},
         )
@@ -184,11 +193,13 @@ class Layout:
     timeline: Timeline | None = None
     series: list[str] = field(default_factory=list)
     history: History | None = None
-    zero_or_one: bool = False  # whether every output is
+    rows_before_dropping: int | None = None  # of the test rows, if any were dropped
     counted_rows: int | None = None  # how many rows the file has, where each stands for a count of cases
     fixed_models: frozenset[str] = frozenset()  # those that are what they are, and not one run of a method
     stray_classes: frozenset[int] = frozenset()  # those that only some model names
     no_answer: int | None = None  # the class that stands for a missing output
+    has_truth: bool = True
+    horizons: list[float] = field(default_factory=list)
     fineness: int | None = None  # how many sampled values cut what needs a sort into bins; None sorts exactly
 
     @property

@@ -11,11 +11,16 @@ SCHEMA_VERSION = 1
 METHODS_REVISION = 3
 Unit = Literal["fraction", "number", "target"]  # a target's unit may have any scale, so rounding follows the value
 Slice = dict[str, str | None]
+Shown = float | str | list[str]
 Parameter = int | float | str | list[str] | None
 
 
 class Record(BaseModel):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True, allow_inf_nan=False)
+
+
+class Finding(Record):
+    test_set: str | None = None  # None in a run without test sets
 
 
 class Measure(Record):
@@ -29,7 +34,7 @@ class Measure(Record):
     no_interval: str | None = None
 
 
-class Subject(Record):
+class Subject(Finding):
     model: str
     metric: str
     class_: str | None = Field(default=None, alias="class")
@@ -54,7 +59,7 @@ class Difference(Record):
     no_interval: str | None = None
 
 
-class Pair(Record):
+class Pair(Finding):
     metric: str
     model: str
     against: str
@@ -81,7 +86,7 @@ class TrainGap(Gap):
     """Test minus training."""
 
 
-class Spread(Record):
+class Spread(Finding):
     """The highest slice of a column minus the lowest."""
 
     model: str
@@ -104,7 +109,7 @@ class Condition(Record):
     high: float | None = None
 
 
-class Segment(Record):
+class Segment(Finding):
     """`value` and `other` come from the rows that the search did not see, `n_tested` of which lie in the segment."""
 
     model: str
@@ -122,7 +127,7 @@ class SegmentSearch(Record):
     candidates: int
 
 
-class Resolution(Record):
+class Resolution(Finding):
     """What a tie on the primary metric leaves open."""
 
     model: str
@@ -131,14 +136,14 @@ class Resolution(Record):
     rows_needed: int | None  # to show the observed one as often; None if no number of rows would
 
 
-class RunSpread(Record):
+class RunSpread(Finding):
     model: str
     metric: str
     values: list[float]
     share_of_runs: float | None  # of the variance of their mean; the rest is that of the rows
 
 
-class Standing(Record):
+class Standing(Finding):
     """Who leads on a metric, and whom the evidence cannot tell from the leader."""
 
     metric: str
@@ -146,7 +151,7 @@ class Standing(Record):
     tied_with: list[str] | None
 
 
-class Note(Record):
+class Note(Finding):
     code: str
     model: str | None = None
     variant: str | None = None
@@ -169,7 +174,7 @@ class GateOutcome(Subject):
     failed_slices: list[Slice] = []
 
 
-class Confusion(Record):
+class Confusion(Finding):
     """True classes are the rows. With very many classes, `cells` holds (row, column, count) in place of `counts`."""
 
     model: str
@@ -186,10 +191,11 @@ class Band(Record):
     high: list[float]
 
 
-class Curve(Record):
+class Curve(Finding):
     model: str
     class_: str | None = Field(default=None, alias="class")
     kind: Literal["roc", "pr"]
+    horizon: float | None = None
     x: list[float]
     y: list[float]
     prevalence: float
@@ -204,19 +210,30 @@ class CalibrationBin(Record):
     observed: Measure
 
 
-class Calibration(Record):
+class SmoothCurve(Band):
+    y: list[float]
+
+
+class Calibration(Finding):
     model: str
-    bins: list[CalibrationBin]
+    bins: list[CalibrationBin]  # of equal width, as ECE has them
     p_value: float | None
+    horizon: float | None = None
+    groups: list[CalibrationBin] = []  # of risks: about equal in size
+    curve: SmoothCurve | None = None
+    edges: list[float] = []  # of the spread of the risks
+    shares: list[float] = []
 
 
 class OperatingPoint(Record):
     rule: str
     threshold: float | None
     measures: dict[str, Measure]
+    counts: dict[str, float] = {}  # tp, fp, fn and tn; under weights, scaled to add up to the rows
+    cost: float | None = None
 
 
-class Thresholds(Record):
+class Thresholds(Finding):
     model: str
     thresholds: list[float]
     series: dict[str, list[float | None]]
@@ -226,9 +243,10 @@ class Thresholds(Record):
     cost: list[float] | None = None
     cost_of_all: float | None = None
     cost_of_none: float | None = None
+    horizon: float | None = None
 
 
-class ThresholdChoice(Record):
+class ThresholdChoice(Finding):
     """A threshold rule, settled on the validation rows."""
 
     model: str
@@ -240,7 +258,7 @@ class ThresholdChoice(Record):
     held: bool | None = None
 
 
-class Trend(Record):
+class Trend(Finding):
     """The primary metric in each period."""
 
     model: str
@@ -248,7 +266,7 @@ class Trend(Record):
     values: list[float | None]
 
 
-class Trace(Record):
+class Trace(Finding):
     """One series over time, averaged where rows share a point."""
 
     series: str | None
@@ -257,7 +275,7 @@ class Trace(Record):
     forecasts: dict[str, list[float | None]]
 
 
-class Coverage(Record):
+class Coverage(Finding):
     """How often the truth lay below a quantile, or inside an interval."""
 
     model: str
@@ -276,7 +294,7 @@ class Cloud(Record):
     counts: list[list[int]] | None = None
 
 
-class Residuals(Record):
+class Residuals(Finding):
     model: str
     fit: Cloud
     residual: Cloud
@@ -284,7 +302,7 @@ class Residuals(Record):
     shares: list[float]
 
 
-class Mistake(Record):
+class Mistake(Finding):
     model: str
     row: str | None
     truth: float | str | list[str]
@@ -295,7 +313,7 @@ class Mistake(Record):
     more_tied: int = 0  # on the last of a list: the rows left out that are just as wrong
 
 
-class Disagreement(Record):
+class Disagreement(Finding):
     model: str
     against: str
     row: str | None
@@ -305,7 +323,113 @@ class Disagreement(Record):
     more_tied: int = 0
 
 
-class ConfusedPair(Record):
+class ChangedRow(Finding):
+    """One of the rows whose loss fell or rose most from the baseline's."""
+
+    model: str
+    against: str
+    kind: Literal["fixed", "broken"]
+    row: str | None
+    truth: Shown | None
+    output: Shown
+    other: Shown
+    loss: float | None
+    other_loss: float | None
+    context: Slice = {}
+    more_tied: int = 0
+
+
+class SuspectLabel(Finding):
+    """A row on which all models give the same wrong label, and those with probabilities are sure of it."""
+
+    row: str | None
+    truth: Shown
+    prediction: Shown
+    confidence: float | None  # the lowest
+    context: Slice = {}
+    more_tied: int = 0
+
+
+class DepthCurve(Finding):
+    """A family of ranking metrics against k."""
+
+    model: str
+    metric: str
+    depths: list[int]
+    values: list[float]
+
+
+class CaseDifferences(Finding):
+    """The primary metric of each case less the baseline's, sorted; of many cases, evenly spaced quantiles."""
+
+    model: str
+    against: str
+    differences: list[float]
+
+
+class SpanErrors(Finding):
+    """The first three sort the true spans that were not found; the last are predicted spans that touch none."""
+
+    model: str
+    wrong_type: int
+    wrong_boundary: int
+    missed: int
+    spurious: int
+
+
+class HorizonInfo(Record):
+    time: float
+    events: int  # by then
+    censored: int
+    at_risk: int  # after it
+    risk: float | None  # Kaplan and Meier's
+
+
+class FollowUpInfo(Finding):
+    events: int
+    median: float | None  # by the reverse Kaplan–Meier curve
+    longest: float
+    horizons: list[HorizonInfo]
+
+
+class RiskGroup(Finding):
+    """The Kaplan–Meier curve of the cases that one model ranks alike. Group 1 has the lowest risk."""
+
+    model: str
+    group: int
+    times: list[float]
+    survival: list[float]  # from each time on
+    ticks: list[float]
+    at_risk: list[int]  # at each tick
+
+
+class Shift(Difference, Finding):
+    """One test set minus the first."""
+
+    model: str
+    metric: str
+    flagged: bool = False  # the model is clearly worse here
+
+
+class Pooled(Record):
+    """A value or a paired difference over sites, by random effects. `tau2` is on the `scale` of the pooling."""
+
+    model: str
+    against: str | None
+    metric: str
+    value: float
+    low: float
+    high: float
+    prediction_low: float
+    prediction_high: float
+    tau2: float
+    scale: Literal["logit", "log", "plain"]
+    sets: int  # those that had an interval
+    p_value: float | None = None
+    p_adjusted: float | None = None
+
+
+class ConfusedPair(Finding):
     model: str
     truth: str
     prediction: str
@@ -313,21 +437,21 @@ class ConfusedPair(Record):
     share: float
 
 
-class Change(Record):
+class Change(Finding):
     model: str
     against: str
     fixed: int
     broken: int
 
 
-class SliceInfo(Record):
+class SliceInfo(Finding):
     slice: Slice
     n: int
     small: bool
     positive_share: float | None = None
 
 
-class FoldSummary(Record):
+class FoldSummary(Finding):
     model: str
     metric: str
     mean: float
@@ -348,6 +472,8 @@ class MetricInfo(Record):
     unit: Unit | None = None
     binned: bool = False
     linearised: bool = False
+    is_score: bool = False  # one of the config's `scores`, or a percentile of one
+    unit_name: str | None = None
     users_own: bool = False  # it came from code that the folder does not hold
 
 
@@ -361,6 +487,7 @@ class ModelInfo(Record):
     runs: int | None = None
     run_thresholds: list[float] = []  # where the runs differ in it
     report: str | None = None
+    missing: str | float | None = None  # what no output counts as, where that is no error
 
 
 class Fitting(Record):
@@ -382,6 +509,15 @@ class TimeInfo(Record):
     clustered: Literal["series", "groups"] | None = None  # what was resampled besides time
 
 
+class RowFlow(Record):
+    """From the main file's rows to the cases. Those that are left are `n`, `n_train` and `n_validation`."""
+
+    read: int
+    selected: int  # the rows that `where` and the test set keep
+    in_no_split: int
+    dropped: int  # for an empty cell
+
+
 class DataInfo(Record):
     n: int
     n_train: int | None
@@ -396,6 +532,9 @@ class DataInfo(Record):
     n_validation: int | None = None
     time: TimeInfo | None = None
     groups_estimated: bool = False
+    flow: RowFlow | None = None
+    no_answer: str | None = None  # the class that stands for a missing output
+    step_column: str | None = None  # the slice column that `data.origin` gives
     counted_rows: int | None = None  # the file's rows, where each stands for a count of cases
     balanced: str | None = None  # the column whose values weigh the same
 
@@ -409,6 +548,9 @@ class Settings(Record):
     headline: list[str]
     revision: int = 1
     streamed: bool = False
+    terms: Literal["general", "clinical"] = "general"
+    columns: list[str] = []  # the user's own, in the `context` of listed rows
+    options: dict[str, float | bool] = {}  # the task's own: `relevant`, `strict`
     trivial: Literal["seasonal", "cheapest"] | None = None  # where it is not the mean or the commonest class
     costs: dict[str, float | str | dict[str, float]] | None = None
 
@@ -426,6 +568,9 @@ class Topic(StrEnum):
     THRESHOLDS = "thresholds"
     MISTAKES = "mistakes"
     DISAGREEMENTS = "disagreements"
+    DEPTH = "depth"
+    SPANS = "spans"
+    SURVIVAL = "survival"
 
 
 class CrossCheck(Record):
@@ -435,7 +580,23 @@ class CrossCheck(Record):
     skipped: bool
 
 
+class TestSetInfo(Record):
+    """The fields of `Findings` that are no lists of findings, for one test set."""
+
+    name: str
+    data: DataInfo
+    settings: Settings
+    models: list[ModelInfo]
+    metrics: list[MetricInfo]
+    fitting: Fitting | None
+    cross_check: CrossCheck
+    trivial: dict[str, float | None]
+    segment_search: SegmentSearch | None
+
+
 class Findings(Record):
+    """With test sets, each list holds the findings of all sets, and the other fields are the first set's."""
+
     schema_version: int = SCHEMA_VERSION
     task: str
     title: str | None
@@ -478,6 +639,28 @@ class Findings(Record):
     traces: list[Trace] = []
     coverages: list[Coverage] = []
     disagreements: list[Disagreement] = []
+    changed_rows: list[ChangedRow] = []
+    suspect_labels: list[SuspectLabel] = []
+    depth_curves: list[DepthCurve] = []
+    case_differences: list[CaseDifferences] = []
+    span_errors: list[SpanErrors] = []
+    follow_up: list[FollowUpInfo] = []
+    risk_groups: list[RiskGroup] = []
+    test_sets: list[TestSetInfo] = []
+    verdicts: list[Standing] = []
+    shifts: list[Shift] = []
+    pooled: list[Pooled] = []
+
+    def of_set(self, name: str) -> "Findings":
+        """One test set, as a run on it alone would have found it."""
+        fields: dict[str, Any] = {
+            key: [item for item in value if item.test_set == name]
+            for key, value in self
+            if isinstance(value, list) and value and isinstance(value[0], Finding)
+        }
+        fields |= dict(next(info for info in self.test_sets if info.name == name))
+        del fields["name"]
+        return self.model_copy(update=fields | {"verdict": fields["verdicts"][0], "test_sets": [], "pooled": []})
 
     def to_json(self) -> str:
         """One record a line, so that two runs compare well in a diff."""

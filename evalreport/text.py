@@ -6,7 +6,12 @@ from itertools import takewhile
 
 # Control characters, the overrides that reorder a line, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_ID_NAME = re.compile(r"(?i:(.*[_ .])?(id|uuid|guid)|index|row_?(index|number)|\.row|番号)|.*(ID|Id)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+def is_id_name(column: str) -> bool:
+    return _ID_NAME.fullmatch(column) is not None
 
 
 def folded(text: str) -> str:

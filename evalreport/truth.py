@@ -62,6 +62,17 @@ class Ragged:
         shifts = np.repeat(self.starts[index] - (np.cumsum(lengths) - lengths), lengths)
         return Ragged(self.items[np.arange(len(shifts)) + shifts], lengths)
 
+    def holding(self, items: Array) -> "Ragged":
+        """Other values for the same items."""
+        other = Ragged(items, self.lengths)
+        other.__dict__.update({name: getattr(self, name) for name in ("starts", "owners", "ranks")})
+        return other
+
+    def head(self, most: int) -> "Ragged":
+        if self.lengths.max(initial=0) <= most:
+            return self
+        return Ragged(self.items[self.ranks < most], np.minimum(self.lengths, most))
+
     def sums(self, values: Array) -> Array:
         """Of a value for each item, by case."""
         return np.bincount(self.owners, values, len(self))
@@ -103,6 +114,12 @@ class Truth:
 
     def shown(self, case: int, classes: list[str]) -> Shown:
         return self.spelt(self.values[case], classes)
+
+    def shown_output(self, output: Any, case: int, classes: list[str]) -> Shown:
+        if output.prediction is None:
+            values = output.score if output.probability is None else output.probability
+            return "" if values is None or values.ndim > 1 else float(values[case])
+        return self.spelt(output.prediction[case], classes)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from evalreport.analyses.design import Batches
+from evalreport.analyses.design import Batches, ChosenThresholds
 from evalreport.analyses.plan import Plan
 from evalreport.config.schema import Config
 from evalreport.diagnostics.declaration import MeasuredModel, PlannedModel
@@ -16,7 +16,7 @@ from evalreport.inference.measurements import Measurements
 from evalreport.inference.subset import Subset
 from evalreport.inputs.loading import Inputs
 from evalreport.predictions import Layout, Split
-from evalreport.results import GateOutcome, Record, Standing, ThresholdChoice
+from evalreport.results import GateOutcome, Record, Standing
 from evalreport.tasks.task import Task
 
 R = TypeVar("R", bound=Record)
@@ -33,7 +33,7 @@ class Evaluation:
     plan: Plan
     resamples: dict[Split, Resamples]
     batches: Batches | None
-    choices: list[ThresholdChoice]
+    thresholds: ChosenThresholds
     records: list[Record] = field(default_factory=list)
     measured: dict[str, MeasuredModel] = field(default_factory=dict)
     by_run: dict[str, Measurements] = field(default_factory=dict)  # without their resamples
@@ -65,7 +65,15 @@ class Evaluation:
     def planned(self) -> list[PlannedModel]:
         plan, models = self.plan, self.layout.runs
         outputs = {model: self.engine.tally(ALL_ROWS, model).output for model in models}
-        shared = (self.layout, outputs, plan.primary, plan.costs, self.config.report.row_ids, self.baseline)
+        shared = (
+            self.layout,
+            outputs,
+            plan.primary,
+            plan.costs,
+            self.config.report.row_ids,
+            self.config.report.columns,
+            self.baseline,
+        )
         return [PlannedModel(model, *shared) for model in models]
 
     def of_kind(self, kind: type[R]) -> list[R]:

@@ -1,6 +1,6 @@
 """What must be settled on the rows before any is resampled: threshold rules, and batches of time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
@@ -27,10 +27,21 @@ from evalreport.truth import Array
 _VALIDATION = RowFilter("validation")
 
 
-def settle_thresholds(
-    engine: Engine, rules: list[tuple[Run, ThresholdRule]], costs: Costs | None
-) -> list[ThresholdChoice]:
-    """Each run gets its own threshold, from the validation rows alone. The choices are those of first runs."""
+class NoValidationRows(ConfigError):
+    """One test set among several may lack them."""
+
+
+@dataclass(frozen=True)
+class ChosenThresholds:
+    by_run: dict[str, float] = field(default_factory=dict)
+    choices: list[ThresholdChoice] = field(default_factory=list)  # those of first runs
+    rows: int | None = None  # that they were chosen on
+
+
+def settle_thresholds(engine: Engine, rules: list[tuple[Run, ThresholdRule]], costs: Costs | None) -> ChosenThresholds:
+    """Each run gets its own threshold, from the validation rows alone."""
+    if "validation" not in engine.layout.rows:
+        raise NoValidationRows(("data", "split"), "there are no validation rows.")
     for run, _ in rules:
         if run.key not in engine.layout.shapes["validation"]:
             raise ConfigError((*run.place, "threshold"), "this model's file lacks the validation rows. Add them.")
@@ -54,8 +65,7 @@ def settle_thresholds(
                     model=run.model, rule=rule.metric, bar=rule.bar, threshold=found[0], on_validation=found[1]
                 )
             )
-    engine.change(replace(engine.design, thresholds=thresholds))
-    return choices
+    return ChosenThresholds(thresholds, choices, engine.layout.rows["validation"])
 
 
 def _misranking(rows: Rows) -> Array:

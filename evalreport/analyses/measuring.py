@@ -75,7 +75,7 @@ def to_estimates(
             class_=None if index is None else layout.classes[index],
             slice=slice_,
             split=split,
-            n=subset.n,
+            n=layout.rows_before_dropping or subset.n if key == "answered" and not (slice_ or split) else subset.n,
             undefined_resamples=measurement.undefined_resamples,
             runs=len(layout.runs[model]) if layout.runs[model][1:] else None,
             run_sd=None
@@ -85,5 +85,5 @@ def to_estimates(
         )
         for model, found in measurements.items()
         for (key, index), measurement in found.items()
-        if by_class or index is None
+        if index is None or (by_class and index != layout.no_answer)
     ]

@@ -85,7 +85,7 @@ def _against_baseline(evaluation: Evaluation) -> Iterator[Record]:
 
 def _threshold_rules(evaluation: Evaluation) -> Iterator[Record]:
     """A bar that was just reached on validation rows is missed by chance half the time, so only a clear miss counts."""
-    for choice in evaluation.choices:
+    for choice in evaluation.thresholds.choices:
         measurement = evaluation.measurements[choice.model].get((choice.rule, None))
         measure = measurement.measure if measurement else None
         held = None if choice.bar is None or measure is None else clears(measure.value, choice.bar, 1)

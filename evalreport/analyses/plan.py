@@ -8,6 +8,7 @@ from evalreport.errors import ConfigError, EvalReportError, Key, examples, quote
 from evalreport.inference.gates import GatePlan
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import find_slice
+from evalreport.metrics import marks
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import MetricSpec, NoInterval
 from evalreport.metrics.requests import Family
@@ -21,6 +22,7 @@ _NEEDS = {
     "probability": "probabilities: give it `probability` or `logit`",
     "confidence": "probabilities: give it `probability`, `logit` or `confidence`",
     "spread": "`quantiles` or `intervals`",
+    "nothing": "",
 }
 _OTHER_NAMES = {
     "sensitivity": "recall",
@@ -66,12 +68,20 @@ class _Lookup:
 
     def metric(self, typed: str, key: Key) -> MetricSpec:
         name = typed if typed in self.known else folded(typed)
+        stem, at, parameter = typed.rpartition("@")
+        if at and typed not in self.known and stem in self.known and self.known[stem].named.is_score:
+            try:
+                self.known[name := typed] = marks.percentile_metric(self.known[stem], folded(parameter))
+            except ValueError as error:
+                raise ConfigError(key, str(error)) from None
         if name not in self.known:
             self.known[name] = self._on_request(name, key)
         return self.known[name]
 
     def _on_request(self, name: str, key: Key) -> MetricSpec:
         stem, at, parameter = name.partition("@")
+        if name == "answered":
+            return marks.answered(self.layout)
         for offer in self.task.on_request:
             if isinstance(offer, MetricSpec) and offer.key == name:
                 return offer
@@ -110,8 +120,11 @@ def make_plan(
 ) -> Plan:
     """`outputs` holds each model's first run, and `own` the user's metrics."""
     costs = task.costs(config, layout)
-    added = [*([costs.metric(binary=layout.has_positive)] if costs else []), *own]
-    usual = task.usual_metrics(config, layout)
+    scores = [marks.score_metric(key, score, layout) for key, score in config.scores.items()]
+    added = [*([costs.metric(binary=layout.has_positive)] if costs else []), *scores, *own]
+    usual = list(task.usual_metrics(config, layout))
+    if any(output.answered is not None for output in outputs.values()):
+        usual.append(marks.answered(layout))
     _refuse_clashes(task, usual, added)
     lookup = _Lookup(task, layout, outputs, [*usual, *added])
     primary = _primary(config, lookup)
@@ -125,10 +138,12 @@ def make_plan(
     by_model = {model: [metric for metric in lookup.known.values() if lookup.has(model, metric)] for model in outputs}
     metrics = [metric for metric in lookup.known.values() if any(metric in found for found in by_model.values())]
     headline = [metric.key for metric, _ in listed] or [
-        key for key in task.usual_headline(layout) if lookup.known.get(key) in metrics
+        key for key in task.usual_headline(config, layout) if lookup.known.get(key) in metrics
     ]
     headline = headline if listed and primary.key in headline else [primary.key, *headline]
-    headline = list(dict.fromkeys([*headline, *(metric.key for metric in added)]))
+    lacking = ["answered"] if any(output.answered_share < 1 for output in outputs.values()) else []
+    shown = (metric.key for metric in added if not (listed and metric in scores))
+    headline = list(dict.fromkeys([*headline, *shown, *lacking]))
     threads = 1 if own or len(layout.classes) > _MOST_CLASSES_ON_TWO_THREADS else 2
     return Plan(by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, threads)
 
@@ -154,13 +169,15 @@ def _primary(config: Config, lookup: _Lookup) -> MetricSpec:
         return metric
     for metric in (
         one
-        for name in lookup.task.primary
+        for name in lookup.task.usual_primary(config)
         for one in lookup.known.values()
         if name in (one.key, not one.named.average and one.named.family)
     ):
         if all(lookup.has(model, metric) for model in lookup.outputs):
             return metric
     unlabelled = examples(name for name, output in lookup.outputs.items() if output.prediction is None)
+    if "quantiles" not in lookup.task.outputs and "threshold" not in lookup.task.outputs:
+        raise ConfigError(("models",), "the models share no metric. Give them all the same kind of output.")
     if not lookup.layout.classes:
         raise ConfigError(
             ("models",), f"the models share no metric. Give {unlabelled} a `prediction`, or the quantile 0.5."

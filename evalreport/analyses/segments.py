@@ -141,6 +141,9 @@ def _target(evaluation: Evaluation, engine: MemoryEngine, model: str, weight: Ar
     if (by_row := evaluation.task.row_loss(plan.by_model[model], plan.primary)) is None:
         problem = f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`."
         raise ConfigError(("segments",), problem)
+    for run in engine.layout.runs[model]:
+        for summary in by_row[0].loss_reads:
+            engine.tally(RowFilter(), run)[summary]
     loss = _capped(sum(map(by_row[1], rows)) + np.zeros(1))
     return _Target(by_row[0], loss, weight, lambda inside, outside: loss)
 

@@ -20,7 +20,9 @@ from evalreport.truth import Labels
 
 def _suited(engine: Engine, metrics: list[MetricSpec]) -> list[MetricSpec]:
     output = engine.design.constants.get(TRIVIAL)
-    return [metric for metric in metrics if output and metric.suits(engine.layout, output)]
+    return [
+        metric for metric in metrics if output and metric.needs != "nothing" and metric.suits(engine.layout, output)
+    ]
 
 
 def _needs_rows(engine: Engine, task: Task, metric: MetricSpec) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from evalreport.config.paths import is_litter
 
 SUMS = "SHA256SUMS"
+ROWS_FILE = "rows.parquet"
 REQUIRED = ("report.html", "report.md", "results.json", "metrics.csv", "config.yaml", "manifest.json")
 _IN_A_SUMMARY = REQUIRED[:3]
 _SUMMARY = re.compile(rb'\{\s*"kind":\s*"summary"')  # its first field

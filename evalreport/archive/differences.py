@@ -24,6 +24,8 @@ _NAMING = (
     "rule",
     "column",
     "series",
+    "horizon",
+    "group",
     "test_set",
 )
 _INFERRED = (

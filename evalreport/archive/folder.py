@@ -73,7 +73,7 @@ def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, 
     contents: dict[str, bytes | Path] = {
         "results.json": findings.to_json().encode(),
         "metrics.csv": metrics_csv(findings.estimates),
-        "config.yaml": source.config_yaml,
+        "config.yaml": (with_inputs and source.config_with_ids) or source.config_yaml,
         "manifest.json": manifest.model_dump_json(indent=1).encode() + b"\n",
         **{f"figures/{name}.{kind}": content for name, saved in images.items() for kind, content in saved.items()},
         **source.attachments,
@@ -129,7 +129,9 @@ def read_source(folder: Path, findings: Findings) -> Source:
         manifest = new_manifest(findings.settings.seed, [], None).model_copy(update={"verified_source": False})
         return Source(manifest, b"# The config of this run is not known.\n")
     manifest = read_manifest(folder).model_copy(update={"rendered_with": __version__})
-    carried = {name: folder / name for name in sound if name.startswith(("inputs/", "fitted_predictions."))}
+    carried = {
+        name: folder / name for name in sound if name.startswith(("inputs/", "fitted_predictions", checksums.ROWS_FILE))
+    }
     formats = [kind for kind in ("png", "pdf") if any(name.endswith(f".{kind}") for name in digests)]
     elsewhere = {
         file.name: folder / system_name(file.path)

@@ -8,6 +8,7 @@ from evalreport.results import Findings, Topic
 
 _AVERAGES = ("macro", "weighted", "micro")
 _LINEARISED = ("roc_auc", "average_precision", "calibration_slope", "calibration_intercept")
+_FIRST_TOPICS = ("confusion", "classes", "labels", "curves", "residuals", "calibration", "thresholds", "mistakes")
 _ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
 
 
@@ -16,7 +17,7 @@ def migrate(results: Any) -> Any:
     if not isinstance(results, dict) or results.get("sections") is not None:
         return results
     unused = Topic.CLASSES if results["task"] == "multilabel" else Topic.LABELS
-    results["sections"] = [topic for topic in Topic if topic != unused]  # those with nothing to show fall away
+    results["sections"] = [topic for topic in _FIRST_TOPICS if topic != unused]  # those with nothing to show fall away
     for info in results["metrics"]:
         base, _, average = info["key"].rpartition("_")
         family = base if average in _AVERAGES else info["key"]

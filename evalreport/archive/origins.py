@@ -17,15 +17,16 @@ from evalreport.archive.checksums import sha256
 from evalreport.config import yaml_text
 from evalreport.config.loading import Origin
 from evalreport.config.paths import data_files, is_pattern, parts_root, text_name
-from evalreport.config.schema import Config
+from evalreport.config.schema import Config, as_list
 from evalreport.errors import EvalReportError, quoted
 from evalreport.report.manifest import Commit, InputFile, Manifest
-from evalreport.text import folded
+from evalreport.text import folded, is_id_name
 from evalreport.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "matplotlib", "jinja2")
 
 GIVEN_NAME = "DataFrame"
+WITHHELD = "(withheld)"
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Source:
     templates: Path | None = None
     figure_formats: list[str] = field(default_factory=list)
     given: Callable[[], bytes] | None = None  # saves the used columns of a table in memory
+    rows: Callable[[], Any] | None = None  # makes the table of every row's output and loss
+    config_with_ids: bytes | None = None  # for a folder that holds the inputs, if `config_yaml` withholds some
 
 
 def now() -> datetime:
@@ -129,6 +132,8 @@ def _stored_name(path: Path, origin: Origin, taken: dict[str, Path]) -> str:
 def with_inputs_at(config: Config, paths: dict[str, Path]) -> Config:
     """A stored config that reads each input, named as in the manifest, from where it is now."""
     config = config.model_copy(deep=True)
+    if any(WITHHELD in values for section in config.file_sections() for values in section.filters.values()):
+        raise EvalReportError("config.yaml withholds the ids under `where`. Store the report with --with-inputs.")
     if config.data.path is None and GIVEN_NAME in paths:
         config.data.path = GIVEN_NAME
     for section, key in config.input_names():
@@ -146,6 +151,28 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     value = value.item() if hasattr(value, "item") and not getattr(value, "shape", ()) else value
     return value if value is None or type(value) in (str, int, float, bool) else repr(value)
+
+
+def _as_yaml(config: Config) -> bytes:
+    return yaml_text.dump(_plain(config.model_dump(exclude_none=True))).encode()
+
+
+def _withhold_ids(config: Config) -> bool:
+    """Under `row_ids: false`, from every `where`. Says whether there were any."""
+    roles = ("id", "group", "series", "query", "item", "sequence")
+    naming = {
+        folded(name)
+        for data in (config.data, *config.test_sets.values())
+        for role in roles
+        for name in as_list(getattr(data, role))
+    }
+    filters = [] if config.report.row_ids else [section.where for section in config.file_sections() if section.where]
+    withheld = [
+        (where, column) for where in filters for column in where if folded(column) in naming or is_id_name(column)
+    ]
+    for where, column in withheld:
+        where[column] = WITHHELD
+    return bool(withheld)
 
 
 def describe(
@@ -168,9 +195,11 @@ def describe(
             )
     templates = origin.resolve(config.report.templates) if config.report.templates else None
     stored.report.templates = _stored_name(templates, origin, {}) if templates else None
+    whole = _as_yaml(stored)
+    withholds = _withhold_ids(stored)
     return Source(
         new_manifest(config.seed, list(inputs.values()), git),
-        yaml_text.dump(_plain(stored.model_dump(exclude_none=True))).encode(),
+        _as_yaml(stored) if withholds else whole,
         inputs=paths,
         root=root if origin.file else None,
         in_use=[
@@ -180,4 +209,5 @@ def describe(
         templates=templates,
         figure_formats=list(config.report.figures),
         given=given[1] if given else None,
+        config_with_ids=whole if withholds else None,
     )

@@ -18,7 +18,9 @@ Contents = Mapping[str, bytes | Path]  # by name: the bytes, or the file to copy
 WORK_PREFIX = ".evalreport-"
 _BACKUP_PREFIX = f"{WORK_PREFIX}previous-"
 _INCOMING = "incoming"  # in a backup: the checksums of the report that is being moved in
-_ALSO_OURS = re.compile(r"figures/[\w-]+\.(svg|png|pdf)|fitted_predictions\.(csv|parquet)|inputs/.+")
+_ALSO_OURS = re.compile(
+    r"figures/[\w-]+\.(svg|png|pdf)|fitted_predictions(_\d+)?\.(csv|parquet)|rows\.parquet|inputs/.+"
+)
 
 
 def holds_files(folder: Path) -> bool:

@@ -14,3 +14,7 @@ ROWS = 100_000_000  # in memory; a stream has no limit
 STREAMED_FROM = 10_000_000  # more rows are streamed wherever the config allows it, on every machine
 
 ROW_COLUMNS = 12
+
+SCORES = 50
+HORIZONS = 12
+TEST_SETS = 200

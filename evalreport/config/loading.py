@@ -24,6 +24,8 @@ _SECTIONS: dict[str | int, type[schema.Section]] = {
     "gates": schema.GateConfig,
     "report": schema.ReportConfig,
     "score": schema.ScoreConfig,
+    "scores": schema.NamedScore,
+    "test_sets": schema.TestSetConfig,
 }
 
 
@@ -64,6 +66,8 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
     with origin.locating_errors():
         if not isinstance(values, Mapping):
             raise ConfigError((), "a config has the keys `task`, `data` and `models`. `evalreport init` writes one.")
+        if isinstance(sets := values.get("test_sets"), Mapping):  # a set may be named and no more
+            values = {**values, "test_sets": {name: {} if own is None else own for name, own in sets.items()}}
         try:
             config = Config.model_validate({key: value for key, value in values.items() if value is not None})
         except ValidationError as error:
@@ -72,17 +76,15 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
     return config, origin
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limits.CONFIG_BYTES + 1)
         if len(content) > limits.CONFIG_BYTES:
             raise EvalReportError(f"{path}: a config is limited to {limits.CONFIG_BYTES:,} bytes. Is this a data file?")
-        return content.decode("utf-8-sig")
+        return content
     except OSError as error:
         raise EvalReportError(f"{path}: cannot read the config ({error.strerror}).") from None
-    except UnicodeDecodeError:
-        raise EvalReportError(f"{path}: the config's encoding is not UTF-8. Save it as UTF-8.") from None
 
 
 def _key_in(values: Any, location: Key) -> Key:
@@ -113,6 +115,7 @@ def _explain(error: ValidationError, values: Any) -> ConfigError:
         valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
         homes = [f"under `{home}`" for home, other in _SECTIONS.items() if name in other.model_fields]
         homes = ["at the top level", *homes] if name in Config.model_fields else homes
+        homes = [home for home in homes if home != "under `test_sets`"]
         advice = f"It belongs {' or '.join(homes)}." if homes and name not in valid else suggestion(name, valid)
         return ConfigError(key, f"unknown key {quoted(name)} here. {advice}")
     if fault["type"] == "missing":

@@ -1,5 +1,6 @@
 """Rules between config keys that hold for every task, and can be checked before any data is read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -32,6 +33,11 @@ def given_runs(config: Config) -> Iterator[tuple[Key, RunConfig]]:
 
 
 def check(config: Config) -> None:
+    if config.test_sets or config.data.test_set:
+        return  # each set's own config is checked in its turn
+    refuse(config.pool, ("pool",), "this needs three test sets or more, under `test_sets` or `data.test_set`.")
+    _check_scores(config)
+    refuse(config.report.rows and not config.report.row_ids, ("report", "rows"), "this needs `row_ids`. Remove one.")
     _check_data(config)
     _check_time(config)
     _check_fitting(config)
@@ -39,7 +45,7 @@ def check(config: Config) -> None:
         refuse(not name.strip(), ("models",), "a model needs a name.")
         _check_model(config, ("models", name), model)
     for key, run in given_runs(config):
-        _check_run(key, run)
+        _check_run(key, run, has_scores=bool(config.scores) and config.task == "scores")
     _check_model_name(config, ("baseline",), config.baseline)
     for index, parts in enumerate(config.slicings):
         key = ("slices", index)
@@ -69,9 +75,26 @@ def _check_data(config: Config) -> None:
     refuse(len(set(data.truth_columns)) < len(data.truth_columns), ("data", "truth"), "a column is listed twice.")
 
 
+def _check_scores(config: Config) -> None:
+    for name in config.scores:
+        refuse(
+            not re.fullmatch(r"[^\s,/@]+", name), ("scores", name), "a key has no space, comma, slash or @. Use `name`."
+        )
+    sharing: dict[str, str] = {}
+    for key, run in given_runs(config):
+        for name in (run.scores or {}).keys() - config.scores.keys():
+            advice = suggestion(name, config.scores) or "Declare it under `scores`, with which way is `best`."
+            raise ConfigError((*key, "scores", name), f"there is no score {quoted(name)}. {advice}")
+        is_own = run.estimator or isinstance(config.models[str(key[1])].runs, str)
+        for name in () if is_own else config.scores.keys() - (run.scores or {}).keys():
+            other = sharing.setdefault(f"{name} {run.path} {run.sheet} {run.where}", str(key[1]))
+            problem = f"this and {quoted(other)} would both read the column {quoted(name)}. Name each one's own."
+            refuse(other != key[1], (*key, "scores"), problem)
+
+
 def _check_time(config: Config) -> None:
     data = config.data
-    for role in ("series", "history"):
+    for role in ("series", "history", "origin"):
         refuse(
             getattr(data, role) and not data.time, ("data", role), "this needs `time`, the column of dates or steps."
         )
@@ -107,19 +130,22 @@ def _check_model(config: Config, key: Key, model: ModelConfig) -> None:
     if model.runs is not None and not isinstance(model.runs, list):
         refuse(model.estimator, (*key, "runs"), "list an estimator's runs, as in [{params: {random_state: 1}}, …].")
         refuse(not (by_pattern or config.data.id), (*key, "runs"), "runs in a long table are joined on `data.id`.")
-    kinds = {(*run.columns, *(run.quantiles or ()), *(run.intervals or ())) for run in model.listed_runs}
+    kinds = {
+        (*run.columns, *(level for levels in run.columns_by_level.values() for level in levels))
+        for run in model.listed_runs
+    }
     refuse(len(kinds) > 1, (*key, "runs"), "every run must give the same kinds of output.")
 
 
-def _check_run(key: Key, run: RunConfig) -> None:
+def _check_run(key: Key, run: RunConfig, *, has_scores: bool) -> None:
     columns = run.columns
     if run.estimator:
-        given = columns or run.path or run.where or run.quantiles or run.intervals
+        given = columns or run.path or run.where or run.columns_by_level
         refuse(given, key, "give an `estimator` or prediction columns, not both.")
         return
     refuse(run.params is not None, (*key, "params"), "this needs an `estimator`.")
     refuse(
-        not (columns or run.quantiles or run.intervals),
+        not (columns or run.columns_by_level or run.format or has_scores),
         key,
         "name the model's column under `prediction`, `probability`, `logit` or `score`.",
     )
@@ -160,6 +186,7 @@ def threshold_rule(key: Key, given: dict[str, float | str]) -> ThresholdRule:
 
 
 def _check_gate(config: Config, key: Key, gate: GateConfig) -> None:
+    refuse(gate.test_set, (*key, "test_set"), "this config has no test sets. Remove this key.")
     _check_model_name(config, (*key, "model"), gate.model)
     _check_model_name(config, (*key, "against"), gate.against)
     refuse(gate.against == gate.model, (*key, "against"), "a model cannot be judged against itself.")

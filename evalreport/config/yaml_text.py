@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.reader import Reader, ReaderError
 
 from evalreport.config import limits
 from evalreport.errors import EvalReportError, Key, quoted
@@ -30,7 +31,7 @@ _TYPING_SLIPS = (
     (r"^ *\t", "The line is indented with a tab. Indent with spaces."),
     *_VALID_BUT_NOT_MEANT,
     (r'"[^"]*\\[^"]*"', _WINDOWS_PATH),
-    (r"\{class\}", _QUOTE_PATTERNS),
+    (r"\{(class|test_set)\}", _QUOTE_PATTERNS),
     (r"^[ -]*\w+:[^\s]", "Put a space after the colon."),
     (r"^[ -]*\w+: +[^{\[\"']*: ", "Put text that holds a colon in quotes."),
 )
@@ -44,18 +45,24 @@ def _text_of(node: ScalarNode) -> str:
 class Document:
     """The values of a YAML text, and the line of each key."""
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, content: bytes, name: str) -> None:
         self.name = name
         self.lines: dict[Key, int] = {}
-        self._text = re.split(r"\r\n|\r|\n", text)
         self._count = 0
         self._checked_lines: set[int] = set()
         try:
+            text = content.decode(str(Reader(content).encoding)).removeprefix("\ufeff")
+            self._text = re.split(r"\r\n|\r|\n", text)
             self._refuse_deep_nesting(text)
             root = YAML(typ="base", pure=True).compose(text)
         except MarkedYAMLError as error:
             marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
             raise self._syntax_error(marks, f"this is not valid YAML ({error.problem}).") from None
+        except ReaderError as error:
+            problem = "its encoding is not UTF-8 or UTF-16, or it holds a control character"
+            raise EvalReportError(
+                f"{name}: this is not valid YAML: {problem} ({error.reason}). Save it as UTF-8."
+            ) from None
         except YAMLError as error:
             raise EvalReportError(f"{name}: this is not valid YAML. {str(error).splitlines()[0]}") from None
         self.values = None if root is None else self._convert(root, ())
@@ -108,7 +115,9 @@ class Document:
                 raise self._error(line, f"the path holds a control character. {_WINDOWS_PATH}")
             return text
         self._refuse_slips(line)
-        if not text or (text in _NULLS and not _LABEL_KEYS.intersection(key[:1] + key[-1:])):
+        if not text or (
+            text in _NULLS and "na_values" not in key[:-1] and not _LABEL_KEYS.intersection(key[:1] + key[-1:])
+        ):
             return None
         if key[:1] == ("models",) and key[2:3] == ("params",) and not (key[3:] == ("constant",) and text.isalpha()):
             if is_number(text):
@@ -117,7 +126,7 @@ class Document:
         return text.strip()
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
-        if [(name.value, value.value) for name, value in node.value] == [("class", "")]:
+        if [(name.value, value.value) for name, value in node.value] in ([("class", "")], [("test_set", "")]):
             raise self._error(node.start_mark.line + 1, _QUOTE_PATTERNS)
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}

@@ -27,6 +27,7 @@ class PlannedModel:
     primary: MetricSpec
     costs: Costs | None
     row_ids: bool
+    columns: list[str]  # the user's own that are to stand beside listed rows
     baseline: str | None  # until the models are ranked, only one that the config names
 
     @property

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, has_labels
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, rounded
 from evalreport.inference.measurements import number
 from evalreport.metrics import bins
 from evalreport.metrics.declaration import ByRow, Proportion
 from evalreport.metrics.labels import wrong_labels
+from evalreport.metrics.probability import probability_of_truth
 from evalreport.metrics.regression import absolute_error
-from evalreport.metrics.summary import Rows, Summary
+from evalreport.metrics.summary import Rows, Summary, each
 from evalreport.predictions import Slice
-from evalreport.results import Change, Disagreement, Mistake
-from evalreport.truth import Array, Shown
+from evalreport.results import CaseDifferences, Change, ChangedRow, Disagreement, Mistake, Record, SuspectLabel
+from evalreport.truth import Array, Labels, Shown
 
 _SHOWN = 10
+_SURE = 0.9
+_MOST_DIFFERENCES = 201
 _MOST_FORESEEN_BASELINES = 6
 
 
@@ -26,9 +30,7 @@ class _Row(NamedTuple):
     position: int
     name: str
     context: Slice
-    first: Shown
-    second: Shown
-    size: float | None
+    fields: dict[str, Any]  # of its record
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,8 @@ class _Worst:
         return _Worst(kept, unlisted + sum(row.severity == last for row in ranked[_SHOWN:]))
 
 
-def _worst(
-    rows: Rows, among: Array, severity: Array, shown: Callable[[int], tuple[Shown, Shown, float | None]]
-) -> _Worst:
-    """`severity` is given for the rows in `among`, and `shown` takes an index into those."""
+def _worst(rows: Rows, among: Array, severity: Array, fields: Callable[[int], dict[str, Any]]) -> _Worst:
+    """`severity` is given for the rows in `among`, and `fields` takes a row's index."""
     if not len(among):
         return _Worst([], 0)
     is_piece = np.diff(rows.sample.position[among], prepend=-1) == 0  # of a row that stands for many
@@ -61,8 +61,20 @@ def _worst(
     for at in candidates[np.argsort(-severity[candidates], kind="stable")[:_SHOWN]]:
         position = int(rows.sample.position[among[at]])
         name, context = rows.describe(position)
-        found.append(_Row(float(severity[at]), position, name, context, *shown(at)))
+        found.append(_Row(float(severity[at]), position, name, context, fields(int(among[at]))))
     return _Worst(found, len(candidates) - len(found))
+
+
+def _listed(worst: _Worst, planned: PlannedModel) -> Iterator[dict[str, Any]]:
+    """Without row ids, only the columns that were asked for stand beside a row."""
+    for row in worst.rows:
+        context = {name: text for name, text in row.context.items() if planned.row_ids or name in planned.columns}
+        more_tied = worst.more_tied if row is worst.rows[-1] else 0
+        yield row.fields | {"row": row.name if planned.row_ids else None, "context": context, "more_tied": more_tied}
+
+
+def _output(rows: Rows, case: int) -> Shown:
+    return rows.sample.truth.shown_output(rows.output, case, rows.layout.classes)
 
 
 @dataclass(frozen=True)
@@ -122,9 +134,16 @@ def _own_loss(planned: PlannedModel) -> ByRow | None:
     primary = planned.primary
     return (
         None
-        if isinstance(primary.recipe.interval, Proportion) or primary.row_loss is absolute_error
+        if isinstance(primary.recipe.interval, Proportion)
+        or primary.row_loss is absolute_error
+        or primary.named.is_score
         else primary.row_loss
     )
+
+
+def _has_loss(planned: PlannedModel, model: str) -> bool:
+    output = planned.outputs[model]
+    return output.prediction is not None or bool(output.lists or planned.primary.loss_reads)
 
 
 def worst_rows(severity: Severity) -> Diagnostic:
@@ -136,33 +155,68 @@ def worst_rows(severity: Severity) -> Diagnostic:
             wrong = np.flatnonzero(loss > 0)
             order, size = (loss[wrong], loss[wrong]) if own else severity.order(rows, wrong)
 
-            def shown(at: int) -> tuple[Shown, Shown, float | None]:
-                labels = (
-                    rows.sample.truth.spelt(values[wrong[at]], rows.layout.classes)
-                    for values in (rows.truth, rows.prediction)
-                )
-                return next(labels), next(labels), None if size is None else number(size[at])
+            def fields(case: int) -> dict[str, Any]:
+                truth = rows.sample.truth.shown(case, rows.layout.classes)
+                shown = None if size is None else number(size[np.searchsorted(wrong, case)])
+                return {"truth": truth, "prediction": _output(rows, case), "size": shown}
 
-            return _worst(rows, wrong, order, shown)
+            return _worst(rows, wrong, order, fields)
 
         uncut = output.score_kind == "score" and output.threshold is None and planned.layout.has_positive
-        return Summary("worst rows", of_chunk, after=(_MIDDLE_SCORE,) if uncut else ())
+        return Summary("worst rows", of_chunk, after=(_MIDDLE_SCORE,) if uncut else planned.primary.loss_reads)
 
     def find(measured: MeasuredModel) -> Iterator[Mistake]:
-        planned, worst = measured.planned, measured.tally[summary(measured.planned)]
-        for row in worst.rows:
-            yield Mistake(
-                model=measured.model,
-                row=row.name if planned.row_ids else None,
-                truth=row.first,
-                prediction=row.second,
-                size=row.size,
-                kind="loss" if _own_loss(planned) else severity.kind(planned),
-                context=row.context if planned.row_ids else {},
-                more_tied=worst.more_tied if row is worst.rows[-1] else 0,
-            )
+        planned = measured.planned
+        kind = "loss" if _own_loss(planned) not in (None, severity.loss) else severity.kind(planned)
+        for fields in _listed(measured.tally[summary(planned)], planned):
+            yield Mistake(model=measured.model, kind=kind, **fields)
 
-    return Diagnostic(find, lambda planned: [summary(planned)], has_labels)
+    return Diagnostic(find, lambda planned: [summary(planned)], lambda planned: _has_loss(planned, planned.model))
+
+
+def by_loss(loss: ByRow) -> Severity:
+    return Severity(loss, lambda rows, wrong: (loss(rows)[wrong],) * 2, lambda planned: "loss")
+
+
+def _suspects(planned: PlannedModel) -> Summary[_Worst]:
+    others = list(filter(planned.has_labels_of, planned.others))
+
+    def of_chunk(rows: Rows) -> _Worst:
+        wrong = np.flatnonzero(wrong_labels(rows))
+        for other in others:
+            wrong = wrong[rows.peer(other).prediction[wrong] == rows.prediction[wrong]]
+        sure = [
+            _by_confidence(own, wrong)[0] for own in (rows, *map(rows.peer, others)) if own.output.gives("confidence")
+        ]
+        least = np.min(sure, axis=0) if sure else np.ones(len(wrong))
+
+        def fields(case: int) -> dict[str, Any]:
+            truth, confidence = rows.sample.truth.shown(case, rows.layout.classes), least[np.searchsorted(wrong, case)]
+            return {
+                "truth": truth,
+                "prediction": _output(rows, case),
+                "confidence": float(confidence) if sure else None,
+            }
+
+        return _worst(rows, wrong[least >= _SURE], least[least >= _SURE], fields)
+
+    return Summary("suspect labels", of_chunk, peers=tuple(others))
+
+
+def _can_doubt_labels(planned: PlannedModel) -> bool:
+    """Once, for the first model. Without probabilities, the agreement of two says too little."""
+    labelled = list(filter(planned.has_labels_of, planned.layout.runs))
+    is_sure = any(planned.outputs[model].gives("confidence") for model in labelled)
+    return labelled[:1] == [planned.model] and len(labelled) >= (2 if is_sure else 3)
+
+
+SUSPECT_LABELS = Diagnostic(
+    lambda measured: (
+        SuspectLabel(**row) for row in _listed(measured.tally[_suspects(measured.planned)], measured.planned)
+    ),
+    lambda planned: [_suspects(planned)],
+    _can_doubt_labels,
+)
 
 
 def _baselines(planned: PlannedModel) -> list[str]:
@@ -170,58 +224,106 @@ def _baselines(planned: PlannedModel) -> list[str]:
     candidates = (
         [planned.baseline] if planned.baseline else planned.others * (len(planned.others) < _MOST_FORESEEN_BASELINES)
     )
-    return [model for model in candidates if model != planned.model and planned.has_labels_of(model)]
+    return [model for model in candidates if model != planned.model and _has_loss(planned, model)]
+
+
+def case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
+    """The primary metric's where it has one of a model's plain output, and else the task's."""
+    primary = planned.primary
+    if not planned.layout.has_truth and primary.row_loss:
+        return primary.row_loss
+    return (_own_loss(planned) if primary.needs in ("prediction", "nothing") else None) or usual
+
+
+def _changed_rows(rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
+    own, other = (np.asarray(loss(side), float) for side in (rows, before))
+    size = np.abs(own - other)
+    if (
+        isinstance(rows.sample.truth, Labels)
+        and rows.output.gives("probability")
+        and before.output.gives("probability")
+    ):
+        size = size + 1e-6 * np.abs(probability_of_truth(rows) - probability_of_truth(before))  # the surer change first
+
+    def fields(case: int) -> dict[str, Any]:
+        truth = rows.sample.truth.shown(case, rows.layout.classes) if rows.layout.has_truth else None
+        outputs = {"output": _output(rows, case), "other": _output(before, case)}
+        return {"truth": truth, "loss": number(own[case]), "other_loss": number(other[case])} | outputs
+
+    sides = [np.flatnonzero(own < other), np.flatnonzero(own > other)]
+    return [
+        rows.cases(own < other),
+        rows.cases(own > other),
+        *(_worst(rows, side, size[side], fields) for side in sides),
+    ]
 
 
 def changes(loss: ByRow) -> Diagnostic:
     """A row is fixed when its loss is smaller than the baseline's, and broken when it is larger."""
 
-    def summary(planned: PlannedModel, baseline: str) -> Summary[Array]:
-        own = (_own_loss(planned) if planned.primary.needs == "prediction" else None) or loss
+    def summary(planned: PlannedModel, baseline: str) -> Summary[list[Any]]:
+        def of_chunk(rows: Rows) -> list[Any]:
+            return _changed_rows(rows, rows.peer(baseline), case_loss(planned, loss))
 
-        def of_chunk(rows: Rows) -> Array:
-            after, before = own(rows), own(rows.peer(baseline))
-            return np.array([rows.cases(after < before), rows.cases(after > before)])
+        reads = planned.primary.loss_reads
+        return Summary(
+            f"changes from {baseline}", of_chunk, each(add), after=reads, peers=(baseline,), as_given=not reads
+        )
 
-        return Summary(f"changes from {baseline}", of_chunk, peers=(baseline,), as_given=True)
-
-    def find(measured: MeasuredModel) -> Iterator[Change]:
+    def find(measured: MeasuredModel) -> Iterator[Record]:
         for baseline in _baselines(measured.planned):
-            fixed, broken = measured.tally[summary(measured.planned, baseline)].tolist()
+            fixed, broken, *lists = measured.tally[summary(measured.planned, baseline)]
             yield Change(model=measured.model, against=baseline, fixed=fixed, broken=broken)
+            for kind, worst in zip(("fixed", "broken"), lists, strict=True):
+                for fields in _listed(worst, measured.planned):
+                    yield ChangedRow(model=measured.model, against=baseline, **{**fields, "kind": kind})
 
-    def reads(planned: PlannedModel) -> list[Summary[Array]]:
+    def reads(planned: PlannedModel) -> list[Summary[list[Any]]]:
         return [summary(planned, baseline) for baseline in _baselines(planned)]
 
-    return Diagnostic(find, reads, has_labels, needs_baseline=True)
+    return Diagnostic(find, reads, lambda planned: _has_loss(planned, planned.model), needs_baseline=True)
 
 
 def _furthest_from(baseline: str) -> Summary[_Worst]:
     def of_chunk(rows: Rows) -> _Worst:
         own, other = rows.prediction, rows.peer(baseline).prediction
         differing = np.flatnonzero(own != other)
-        own, other = own[differing], other[differing]
-        return _worst(rows, differing, np.abs(own - other), lambda at: (float(own[at]), float(other[at]), None))
+        return _worst(
+            rows, differing, np.abs(own - other)[differing], lambda at: {"value": own[at], "other": other[at]}
+        )
 
     return Summary(f"furthest from {baseline}", of_chunk, peers=(baseline,))
 
 
 def _disagreements(measured: MeasuredModel) -> Iterator[Disagreement]:
     for baseline in _baselines(measured.planned):
-        worst, named = measured.tally[_furthest_from(baseline)], measured.planned.row_ids
-        for row in worst.rows:
-            assert isinstance(row.first, float) and isinstance(row.second, float)
-            yield Disagreement(
-                model=measured.model,
-                against=baseline,
-                row=row.name if named else None,
-                value=row.first,
-                other=row.second,
-                context=row.context if named else {},
-                more_tied=worst.more_tied if row is worst.rows[-1] else 0,
-            )
+        for fields in _listed(measured.tally[_furthest_from(baseline)], measured.planned):
+            yield Disagreement(model=measured.model, against=baseline, **fields)
+
+
+def _differences_from(planned: PlannedModel, baseline: str) -> Summary[bins.ValueSample]:
+    def of_chunk(rows: Rows) -> bins.ValueSample:
+        loss = planned.primary.row_loss
+        assert loss is not None
+        gains = np.subtract(loss(rows.peer(baseline)), loss(rows), dtype=float)
+        return bins.draw(rows, planned.primary.sign * gains, slice(None), rows.layout.fineness)
+
+    return Summary(f"differences from {baseline}", of_chunk, peers=(baseline,))
+
+
+def _case_differences(measured: MeasuredModel) -> Iterator[CaseDifferences]:
+    for baseline in _baselines(measured.planned):
+        values = np.sort(measured.tally[_differences_from(measured.planned, baseline)].values)
+        shown = values[np.linspace(0, len(values) - 1, min(len(values), _MOST_DIFFERENCES)).round().astype(int)]
+        yield CaseDifferences(model=measured.model, against=baseline, differences=rounded(shown, 6))
 
 
 DISAGREEMENTS = Diagnostic(
     _disagreements, lambda planned: map(_furthest_from, _baselines(planned)), needs_baseline=True
+)
+CASE_DIFFERENCES = Diagnostic(
+    _case_differences,
+    lambda planned: [_differences_from(planned, baseline) for baseline in _baselines(planned)],
+    lambda planned: planned.primary.row_loss is not None,
+    needs_baseline=True,
 )

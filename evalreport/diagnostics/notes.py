@@ -10,7 +10,7 @@ from evalreport.inference.intervals import RARE_CLASS
 from evalreport.inference.paired import compare
 from evalreport.inference.subset import Subset
 from evalreport.metrics import labels, probability
-from evalreport.metrics.median import SIZES
+from evalreport.metrics.quantiles import SIZES
 from evalreport.metrics.summary import Rows, Summary, given
 from evalreport.results import Calibration, Note, Parameter
 from evalreport.truth import Array

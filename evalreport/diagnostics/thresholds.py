@@ -14,16 +14,17 @@ from evalreport.diagnostics.declaration import (
     rounded_sums,
 )
 from evalreport.diagnostics.notes import note_on
-from evalreport.inference.measurements import Measurements, number, read_metrics
+from evalreport.inference.measurements import number, read_metrics, value_of
 from evalreport.metrics import labels
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, given
+from evalreport.metrics.tally import Tally
 from evalreport.predictions import TRIVIAL, cut_for
 from evalreport.results import Note, OperatingPoint, Thresholds
 from evalreport.stats.errors import ratio
 from evalreport.truth import Array
 
-RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.F1]
+RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.NPV, labels.F1]
 
 
 def _outcomes_at(rule: str) -> Cell:
@@ -35,9 +36,21 @@ def _outcomes_at(rule: str) -> Cell:
     return cell(f"outcomes at {rule}", sums, OPERATING_THRESHOLDS)
 
 
-def _point(rule: str, threshold: float | None, measurements: Measurements) -> OperatingPoint:
+def _cost_at(rule: str, costs: Costs) -> Summary[float]:
+    def of_chunk(rows: Rows) -> float:
+        called = given(rows.output.cut_at(rows[OPERATING_THRESHOLDS][rule]).prediction)
+        return float(rows.total(costs.of(rows, rows.truth, called)).sum())
+
+    return Summary(f"cost at {rule}", of_chunk, after=(OPERATING_THRESHOLDS,))
+
+
+def _point(
+    measured: MeasuredModel, tally: Tally, rule: str, threshold: float | None, cost: float | None
+) -> OperatingPoint:
+    measurements = read_metrics(measured.subset, measured.model, RATES, tally=tally)
+    counts = {name: round(float(sums[1]), 6) for name, sums in labels.outcomes(tally.total)._asdict().items()}
     measures = {metric.key: measurements[metric.key, None].measure for metric in RATES}
-    return OperatingPoint(rule=rule, threshold=threshold, measures=measures)
+    return OperatingPoint(rule=rule, threshold=threshold, measures=measures, counts=counts, cost=cost)
 
 
 def _movable_points(planned: PlannedModel) -> tuple[str, ...]:
@@ -46,14 +59,19 @@ def _movable_points(planned: PlannedModel) -> tuple[str, ...]:
 
 
 def _operating_points(measured: MeasuredModel) -> Iterator[OperatingPoint]:
-    output = measured.planned.output
+    output, tally, costs = measured.planned.output, measured.tally, measured.planned.costs
+    weight = measured.subset.row_counts.carrying
+
     if output.prediction is not None:
         configured = output.threshold if isinstance(output.threshold, float) else None
-        yield _point("configured", configured, read_metrics(measured.subset, measured.model, RATES))
+        cost = number(value_of(costs.metric(binary=True), tally)[0][0]) if costs else None
+        yield _point(measured, tally, "configured", configured, cost)
     for rule in _movable_points(measured.planned):
-        tally = measured.tally.swapping({labels.OUTCOMES: _outcomes_at(rule)})
-        measurements = read_metrics(measured.subset, measured.model, RATES, tally=tally)
-        yield _point(rule, measured.tally[OPERATING_THRESHOLDS][rule], measurements)
+        moved, cost = (
+            tally.swapping({labels.OUTCOMES: _outcomes_at(rule)}),
+            number(tally[_cost_at(rule, costs)] / weight) if costs else None,
+        )
+        yield _point(measured, moved, rule, tally[OPERATING_THRESHOLDS][rule], cost)
 
 
 def _grid(known: Settled) -> Array:
@@ -128,7 +146,8 @@ def _dearer_than_no_model(measured: MeasuredModel) -> Iterator[Note]:
 
 
 def _reads(planned: PlannedModel) -> list[Summary[Any]]:
-    return [_above(planned.costs), *map(_outcomes_at, _movable_points(planned))]
+    rules, costs = _movable_points(planned), planned.costs
+    return [_above(costs), *map(_outcomes_at, rules), *(_cost_at(rule, costs) for rule in rules if costs)]
 
 
 THRESHOLDS = Diagnostic(_thresholds, _reads, has_scores)

@@ -14,7 +14,7 @@ from evalreport.truth import Array, LabelSets
 STEM = "fitted_predictions"
 
 
-def export(sample: Sample, classes: list[str], roles: dict[str, Arrow]) -> dict[str, bytes]:
+def export(sample: Sample, classes: list[str], roles: dict[str, Arrow], *, keep_order: bool) -> dict[str, bytes]:
     """One file by its name: CSV, or Parquet if a spreadsheet would run some text in it."""
 
     def by_class(prefix: str, values: Array) -> dict[str, Array]:
@@ -39,6 +39,8 @@ def export(sample: Sample, classes: list[str], roles: dict[str, Arrow]) -> dict[
             values = output.score if output.probability is None else output.probability
             columns |= {prefix: values} if values.ndim == 1 else by_class(prefix, values)
     table = pa.table(columns)
+    if not keep_order:  # which would tell who is who
+        table = table.sort_by([(name, "ascending") for name in reversed(table.column_names)])
     texts = [text for column in table.columns if column.type == pa.string() for text in column.unique().to_pylist()]
     stream = io.BytesIO()
     if any(text and is_formula(text) for text in (*table.column_names, *texts)):

@@ -17,7 +17,7 @@ from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.slicing import FoundSlices, one_spelling
-from evalreport.inputs.spare_columns import is_row_index
+from evalreport.inputs.spare_columns import is_id
 from evalreport.inputs.splits import SPLITS, TEST, TRAIN
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.results import Fitting
@@ -39,7 +39,7 @@ def _feature_columns(job: Job, table: Table) -> list[str]:
         raise ConfigError(key, 'list the features, since "{class}" could match any column.')
     claimed = job.claimed(table)
     if columns := [
-        name for name in dict.fromkeys(table.names) if not is_row_index(name) and folded(name) not in claimed
+        name for name in dict.fromkeys(table.names) if folded(name) not in claimed and not is_id(table, name)
     ]:
         return columns
     raise ConfigError(key, f"{table.name} has no column left to fit on.")
@@ -67,7 +67,10 @@ def _divided(job: Job, batch: Batch, *, stratified: bool) -> tuple[Scheme, Divis
 def _roles(job: Job, batch: Batch) -> dict[str, Arrow]:
     config = job.config
     roles: dict[str, Arrow] = {
-        part.column: batch.table.texts(part.column) for parts in config.slicings for part in parts
+        part.column: batch.table.texts(part.column)
+        for parts in config.slicings
+        for part in parts
+        if config.report.row_ids
     }
     if config.data.id and config.report.row_ids:
         roles = {"id": read_ids(batch.table, as_list(config.data.id))} | roles
@@ -106,4 +109,6 @@ def fit(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
         numeric=numeric,
         categorical=[column for column in features if column not in numeric],
     )
-    return Fitted(batch, described, notes, export(batch.sample, names, _roles(job, batch)))
+    return Fitted(
+        batch, described, notes, export(batch.sample, names, _roles(job, batch), keep_order=config.report.row_ids)
+    )

@@ -11,7 +11,7 @@ from evalreport.inference.measurements import Measurement, number
 from evalreport.inference.paired import adjust
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
-from evalreport.results import Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
+from evalreport.results import Difference, Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
 from evalreport.stats.dependence import FEWEST_BATCHES
 from evalreport.stats.errors import clustered_error, ratio, satterthwaite
 from evalreport.stats.intervals import critical_value, mover, range_interval
@@ -182,24 +182,28 @@ def spread(family: SliceFamily, level: float) -> Spread | None:
     )
 
 
-def _train_gap(test: Estimate, train: Estimate, level: float) -> TrainGap:
-    assert test.value is not None and train.value is not None
-    difference = test.value - train.value
-    gap = TrainGap(
-        model=test.model, metric=test.metric, value=test.value, other=train.value, difference=number(difference)
-    )
+def independent_difference(first: Measure, second: Measure, level: float) -> Difference:
+    """Of values on different rows, from their own intervals."""
+    assert first.value is not None and second.value is not None
+    difference = first.value - second.value
     own, other = (
         np.array([item.value] * 2 if item.no_interval == "no_variation" else [item.low, item.high], float)
-        for item in (test, train)
+        for item in (first, second)
     )
-    low, high = map(float, mover(np.array([test.value, -train.value]), *np.column_stack([own, -other[::-1]])))
+    low, high = map(float, mover(np.array([first.value, -second.value]), *np.column_stack([own, -other[::-1]])))
     if not 0 < high - low < math.inf:
-        gap.no_interval = test.no_interval or train.no_interval or "overflow"
-        return gap
+        return Difference(
+            difference=number(difference), no_interval=first.no_interval or second.no_interval or "overflow"
+        )
     error = (difference - low if difference > 0 else high - difference) / float(critical_value(level))
-    gap.low, gap.high, gap.test = low, high, "mover"
-    gap.p_value = two_sided(difference / error) if error else None if difference else 1.0
-    return gap
+    p_value = two_sided(difference / error) if error else None if difference else 1.0
+    return Difference(difference=difference, low=low, high=high, p_value=p_value, test="mover")
+
+
+def _train_gap(test: Estimate, train: Estimate, level: float) -> TrainGap:
+    assert test.value is not None and train.value is not None
+    difference = dict(independent_difference(test, train, level))
+    return TrainGap(model=test.model, metric=test.metric, value=test.value, other=train.value, **difference)
 
 
 def train_gaps(pairs: list[tuple[Estimate, Estimate]], metric: MetricSpec, level: float) -> list[TrainGap]:

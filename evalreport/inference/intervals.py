@@ -155,6 +155,8 @@ class IntervalEstimator:
                 return self._from_standard_error(found, kind)
             case declaration.Average():
                 return self._average(found, kind)
+            case declaration.Percentile() if subset.row_counts.row_size < kind.fewest_rows:
+                return Bounds.none(found.value, "extreme_value")
             case declaration.Percentile():
                 return self._percentile(found)
             case declaration.Picked():

@@ -96,6 +96,7 @@ def read_metrics(
 ) -> Measurements:
     """Resamples are kept for the overall values, and for the classes in `paired`."""
     tally, subset = tally or subset.tally(run), subset.for_runs(run)
+    metrics = [metric.for_output(tally.output) for metric in metrics]
     values = [value_of(metric, tally) for metric in metrics]
     cells = [cell for metric in metrics for cell in metric.recipe.reads if cell.by_unit and subset.row_counts.carrying]
     evidence = IntervalEstimator(subset, tally, tally.resampled(subset.counts, cells), tally.left_out())

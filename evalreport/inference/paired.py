@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -63,6 +64,8 @@ def compare(first: Measurement, second: Measurement, subset: Subset, *, one_of_m
     difference = number(first.measure.value - second.measure.value)
     if difference is None:
         return Difference(difference=None, no_interval="overflow")
+    if second.metric.for_flags:  # its marks are not all 0 or 1, so no test for proportions will do
+        first = replace(first, metric=second.metric)
     subset = subset.for_runs(first.run, second.run)
     found = _test(first, second, 0.0 if abs(difference) < 1e-14 * scale else difference, scale, subset, one_of_many)
     return _if_diverged(first, second, found, subset) or found

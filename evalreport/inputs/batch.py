@@ -7,21 +7,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evalreport.config.schema import BalanceConfig, SliceConfig, as_list
-from evalreport.inputs.job import Job
+from evalreport.inputs.job import Job, Run
 from evalreport.inputs.joining import read_ids, shown_id
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import CellReader, Dropped
+from evalreport.inputs.marks import read_marks
+from evalreport.inputs.missing import CellReader, Dropped, Notices
 from evalreport.inputs.slicing import FoundSlices, read_slicing
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.splits import SPLITS, TEST, read_split
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import BINARY_KINDS, may_be_negative
-from evalreport.predictions import Sample, Split, pick
+from evalreport.predictions import Output, Sample, Split, pick
 from evalreport.results import Fitting, Note
 from evalreport.tables.cells import encode
 from evalreport.tables.table import Coded, Table
 from evalreport.tables.times import read_times
-from evalreport.truth import Array
+from evalreport.truth import Array, Truth
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Batch:
     is_date: bool = False
     test_only: frozenset[str] = frozenset()
     dropped: Dropped = field(default_factory=Dropped)
+    notices: Notices = field(default_factory=Counter)
     folds: tuple[FoundSlices, Array] | None = None  # those that fitting made
 
     def take(self, index: Array) -> "Batch":
@@ -81,7 +83,7 @@ def in_a_split(job: Job, sources: Sources) -> tuple[Sources, Array | None, Count
     side, others = read_split(sources.main, data.parts)
     if not others:
         return sources, side, Counter()
-    cells = CellReader(len(side), drop=data.missing == "drop").labels(sources.main, data.parts.column).cells
+    cells = CellReader(sources.main, drop=data.missing == "drop").labels(sources.main, data.parts.column).cells
     counts = dict(zip(["", *cells.values], np.bincount(cells.codes + 1).tolist(), strict=False))
     kept = np.flatnonzero(side >= 0)
     return sources.take(kept), side[kept], Counter({value: counts.get(value, 0) for value in others})
@@ -114,6 +116,72 @@ def _counts(table: Table, column: str, reader: CellReader) -> Array:
     return np.asarray(values, np.int64)
 
 
+def totals(sample: Sample, n_classes: int) -> Array:
+    """The weight, then the weighted truth. In extended precision, since the scale of neither is known yet."""
+    weight = sample.total_weight
+    wide = None if weight is None else weight.astype(np.longdouble)
+    if n_classes:
+        truth = sample.truth.class_totals(n_classes, weight)
+    else:
+        truth = np.asarray(np.sum(sample.truth.values * (1 if wide is None else wide), dtype=np.longdouble))
+    return np.append(np.longdouble(len(sample)) if wide is None else wide.sum(), truth)
+
+
+def _read_run(
+    job: Job,
+    task: TaskReader,
+    run: Run,
+    table: Table,
+    truth: Truth,
+    classes: ClassSet,
+    reader: CellReader,
+    excused: Array | None,
+) -> Output:
+    config, policy, marks = job.config, job.config.missing_in(run.gives), dict[str, Array]()
+    with reader.of_output(run.model, policy, excused) as unanswered:
+        output = task.scored(job, task.read_output(job, run, table, classes, reader), truth, reader)
+    if policy == "wrong":
+        output = task.counted_wrong(output, truth, classes, unanswered)
+    for key, column in (run.gives.scores or {}).items():
+        if column == run.gives.score and not job.truth_columns and output.prediction is not None:
+            marks[key] = output.prediction
+            continue
+        ways = (config.scores[key].missing, policy, config.data.missing, "error")
+        with reader.of_output(run.model, next(way for way in ways if way not in (None, "wrong")) or 0.0, excused):
+            marks[key] = read_marks(table, column, reader)
+    return replace(output, marks=marks, answered=None if policy == "error" else ~unanswered)
+
+
+def _forecast_steps(table: Table, column: str, times: Array, series: Coded, reader: CellReader) -> Array:
+    """How many of its series' times lie after a row's origin, up to its own."""
+    origins, _ = read_times(table, column)
+    reader.record(table, column, np.isnan(origins))
+    if (early := times <= origins).any():
+        raise table.error(int(early.argmax()), column, "the origin is not before the time that is forecast. Mend it.")
+    own, start = series.codes + 1j * times, series.codes + 1j * origins  # complex numbers sort as pairs
+    distinct = np.unique(own[~np.isnan(times)])
+    return np.asarray(np.searchsorted(distinct, own, "right") - np.searchsorted(distinct, start, "right"))
+
+
+def _dropped(batch: Batch, reader: CellReader, has_truth: Array, n_classes: int) -> Dropped:
+    sample, incomplete = batch.sample, reader.incomplete
+    answered = {run: output.answered for run, output in sample.outputs.items() if output.answered is not None}
+    if not (answered or incomplete.any()):
+        return Dropped(0, sample.n, tested=sample.n)
+    count = np.ones(len(sample), np.int8) if sample.count is None else sample.count
+    tests = count if batch.side is None else count * (batch.side == TEST)
+    lost = Sample(sample.truth, {}, sample.position, count=sample.count).take(incomplete & has_truth & (tests > 0))
+    return Dropped(
+        int(count[incomplete].sum()),
+        sample.n,
+        reader.empty,
+        int(tests.sum()),
+        Counter({run: int(tests[~own].sum()) for run, own in answered.items()}),
+        frozenset(run for run, own in answered.items() if not own.all() and incomplete[~own].all()),
+        totals(lost, n_classes),
+    )
+
+
 def read_batch(
     job: Job,
     task: TaskReader,
@@ -123,7 +191,7 @@ def read_batch(
     reader: CellReader,
     date_order: str | None,
 ) -> Batch:
-    data, main = job.config.data, sources.main
+    data, main, scored = job.config.data, sources.main, sources.blanking(job.config.data.na_values)
     if main.separator and not job.case_columns:  # each read of a text file passes over all of it
         own = (run for run in job.given_runs if sources.by_run[run.key] is main)
         main.preload_numbers(
@@ -132,11 +200,11 @@ def read_batch(
             for column in run.columns.values()
             if not (task.has_labels and column == run.gives.prediction)
         )
-    truth = task.read_truth(job, main, classes, reader)
-    outputs = {}
+    truth, outputs = task.read_truth(job, scored.main, classes, reader), dict[str, Output]()
+    has_truth = ~reader.incomplete
     for run in job.given_runs:
-        with reader.excusing(side != TEST if side is not None and run.key in sources.test_only else None):
-            outputs[run.key] = task.read_output(run, sources.by_run[run.key], classes, reader)
+        excused = side != TEST if side is not None and run.key in sources.test_only else None
+        outputs[run.key] = _read_run(job, task, run, scored.by_run[run.key], truth, classes, reader, excused)
     weight, count = None, _counts(main, data.count, reader) if data.count else None
     if isinstance(data.weight, str):
         weight = reader.numbers(main, data.weight, (0, math.inf), "A weight cannot be negative.")
@@ -154,12 +222,20 @@ def read_batch(
     if data.time:
         times, is_date = read_times(main, data.time, date_order)
         reader.record(main, data.time, np.isnan(times))
-        batch = replace(batch, series=read_series(main, as_list(data.series), reader), times=times, is_date=is_date)
+        series = read_series(main, as_list(data.series), reader)
+        batch = replace(batch, series=series, times=times, is_date=is_date)
+        if data.origin:
+            steps = _forecast_steps(main, data.origin, times, series, reader)
+            batch = replace(batch, table=main.with_column(job.config.step_column, steps))
     if data.fold and side is None:
         reader.names(main, data.fold)
-    complete, dropped = reader.complete_rows(count)
-    batch = replace(batch, test_only=frozenset(sources.test_only), dropped=dropped)
-    batch = batch if complete is None else batch.take(complete)
+    notices = reader.notices + Notices(
+        {("cases_not_in_truth", model): count for model, count in sources.unmatched.items()}
+    )
+    dropped = _dropped(batch, reader, has_truth, len(classes.classes.names))
+    batch = replace(batch, test_only=frozenset(sources.test_only), dropped=dropped, notices=notices)
+    if (left_out := reader.incomplete | reader.unjudged).any():
+        batch = batch.take(np.flatnonzero(~left_out))
     return batch if batch.sample.count is None else batch.take(np.flatnonzero(batch.sample.count))
 
 

@@ -11,6 +11,7 @@ from evalreport.inputs import joining, repeats
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import FileKey
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
+from evalreport.inputs.markers import Markers
 from evalreport.inputs.profile import merged
 from evalreport.inputs.repeats import RowHashes
 from evalreport.tables import stray_rows
@@ -45,7 +46,7 @@ def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, Runn
     is_filtered = job.config.data.filters or any(run.gives.filters for run in job.runs)
     for key, table in tables.items():
         labels, numbers = _columns_read(loader, key)
-        if not (table.ends or any(part.ends for part in table.parts)):
+        if loader.job.cases.key or not (table.ends or any(part.ends for part in table.parts)):
             continue
         labels, numbers = ([name for name in names if not table.holds_lists(name)] for names in (labels, numbers))
         if not (numbers or job.config.classes):  # labels that are numbers can be summed too
@@ -60,22 +61,24 @@ class Evidence:
     ids: list[Array] = field(default_factory=list)
     rows: RowHashes = field(default_factory=RowHashes)
     by_position: dict[str, None] = field(default_factory=dict)
+    markers: Markers = field(default_factory=Markers)
 
     def __add__(self, later: "Evidence") -> "Evidence":
         sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
-        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position)
+        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position, self.markers + later.markers)
 
 
 def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidence:
     job, data, sources, rows = loader.job, loader.job.config.data, aligned.sources, RowHashes()
     # Within one batch, aligning has already refused a repeated id.
     ids = [] if sources.ids is None or loader.wholes else [repeats.sampled_ids(hashed(sources.ids), len(loader))]
-    if test and aligned.start < repeats.MOST_ROWS and not (data.group or data.time or data.count or job.case_columns):
+    if test and aligned.start < repeats.MOST_ROWS and not (data.group or data.time or data.count or job.cases.key):
         claimed = job.claimed(test.table)
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
-    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position))
+    markers = Markers.of(job, test, loader.marker_columns) if test else Markers()
+    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers)
 
 
 def _batches(loader: Loader, spans: list[Span]) -> Iterator[AlignedBatch]:
@@ -88,7 +91,7 @@ def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalRepo
     if loader.job.case_columns:
         return CannotStream(f"the rows of one {' and '.join(columns)} are not all together. Sort the file by that")
     for aligned in _batches(loader, spans):
-        ids = joining.read_ids(table := aligned.sources.main, columns, loader.job.config.data.time)
+        ids = joining.read_ids(table := aligned.sources.main, columns, loader.job.time_columns)
         if (again := np.isin(own := hashed(ids), seen)).any():
             return joining.repeated_id(table, ids, int(again.argmax()), columns, len(repeated))
         seen = np.append(seen, own[np.isin(own, repeated)])
@@ -110,6 +113,7 @@ def _copied_rows(start: int, tests: Iterator[Table]) -> EvalReportError:
 def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None:
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
+    evidence.markers.refuse()
     for sums in evidence.sums.values():
         sums.refuse()
     if evidence.rows.rows and not loader.job.id_columns and (start := evidence.rows.first_copy()):

@@ -29,7 +29,7 @@ def read_history(
     for column in (*job.truth_columns, data.time, *as_list(data.series)):
         if not table.positions(column):
             raise ConfigError(_KEY, f"{table.name} has no column {quoted(column)}. {suggestion(column, table.names)}")
-    reader = CellReader(len(table), drop=False)
+    reader = CellReader(table, drop=False)
     times, are_dates = read_times(table, data.time)
     reader.record(table, data.time, np.isnan(times))
     if are_dates != is_date:

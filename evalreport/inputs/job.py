@@ -1,7 +1,7 @@
 """What is to be read: each run with its file and columns, and the columns that have a role."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -13,11 +13,22 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class, offered
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
+from evalreport.tables.cells import Arrow
 from evalreport.tables.table import Table
 from evalreport.text import folded
 
 DATASET_TRUTH = "target"
 FileKey = tuple[Path, str | None]  # the path and the sheet
+
+
+@dataclass(frozen=True)
+class CaseRule:
+    """Which rows make one case. By default each row does."""
+
+    key: list[str] = field(default_factory=list)  # the columns that tell cases apart, in place of `data.id`
+    has_rows: bool = False  # whether the rows that agree in them are one case
+    in_order: bool = False  # whether those must follow each other
+    may_differ: bool = False  # whether a model's file may lack cases, or have others
 
 
 @dataclass(frozen=True)
@@ -42,10 +53,11 @@ class Run:
                 columns |= {(*self.place, kind, label): column for label, column in value.items()}
             elif not is_by_class(value):
                 columns[*self.place, kind] = value
-        for level, column in (self.gives.quantiles or {}).items():
-            columns[*self.place, "quantiles", str(level)] = column
-        for level, ends in (self.gives.intervals or {}).items():
-            columns |= {(*self.place, "intervals", str(level), side): column for side, column in enumerate(ends)}
+        for kind, by_level in self.gives.columns_by_level.items():
+            for level, named in by_level.items():
+                own = named if isinstance(named, tuple) else [named]
+                columns |= {(*self.place, kind, f"{level:g}", side): column for side, column in enumerate(own)}
+        columns |= {(*self.place, "scores", key): column for key, column in (self.gives.scores or {}).items()}
         return columns
 
     @property
@@ -58,11 +70,20 @@ class Job:
     config: Config
     origin: Origin
     runs: list[Run]
-    case_columns: list[str]  # rows that agree in these are one case; without any, each row is
+    cases: CaseRule
+    lent_ids: list[Arrow] = field(default_factory=list)  # of each stored report; other test rows are left out
+
+    @property
+    def case_columns(self) -> list[str]:
+        return self.cases.key if self.cases.has_rows else []
+
+    @property
+    def time_columns(self) -> list[str]:
+        return list(filter(None, (self.config.data.time, self.config.data.origin)))
 
     @property
     def id_columns(self) -> list[str]:
-        return self.case_columns or as_list(self.config.data.id)
+        return self.cases.key or as_list(self.config.data.id)
 
     @property
     def truth_columns(self) -> list[str]:
@@ -77,11 +98,14 @@ class Job:
         """The main table's columns that `data` and `costs` name, by their key."""
         data = self.config.data
         named = {"truth": self.truth_columns, "split": [data.parts.column] if data.parts else []}
-        named |= {role: as_list(getattr(data, role)) for role in ("id", "count", "group", "fold", "time", "series")}
+        named |= {
+            role: as_list(getattr(data, role))
+            for role in ("id", "count", "group", "fold", "time", "series", "origin", "query", "item", "sequence")
+        }
         named["weight"] = [data.weight.balance] if isinstance(data.weight, BalanceConfig) else as_list(data.weight)
         columns: dict[Key, str] = {}
         for role, names in named.items():
-            is_list = isinstance(getattr(data, role), list)
+            is_list = bool(names[1:]) or isinstance(getattr(data, role), list)
             columns |= {("data", role, at) if is_list else ("data", role): name for at, name in enumerate(names)}
         return columns | {("costs", kind): column for kind, column in self.config.cost_columns.items()}
 
@@ -96,6 +120,9 @@ class Job:
         columns |= {("data", "features", at): column for at, column in enumerate(config.data.features or [])}
         columns |= {("data", "where", column): column for column in config.data.filters}
         listed = config.segments if isinstance(config.segments, list) else []
+        columns = {
+            key: name for key, name in columns.items() if not (config.data.origin and name == config.step_column)
+        }
         return columns | {("segments", at): column for at, column in enumerate(listed)}
 
     @cached_property
@@ -107,7 +134,14 @@ class Job:
     @cached_property
     def _others(self) -> set[str]:
         return set(
-            map(folded, (*self.main_columns.values(), *(column for run in self.runs for column in run.gives.filters)))
+            map(
+                folded,
+                (
+                    *self.main_columns.values(),
+                    *self.config.report.columns,
+                    *(column for run in self.runs for column in run.gives.filters),
+                ),
+            )
         )
 
     def wants(self, header: str) -> bool:
@@ -146,9 +180,11 @@ class Job:
             encoding=section.encoding or data.encoding,
             sheet=section.sheet,
             decimal=section.decimal,
+            format=section.format,
         )
         if data.path in (None, file.path):
             file.sheet, file.decimal = file.sheet or data.sheet, file.decimal or data.decimal
+            file.format = file.format or data.format
         return (self.origin.resolve(str(file.path)), file.sheet), file
 
 
@@ -160,12 +196,14 @@ def _by_pattern(pattern: str, origin: Origin, key: Key) -> list[str]:
     return found
 
 
-def make_job(config: Config, origin: Origin, case_columns: list[str], rows_of: Callable[[Job, Run], Table]) -> Job:
+def make_job(config: Config, origin: Origin, cases: CaseRule, rows_of: Callable[[Job, Run], Table]) -> Job:
     """`rows_of` gives a run's rows, in which the runs of a long table are found."""
     runs: list[Run] = []
     for name, model in config.models.items():
         listed = [] if model.report else model.listed_runs
         for index, gives in enumerate(listed):
+            if config.scores and not gives.estimator:
+                gives = gives.model_copy(update={"scores": {key: key for key in config.scores} | (gives.scores or {})})
             runs.append(
                 Run(
                     name,
@@ -174,7 +212,7 @@ def make_job(config: Config, origin: Origin, case_columns: list[str], rows_of: C
                     ("models", name, "runs", index) if isinstance(model.runs, list) else ("models", name),
                 )
             )
-    unexpanded, expanded = Job(config, origin, runs, case_columns), list[Run]()
+    unexpanded, expanded = Job(config, origin, runs, cases), list[Run]()
     for run in runs:
         how, key = config.models[run.model].runs, (*run.place, "runs")
         changes: list[dict[str, object]] = []
@@ -192,4 +230,4 @@ def make_job(config: Config, origin: Origin, case_columns: list[str], rows_of: C
             Run(run.model, at, run.gives.model_copy(update=change), run.place) for at, change in enumerate(changes)
         ]
         expanded += copies or [run]
-    return Job(config, origin, expanded, case_columns)
+    return Job(config, origin, expanded, cases)

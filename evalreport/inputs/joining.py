@@ -24,9 +24,9 @@ _ID_JOINT = " \u2063/ "
 _MOST_SHARED_COLUMNS = 8
 
 
-def read_ids(table: Table, columns: list[str], time: str | None = None) -> Arrow:
-    """The column of `time` is spelt in one way, so that it joins however each file writes its dates."""
-    parts = [spelt_times(table, column) if column == time else table.texts(column) for column in columns]
+def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> Arrow:
+    """The columns in `times` are spelt in one way, so that they join however each file writes its dates."""
+    parts = [spelt_times(table, column) if column in times else table.texts(column) for column in columns]
     return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
 
 
@@ -68,6 +68,14 @@ def unique_ids(table: Table, ids: Arrow, columns: list[str]) -> Arrow:
     return ids
 
 
+def not_among(ids: Arrow, others: Arrow) -> Arrow:
+    return ids.filter(pc.invert(pc.is_in(ids, others)))
+
+
+def loosely_by_id(main_ids: Arrow, ids: Arrow) -> Array:
+    return to_numpy(pc.index_in(main_ids, ids).fill_null(-1))
+
+
 def rows_by_id(
     main: Table, main_ids: Arrow, other: Table, ids: Arrow, needed: Array | None, spare: Arrow | None
 ) -> Array:
@@ -80,14 +88,15 @@ def rows_by_id(
     missing = main_ids.filter(absent if needed is None else absent & needed)
     extra = ids.slice(0, 0)
     if len(ids) > len(main_ids) - rows.null_count:
-        extra = ids.filter(pc.invert(pc.is_in(ids, main_ids if spare is None else spare)))
+        extra = not_among(ids, main_ids if spare is None else spare)
     if len(missing) or len(extra):
         faults = [
             f"{len(odd):,} {what} ({_shown(odd)})" for odd, what in ((missing, "missing"), (extra, "extra")) if len(odd)
         ]
         raise RowsDiffer(
             f"{other.name}: its ids differ from those of {main.name}: {' and '.join(faults)}. "
-            "Every model must predict the same rows; ids are compared as text."
+            "Ids are compared as text. For rows that a model did not answer, "
+            "say under its `missing` what they count as."
         )
     return to_numpy(rows.fill_null(-1))
 

@@ -70,10 +70,12 @@ class ClassSet:
     listed: list[str] | None = None  # the class at each position of a list, where the config says so
     absent: frozenset[str] = frozenset()  # words such as NA, where they mean a missing value
     strays: frozenset[int] = frozenset()  # the classes that neither the truth nor the config names
+    no_answer: int | None = None  # the stray class that stands for a missing output
+    scheme: str = ""  # how labels are to be read, where all rows must settle that
 
     @property
-    def key(self) -> tuple[list[str], list[int], frozenset[str], frozenset[int]]:
-        return self.classes.names, self.display_order, self.absent, self.strays
+    def key(self) -> tuple[list[str], list[int], frozenset[str], frozenset[int], str]:
+        return self.classes.names, self.display_order, self.absent, self.strays, self.scheme
 
 
 def odd_ones_out(values: Collection[str]) -> list[str]:

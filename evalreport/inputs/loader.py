@@ -16,12 +16,14 @@ from evalreport.inputs import joining
 from evalreport.inputs.batch import Batch, in_a_split, read_batch, read_slicings
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import CellReader
+from evalreport.inputs.missing import CellReader, Notices
 from evalreport.inputs.profile import Codebook, Sliced
 from evalreport.inputs.row_columns import RowColumns
 from evalreport.inputs.sources import Aligner, Sources
+from evalreport.inputs.splits import TEST
 from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import Chunk, Split
+from evalreport.predictions import Chunk, Split, pick
+from evalreport.tables.cases import CaseTable
 from evalreport.tables.cells import in_one_piece, to_numpy
 from evalreport.tables.dataset import Dataset
 from evalreport.tables.table import Table
@@ -46,6 +48,8 @@ class AlignedBatch(NamedTuple):
     sources: Sources
     side: Array | None
     left_out: Counter[str]
+    selected: int  # the main file's rows that `where` keeps
+    notices: Notices
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Loader:
     slicings: list[list[SliceConfig]]
     classes: ClassSet = field(default_factory=ClassSet)
     date_order: str | None = None
+    marker_columns: list[str] = field(default_factory=list)
     _kept: list[AlignedBatch] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -104,11 +109,19 @@ class Loader:
     def _align(self, start: int, tables: dict[FileKey, Table], *, checked: bool) -> AlignedBatch:
         aligner = Aligner(self.job, self.task.has_labels, self.wholes is not None, checked)
         sources = aligner.align(tables[self.main], {run: tables[key] for run, key in self.by_run.items()})
-        return AlignedBatch(start, tables, *in_a_split(self.job, sources))
+        selected = len(sources.main.members if isinstance(sources.main, CaseTable) else sources.main)
+        (sources, side, left_out), notices = in_a_split(self.job, sources), Notices()
+        for lent in self.job.lent_ids if self.job.id_columns else ():
+            ids = joining.read_ids(sources.main, self.job.id_columns, self.job.time_columns)
+            is_new = (joining.loosely_by_id(ids, lent) < 0) & (True if side is None else side == TEST)
+            if not is_new[slice(None) if side is None else side == TEST].all():  # else the report is refused by name
+                sources, side = sources.take(np.flatnonzero(~is_new)), pick(side, ~is_new)
+                notices["rows_new", None] += int(is_new.sum())
+        return AlignedBatch(start, tables, sources, side, left_out, selected, notices)
 
     def cell_reader(self, sources: Sources) -> CellReader:
         is_whole = self.wholes is not None or len(sources.main) == len(self)
-        return CellReader(len(sources.main), drop=self.job.config.data.missing == "drop", is_whole=is_whole)
+        return CellReader(sources.main, drop=self.job.config.data.missing == "drop", is_whole=is_whole)
 
     def read(self, aligned: AlignedBatch) -> Batch:
         reader = self.cell_reader(aligned.sources)

@@ -19,6 +19,7 @@ from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.loader import Loader, Span
+from evalreport.inputs.markers import marker_columns
 from evalreport.inputs.names import Names
 from evalreport.inputs.profile import Profile, Sliced, merged, profile_batch, settle
 from evalreport.inputs.slicing import equal_count_edges
@@ -28,7 +29,7 @@ from evalreport.inputs.splits import TEST
 from evalreport.inputs.task_reader import FoundLabels, TaskReader
 from evalreport.metrics.bins import ValueSample
 from evalreport.predictions import Chunk, Layout, Split
-from evalreport.results import Note
+from evalreport.results import Note, RowFlow
 from evalreport.tables.cells import Arrow
 from evalreport.tables.table import Table
 from evalreport.tables.times import date_order
@@ -56,14 +57,16 @@ class Inputs:
     row_name_kind: str
     groups: Names | None
     lengths: dict[Path, int]  # of each file that was read
+    flow: RowFlow
     spans: list[Span]
     chunks: Callable[[Span], Iterator[Chunk]]
     # The rest is known only in memory.
     chunk: Chunk | None = None
+    test: Batch | None = None
     fitted: Fitted | None = None
     ids: Arrow | None = None
     spare_columns: list[SpareColumn] = field(default_factory=list)
-    given: tuple[int, Callable[[], bytes]] | None = None  # of a table in memory: its rows, and its used columns saved
+    given: tuple[Table, list[str]] | None = None  # a table in memory, and the columns that were used
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,14 @@ def _counted_bins(loader: Loader) -> list[tuple[str, int]]:
 
 
 def _find_labels(loader: Loader, sources: Sources) -> FoundLabels:
-    return loader.task.find_labels(loader.job, sources, loader.cell_reader(sources))
+    return loader.task.find_labels(
+        loader.job, sources.blanking(loader.job.config.data.na_values), loader.cell_reader(sources)
+    )
 
 
 def _vocabulary(loader: Loader, span: Span) -> _Vocabulary:
     vocabulary = _Vocabulary()
-    for start, tables, sources, side, _ in loader.aligned(span, checked=True):
+    for start, tables, sources, side, *_ in loader.aligned(span, checked=True):
         if not loader.wholes:  # a stray row explains a strange label better than the label does
             checks.check_tables(loader, tables)
         if len(main := sources.main):
@@ -135,7 +140,11 @@ def _read(loader: Loader, fit: Fit | None, find_labels: bool, span: Span) -> _Re
     job, total = loader.job, _Read()
     for aligned in loader.aligned(span, checked=True):
         sums = {} if loader.wholes else checks.check_tables(loader, aligned.tables)
-        total += _Read({}, Profile(left_out=aligned.left_out), checks.Evidence(sums))
+        total += _Read(
+            {},
+            Profile(left_out=aligned.left_out, selected=aligned.selected, notices=aligned.notices),
+            checks.Evidence(sums),
+        )
         if not len(aligned.sources.main):
             continue
         batch = loader.read(aligned)
@@ -170,7 +179,11 @@ def _passes(loader: Loader, workers: Workers, fit: Fit | None) -> tuple[Loader, 
 
 def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
     """In the table's own order."""
-    others = [*inputs.job.main_columns.values(), *(column.name for column in inputs.spare_columns)]
+    others = [
+        *inputs.job.main_columns.values(),
+        *inputs.job.config.report.columns,
+        *(column.name for column in inputs.spare_columns),
+    ]
     others += [*inputs.fitted.described.numeric, *inputs.fitted.described.categorical] if inputs.fitted else []
     used = inputs.job.outputs_and_roles(table, classes.classes) | set(map(folded, others))
     return [name for name in dict.fromkeys(table.names) if folded(name) in used]
@@ -179,6 +192,7 @@ def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
 def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
+    loader = replace(loader, marker_columns=marker_columns(job, main.first_row))
     if loader.wholes:
         checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)))
     elif config.data.time:
@@ -195,14 +209,21 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):
         notes = [Note(code="paired_by_position", params={"models": by_position}), *notes]
+    notes += task.shape_notes(main.header, loader.classes)
     inputs = Inputs(
         job,
         layout,
         notes,
         stream_fingerprint(task.name, layout, profile.row_sum),
-        "id" if job.id_columns else next(main.batches([0, 1])).unit,
+        "id" if job.id_columns else main.first_row.unit,
         profile.groups.get("test"),
         {key[0]: len(dataset) for key, dataset in loader.datasets.items()},
+        RowFlow(
+            read=len(main),
+            selected=profile.selected,
+            in_no_split=profile.left_out.total(),
+            dropped=profile.dropped.count,
+        ),
         spans,
         partial(loader.chunks, codebook),
     )
@@ -210,11 +231,19 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
         parts, sliced, inputs.fitted = total.kept
         test, whole = parts["test"], loader.wholes[loader.main]
         inputs.chunk = chunk = loader.chunk(codebook, parts, sliced, Counter())
+        inputs.test = test
         inputs.chunks = lambda span: iter([chunk])
         inputs.ids = read_ids(test.table, job.id_columns) if job.id_columns else None
         inputs.fingerprint = fingerprint(task.name, layout, test.sample, inputs.ids, has_truth=bool(job.truth_columns))
         inputs.notes += inputs.fitted.notes if inputs.fitted else []
         inputs.spare_columns = read_spare_columns(job, test.table, loader.classes.classes) if config.segments else []
         if loader.main == IN_MEMORY and not config.data.dataset:
-            inputs.given = len(whole), partial(whole.to_parquet, _used_columns(inputs, whole, loader.classes))
+            inputs.given = whole, _used_columns(inputs, whole, loader.classes)
     return inputs
+
+
+def given_table(every: list[Inputs]) -> tuple[int, Callable[[], bytes]] | None:
+    """Of a table in memory: its rows, and a way to save the columns that any test set used."""
+    given = [inputs.given for inputs in every if inputs.given]
+    columns = list(dict.fromkeys(column for _, used in given for column in used))
+    return (len(given[0][0]), partial(given[0][0].to_parquet, columns)) if given else None

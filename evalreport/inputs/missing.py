@@ -1,4 +1,4 @@
-"""Reads the columns in use, and keeps count of their empty cells."""
+"""Reads the columns in use, and deals with their empty cells as the config says."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -9,11 +9,13 @@ import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS, LabelColumn, odd_ones_out
+from evalreport.predictions import model_of
 from evalreport.results import Note, Parameter
 from evalreport.tables.table import Coded, Table
 from evalreport.truth import Array
 
 _TELLING_ROWS = 10_000
+Notices = Counter[tuple[str, str | None]]  # how many cases each note is about, by its code and model
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,22 @@ class Dropped:
     count: int = 0
     total: int = 0
     by_column: Counter[str] = field(default_factory=Counter)
+    # The rest is of the test rows.
+    tested: int = 0
+    unanswered: Counter[str] = field(default_factory=Counter)  # by run, whether they were dropped or not
+    dropping: frozenset[str] = frozenset()  # the runs for whose sake some were
+    truth: Array | float = 0.0  # the weight and weighted truth of those dropped
 
     def __add__(self, other: "Dropped") -> "Dropped":
-        return Dropped(self.count + other.count, self.total + other.total, self.by_column + other.by_column)
+        return Dropped(
+            self.count + other.count,
+            self.total + other.total,
+            self.by_column + other.by_column,
+            self.tested + other.tested,
+            self.unanswered + other.unanswered,
+            self.dropping | other.dropping,
+            self.truth + other.truth,
+        )
 
     @property
     def _columns(self) -> list[str]:
@@ -33,36 +48,71 @@ class Dropped:
         if self.count and self.count == self.total:
             raise EvalReportError(f"no rows are left: each has a missing value in {', '.join(self._columns[:8])}.")
 
-    def notes(self) -> list[Note]:
+    def notes(self, kept_truth: Array, classes: list[str], *, has_truth: bool) -> Iterator[Note]:
+        """How many, for whose sake, and how their truth differs from `kept_truth`."""
+        if not self.count:
+            return
         params: dict[str, Parameter] = {"count": self.count, "total": self.total, "columns": self._columns}
-        return [Note(code="rows_dropped", params=params)] if self.count else []
+        yield Note(code="rows_dropped", params=params)
+        if models := {model_of(run): count for run, count in self.unanswered.items() if run in self.dropping}:
+            named = [f"{model} ({count:,})" for model, count in models.items()]
+            yield Note(code="rows_dropped", variant="models", params={"models": named})
+        if has_truth and (totals := np.atleast_1d(self.truth))[0]:
+            dropped = np.asarray(totals[1:] / totals[0], float)
+            at = len(dropped) - 1 - int(np.abs(dropped - kept_truth).round(9)[::-1].argmax())
+            params = {"dropped": float(dropped[at]), "kept": float(kept_truth[at])}
+            params |= {"label": classes[at]} if classes else {}
+            yield Note(code="rows_dropped", variant="share" if classes else "mean", params=params)
 
 
 class CellReader:
-    """An empty cell is an error, or with `drop` marks its row to be dropped for all models."""
+    """An empty cell is an error, or marks its row to be dropped for all models. An output may also be stood in for."""
 
-    def __init__(self, length: int, *, drop: bool, is_whole: bool = True) -> None:
-        self._drop = drop
+    def __init__(self, main: Table, *, drop: bool, is_whole: bool = True) -> None:
+        self.main, length = main, len(main)
+        self._policy: str | float = "drop" if drop else "error"
         self._excused: Array | None = None
-        self._incomplete = np.zeros(length, bool)
-        self._empty = Counter[str]()
+        self._unanswered: Array | None = None
         self._coded: dict[tuple[int, str], tuple[Table, Coded]] = {}
+        self.incomplete, self.unjudged = np.zeros(length, bool), np.zeros(length, bool)
+        self.empty, self.notices = Counter[str](), Notices()
+        self.model: str | None = None  # whose output is being read
         # Whether what holds for every row here says something of the whole file.
         self.is_telling = is_whole or length >= _TELLING_ROWS
+
+    @contextmanager
+    def of_output(self, model: str, policy: str | float, excused: Array | None) -> Iterator[Array]:
+        """Gives the rows that turn out to lack it. Those that are `excused` may."""
+        usual, unanswered = self._policy, np.zeros(len(self.incomplete), bool)
+        self.model, self._policy, self._excused, self._unanswered = model, policy, excused, unanswered
+        yield unanswered
+        self.model, self._policy, self._excused, self._unanswered = None, usual, None, None
+
+    def notice(self, code: str, cases: Array) -> None:
+        self.notices[code, self.model] += int(np.count_nonzero(cases & ~self.unjudged))
 
     def record(self, table: Table, column: str, empty: Array) -> None:
         empty = empty if self._excused is None else empty & ~self._excused
         if not (count := int(np.count_nonzero(empty))):
             return
-        if not self._drop:
+        if self._policy == "error":
+            ways = ", or say under the model's `missing` what no output counts as" if self.model else ""
             raise table.error(
                 int(empty.argmax()),
                 column,
                 f"the value is missing ({count:,} in this column). Fill it in, or add `missing: drop` under `data` "
-                "to leave such rows out for all models.",
+                f"to leave such rows out for all models{ways}.",
             )
-        self._incomplete |= empty
-        self._empty[column] = max(count, self._empty[column])
+        if self._unanswered is not None:
+            self._unanswered |= empty
+        if self._policy == "drop":
+            self.incomplete |= empty
+            self.empty[column] = max(count, self.empty[column])
+
+    def filled(self, table: Table, column: str, values: Array) -> Array:
+        """Numbers that are NaN where empty, with any stand-in."""
+        self.record(table, column, empty := np.isnan(values))
+        return np.where(empty, self._policy, values) if isinstance(self._policy, float) else values
 
     def numbers(
         self,
@@ -74,12 +124,12 @@ class CellReader:
     ) -> Array:
         """An empty cell reads as 0 where it `is_moot`."""
         values = table.numbers(column)
+        values = self.filled(
+            table, column, values if is_moot is None else np.where(is_moot & np.isnan(values), 0, values)
+        )
         if bounds and (outside := (values < bounds[0]) | (values > bounds[1])).any():
             row = int(outside.argmax())
             raise table.error(row, column, f"{float(values[row])!r} is out of range. {rule}")
-        if is_moot is not None:
-            values = np.where(is_moot & np.isnan(values), 0.0, values)
-        self.record(table, column, np.isnan(values))
         return values
 
     def coded(self, table: Table, column: str) -> Coded:
@@ -102,16 +152,3 @@ class CellReader:
         values = self.coded(table, column).values
         words = [word for word in MISSING_WORDS if word in values]
         return self.labels(table, column, odd_ones_out([*values[:1000], *words]) if words else ()).cells
-
-    @contextmanager
-    def excusing(self, rows: Array | None) -> Iterator[None]:
-        """Within this, these rows may have empty cells."""
-        self._excused = rows
-        yield
-        self._excused = None
-
-    def complete_rows(self, count: Array | None) -> tuple[Array | None, Dropped]:
-        """The rows to keep, or None for all."""
-        count = np.ones(len(self._incomplete), np.int8) if count is None else count
-        dropped = Dropped(int(count[self._incomplete].sum()), int(count.sum()), self._empty)
-        return np.flatnonzero(~self._incomplete) if self._incomplete.any() else None, dropped

@@ -1,7 +1,7 @@
 """What must be known of all rows before any is tallied: found in each batch, merged, and settled as a `Layout`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -11,16 +11,16 @@ import numpy as np
 
 from evalreport.errors import ConfigError, EvalReportError
 from evalreport.inputs import history, splits
-from evalreport.inputs.batch import Batch
+from evalreport.inputs.batch import Batch, totals
 from evalreport.inputs.fingerprint import row_sum
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.missing import Dropped
+from evalreport.inputs.missing import Dropped, Notices
 from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
 from evalreport.inputs.repeats import Grouping
 from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
 from evalreport.inputs.task_reader import TaskReader
-from evalreport.predictions import TRIVIAL, Chunk, History, Layout, Output, Sample, Slicing, Split, Timeline
+from evalreport.predictions import MARK, TRIVIAL, Chunk, History, Layout, Output, Sample, Slicing, Split, Timeline
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
 from evalreport.truth import Array, scrambled
@@ -54,7 +54,7 @@ class Profile:
     shapes: dict[Split, dict[str, Output]] = field(default_factory=dict)
     heaviest: float = 0.0
     totals: Array | float = 0.0  # of the test rows
-    zero_or_one: bool = True
+    graded: frozenset[tuple[str, str]] = frozenset()  # each run and score that has marks other than 0 and 1
     groups: dict[Split, Names] = field(default_factory=dict)
     series: dict[Split, Names] = field(default_factory=dict)
     steps: dict[Split, Array] = field(default_factory=dict)
@@ -65,7 +65,9 @@ class Profile:
     left_out: Counter[str] = field(default_factory=Counter)
     row_sum: int = 0
     listed_rows: int = 0
-    strata: dict[tuple[Split, str], Array] = field(default_factory=dict)  # `_totals` for each value that is balanced
+    selected: int = 0
+    notices: Notices = field(default_factory=Counter)
+    strata: dict[tuple[Split, str], Array] = field(default_factory=dict)  # totals for each value that is balanced
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
@@ -73,7 +75,7 @@ class Profile:
             other.shapes | self.shapes,
             max(self.heaviest, other.heaviest),
             self.totals + other.totals,
-            self.zero_or_one and other.zero_or_one,
+            self.graded | other.graded,
             merged(self.groups, other.groups),
             merged(self.series, other.series),
             merged(self.steps, other.steps, lambda first, second: _some_steps(np.append(first, second))),
@@ -84,6 +86,8 @@ class Profile:
             self.left_out + other.left_out,
             self.row_sum + other.row_sum,
             self.listed_rows + other.listed_rows,
+            self.selected + other.selected,
+            self.notices + other.notices,
             merged(self.strata, other.strata),
         )
 
@@ -96,26 +100,25 @@ def _without_rows(output: Output) -> Output:
     return output.take(np.zeros(0, np.intp))
 
 
-def _totals(sample: Sample, n_classes: int) -> Array:
-    """The weight, then the weighted truth. In extended precision, since the scale of neither is known yet."""
-    weight = sample.total_weight
-    wide = None if weight is None else weight.astype(np.longdouble)
-    if n_classes:
-        truth = sample.truth.class_totals(n_classes, weight)
-    else:
-        truth = np.asarray(np.sum(sample.truth.values * (1 if wide is None else wide), dtype=np.longdouble))
-    return np.append(np.longdouble(len(sample)) if wide is None else wide.sum(), truth)
-
-
 def _by_stratum(batch: Batch, n_classes: int) -> dict[str, Array]:
-    totals: dict[str, Array] = {}
+    by_value: dict[str, Array] = {}
     if batch.strata:
         values, codes = batch.strata
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(values)))[:-1])
         for value, rows in zip(map(identity, values), members, strict=True):
             if len(rows):
-                totals[value] = totals.get(value, 0) + _totals(batch.sample.take(rows), n_classes)
-    return totals
+                by_value[value] = by_value.get(value, 0) + totals(batch.sample.take(rows), n_classes)
+    return by_value
+
+
+def _graded(job: Job, sample: Sample) -> Iterator[tuple[str, str]]:
+    for run, output in sample.outputs.items():
+        marks = (
+            output.marks if job.truth_columns or output.prediction is None else {MARK: output.prediction} | output.marks
+        )
+        yield from (
+            (run, key) for key, values in marks.items() if ((values != 0) & (values != 1) & ~np.isnan(values)).any()
+        )
 
 
 def profile_batch(
@@ -143,15 +146,12 @@ def profile_batch(
         slices={at: found for at, (found, _) in enumerate(sliced)},
         dropped=batch.dropped,
         listed_rows=len(batch.sample),
+        notices=batch.notices,
+        graded=frozenset(_graded(job, batch.sample)),
         strata={
             (name, value): own for name, part in parts.items() for value, own in _by_stratum(part, n_classes).items()
         },
     )
-    if not job.truth_columns:
-        marks = (output.prediction for output in batch.sample.outputs.values())
-        profile = replace(
-            profile, zero_or_one=all(((values == 0) | (values == 1)).all() for values in marks if values is not None)
-        )
     if (test := parts.get("test")) is None:
         return profile
     sample = test.sample
@@ -163,7 +163,7 @@ def profile_batch(
             firsts[name] = min(time, firsts.get(name, np.inf))
     return replace(
         profile,
-        totals=_totals(sample, n_classes),
+        totals=totals(sample, n_classes),
         first_times=firsts,
         row_sum=row_sum(sample, has_truth=bool(job.truth_columns)) if streamed else 0,
     )
@@ -227,7 +227,7 @@ def _refuse_emptiness(job: Job, profile: Profile) -> None:
         seen = [*(getattr(split, side) for side in profile.rows), *profile.left_out]
         if not profile.rows["test"] and not profile.dropped.count:
             raise splits.lacking(split, "test", seen)
-        if split.validation and not profile.rows["validation"]:
+        if split.validation and not profile.rows["validation"] and not job.config.is_one_of_several:
             raise splits.lacking(split, "validation", seen)
     if not profile.rows["test"]:
         cause = "every test row has a missing value" if profile.dropped.count else "no row matches `where`"
@@ -254,7 +254,6 @@ def settle(
         notes.append(
             Note(code="rows_dropped", variant="split", params={"count": count, "values": list(profile.left_out)[:20]})
         )
-    notes += profile.dropped.notes()
     _refuse_emptiness(job, profile)
     groups, series = (
         reduce(add, names.values()).numbering() if names else None for names in (profile.groups, profile.series)
@@ -279,12 +278,23 @@ def settle(
             past, flat = history.read_history(job, series, profile.first_times, is_date=profile.is_date)
             notes += flat
     runs = {name: [run.key for run in job.runs if run.model == name] or [name] for name in config.models}
-    totals, heaviest, balance = np.asarray(profile.totals), profile.heaviest, dict[Split, dict[str, float]]()
+    summed, heaviest, balance = np.asarray(profile.totals), profile.heaviest, dict[Split, dict[str, float]]()
     for (split, value), own in profile.strata.items():
         balance.setdefault(split, {})[value] = float(1 / own[0])
         heaviest = max(heaviest, balance[split][value])
     if balance:
-        totals = np.sum([own / own[0] for (split, _), own in profile.strata.items() if split == "test"], axis=0)
+        summed = np.sum([own / own[0] for (split, _), own in profile.strata.items() if split == "test"], axis=0)
+    mean_truth, dropped, shapes = np.asarray(summed[1:] / summed[0], float), profile.dropped, dict(profile.shapes)
+    notes += dropped.notes(mean_truth, classes.classes.names, has_truth=bool(job.truth_columns))
+    notes += [Note(code=code, model=model, params={"count": count}) for (code, model), count in profile.notices.items()]
+    shapes["test"] = {
+        run: replace(
+            output,
+            answered_share=1 - dropped.unanswered[run] / dropped.tested,
+            flags=frozenset(key for key in (MARK, *output.marks) if (run, key) not in profile.graded),
+        )
+        for run, output in shapes["test"].items()
+    }
     occurring = {name: groups.occurring(names) for name, names in profile.groups.items() if groups}
     if repeated:
         occurring, rows = {"test": np.arange(repeated[0])}, profile.rows["test"]
@@ -293,9 +303,9 @@ def settle(
         classes.classes.names,
         classes.display_order,
         runs,
-        profile.shapes,
+        shapes,
         dict(profile.rows),
-        np.asarray(totals[1:] / totals[0], float),
+        mean_truth,
         task.has_positive,
         config.ordered,
         occurring,
@@ -304,10 +314,13 @@ def settle(
         timeline,
         series.names if series else [],
         past,
-        profile.zero_or_one and not job.truth_columns,
+        dropped.tested if dropped.count else None,
         profile.listed_rows if config.data.count else None,
         frozenset(name for name, model in config.models.items() if model.report),
         classes.strays,
+        classes.no_answer,
+        bool(job.truth_columns),
+        config.horizons or [],
     )
     codebook = Codebook(
         groups,

@@ -4,8 +4,10 @@ import json
 
 import pyarrow as pa
 
+from evalreport.config.schema import as_list
 from evalreport.inputs.job import Job
 from evalreport.predictions import Slice
+from evalreport.tables.cases import CaseTable
 from evalreport.tables.cells import Arrow, as_text
 from evalreport.tables.table import Table
 
@@ -18,15 +20,17 @@ class RowColumns:
 
     def __init__(self, job: Job, main: Table, by_run: dict[str, Table]) -> None:
         segments = job.config.segments if isinstance(job.config.segments, list) else []
-        self.names = list(dict.fromkeys([*job.config.report.columns, *segments[:_MOST_SEGMENT_COLUMNS]]))
+        data = job.config.data
+        in_time = [name for name in (*as_list(data.series), *job.time_columns) if name not in job.id_columns]
+        self.names = list(dict.fromkeys([*in_time, *job.config.report.columns, *segments[:_MOST_SEGMENT_COLUMNS]]))
         self._main, self._by_run, self._read = main, by_run, dict[tuple[int, str], Arrow]()
 
     def texts(self, run: str, column: str) -> Arrow:
         own = self._by_run.get(run, self._main)
         table = own if own.positions(column) else self._main
         if (id(table), column) not in self._read:
-            has_it = table.positions(column)
-            self._read[id(table), column] = _texts(table.cells(column)) if has_it else pa.nulls(len(table), pa.string())
+            read = table.first_cells if isinstance(table, CaseTable) else table.cells
+            self._read[id(table), column] = _texts(read(column) if table.positions(column) else pa.nulls(len(table)))
         return self._read[id(table), column]
 
     def __call__(self, run: str, row: int) -> Slice:

@@ -34,10 +34,17 @@ class Sources:
     by_run: dict[str, Table]
     test_only: set[str] = field(default_factory=set)  # runs whose other rows are only stand-ins
     by_position: list[str] = field(default_factory=list)  # the models whose files had no id to join on
+    unmatched: dict[str, int] = field(default_factory=dict)  # for each model, its cases that the truth lacks
     ids: Arrow | None = None  # of the main table as it was aligned, where they were checked
 
     def take(self, rows: Array) -> "Sources":
-        views = {id(table): table.take(rows) for table in (self.main, *self.by_run.values())}
+        return self._viewed(lambda table: table.take(rows))
+
+    def blanking(self, na_values: list[str] | None) -> "Sources":
+        return self._viewed(lambda table: replace(table, na_values=tuple(na_values))) if na_values else self
+
+    def _viewed(self, view: Callable[[Table], Table]) -> "Sources":
+        views = {id(table): view(table) for table in (self.main, *self.by_run.values())}
         by_run = {key: views[id(table)] for key, table in self.by_run.items()}
         return replace(self, main=views[id(self.main)], by_run=by_run)
 
@@ -125,10 +132,16 @@ def locate(job: Job, files: Files) -> tuple[FileKey, dict[str, FileKey]]:
     wanted = [(key, column, main) for key, column in job.main_columns.items()]
     for run in job.runs:
         filters = {(*run.place, "where", column): column for column in run.gives.filters}
+        keys_of_items = {("data", "item"): job.config.data.item} if job.config.data.item else {}
+        wanted += [(key, column, by_run[run.key]) for key, column in keys_of_items.items()]
         wanted += [(key, column, by_run[run.key]) for key, column in (run.columns | filters).items()]
     for key, column, table in wanted:
         if not table.positions(column):
             raise ConfigError(key, f"{table.name} has no column {quoted(column)}. {suggestion(column, table.names)}")
+    for at, column in enumerate(job.config.report.columns):
+        if not any(table.positions(column) for table in (main, *by_run.values())):
+            problem = f"no file has a column {quoted(column)}. {suggestion(column, main.names)}"
+            raise ConfigError(("report", "columns", at), problem)
     return main_key, keys
 
 
@@ -136,7 +149,7 @@ def _columns_that_must_agree(job: Job, run: Run, table: Table, *, is_long: bool)
     """In a long table, all that the main table's rows give. Another file need only agree on the truth."""
     ignored = {
         *job.id_columns,
-        *(job.truth_columns if job.case_columns else ()),
+        *(job.truth_columns if job.cases.has_rows else ()),
         *(column for other in job.runs for column in other.gives.filters),
     }
     for column in dict.fromkeys(job.main_columns.values() if is_long else job.truth_columns):
@@ -148,7 +161,7 @@ def _cases(job: Job, table: Table) -> Table:
     if not (job.case_columns and all(map(table.positions, job.case_columns))):
         return table
     keys = joining.read_ids(table, job.case_columns)
-    return by_case(table, case_rows(table, keys, job.case_columns[-1]), job.case_columns)
+    return by_case(table, case_rows(table, keys, job.case_columns[-1], in_order=job.cases.in_order), job.case_columns)
 
 
 @dataclass(frozen=True)
@@ -161,7 +174,7 @@ class Aligner:
     checked: bool  # whether to look for faults, which only the first pass over the rows need do
 
     def _ids(self, table: Table) -> Arrow:
-        ids = joining.read_ids(table, self.job.id_columns, self.job.config.data.time)
+        ids = joining.read_ids(table, self.job.id_columns, self.job.time_columns)
         return joining.unique_ids(table, ids, self.job.id_columns) if self.checked else ids
 
     def align(self, whole: Table, tables: dict[str, Table]) -> Sources:
@@ -180,8 +193,9 @@ class Aligner:
                 joined[id(table), str(filters)] = self._joined(sources, main_ids, whole, table, run)
             sources.by_run[run.key] = rows = joined[id(table), str(filters)]
             if job.config.data.parts and rows.rows is not None:
-                is_test = read_split(main, job.config.data.parts)[0] == TEST
-                sources.test_only |= {run.key} if ((rows.rows < 0) & ~is_test).any() else set()
+                lacks = rows.rows[read_split(main, job.config.data.parts)[0] != TEST] < 0
+                is_partial = lacks.any() and (lacks.all() or job.config.missing_in(run.gives) == "error")
+                sources.test_only |= {run.key} if is_partial else set()
         return sources
 
     def _joined(self, sources: Sources, main_ids: Callable[[], Arrow], whole: Table, table: Table, run: Run) -> Table:
@@ -192,9 +206,16 @@ class Aligner:
         order: Array | None
         if job.id_columns and not lacking:
             rows = _cases(job, rows)
-            spare = joining.read_ids(whole, job.id_columns, data.time) if data.filters else None
-            order = joining.rows_by_id(main, main_ids(), rows, self._ids(rows), needed, spare)
-        elif lacking and not (joining.is_bare(table) or job.case_columns):
+            spare = joining.read_ids(whole, job.id_columns, job.time_columns) if data.filters else None
+            if job.cases.may_differ:
+                order = joining.loosely_by_id(main_ids(), ids := self._ids(rows))
+                if (order < 0).all():
+                    joining.rows_by_id(main, main_ids(), rows, ids, None, None)  # which names some of each
+                sources.unmatched[run.model] = len(joining.not_among(ids, main_ids() if spare is None else spare))
+            else:
+                needed = needed if job.config.missing_in(run.gives) == "error" else np.zeros(len(main), bool)
+                order = joining.rows_by_id(main, main_ids(), rows, self._ids(rows), needed, spare)
+        elif lacking and not (joining.is_bare(table) or job.cases.in_order):
             advice = suggestion(lacking[0], table.names)
             raise EvalReportError(f"{table.name} has no column {quoted(lacking[0])} to join on. {advice}")
         elif table is whole:
@@ -212,5 +233,7 @@ class Aligner:
         real = np.flatnonzero(order >= 0) if order is not None and (order < 0).any() else None
         sides = (main, rows) if real is None else (main.take(real), rows.take(real))
         for column in _columns_that_must_agree(job, run, table, is_long=table is whole) if self.checked else ():
-            joining.check_agreement(*sides, column, job, as_labels=self.has_labels or column not in job.truth_columns)
+            joining.check_agreement(
+                *sides, column, job, as_labels=self.has_labels or column not in job.truth_columns[:1]
+            )
         return rows

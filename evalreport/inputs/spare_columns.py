@@ -11,12 +11,13 @@ from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
 from evalreport.tables.table import Table
-from evalreport.text import folded
+from evalreport.text import folded, is_id_name
 from evalreport.truth import Array
 
 MOST_VALUES = 200  # of text; more are ids or free text
 MOST_COLUMNS = 200
-_ID_NAME = re.compile(r"(?i:(.*[_ .])?(id|uuid|guid)|index|row_?(index|number)|\.row|番号)|.*(ID|Id)")
+_COUNTER_NAME = re.compile(r"(?i)(.*[_ .])?(no\.?|nr|num|number|idx|key|row|case|sample|record|serial|seq|#)|.*番号?")
+_FEWEST_TO_NUMBER = 10
 _HEAD_ROWS = 2000
 
 
@@ -63,7 +64,7 @@ def _is_telling(column: SpareColumn) -> bool:
 def spare_names(table: Table, is_taken: Callable[[str], bool]) -> list[str]:
     def is_spare(name: str) -> bool:
         parents = (name.rsplit(".", count)[0] for count in range(name.count(".") + 1))
-        return not (any(map(is_taken, parents)) or is_row_index(name) or _ID_NAME.fullmatch(name))
+        return not (any(map(is_taken, parents)) or is_row_index(name) or is_id_name(name))
 
     return list(filter(is_spare, dict.fromkeys(table.names)))
 
@@ -80,13 +81,32 @@ def telling_columns(table: Table, names: list[str]) -> list[SpareColumn]:
     return found
 
 
+def _refuse_too_many(names: list[str]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise ConfigError(
+            ("segments",), f"{len(names):,} columns pass the limit of {MOST_COLUMNS}. List fewer to search."
+        )
+
+
+def is_id(table: Table, name: str) -> bool:
+    """By its name, or because it numbers the rows. Either gives the truth away in a file that is sorted by it."""
+    if is_row_index(name) or (is_id_name(name) and 2 * len(table.coded(name).values) > len(table)):
+        return True
+    try:
+        return (
+            len(table) > _FEWEST_TO_NUMBER
+            and bool((np.diff(table.numbers(name)) == 1).all())
+            and bool(_COUNTER_NAME.fullmatch(name))
+        )
+    except EvalReportError:
+        return False
+
+
 def read_spare_columns(job: Job, table: Table, classes: Classes) -> list[SpareColumn]:
     if isinstance(listed := job.config.segments, list):
+        _refuse_too_many(listed)
         return [_read(table, name) for name in dict.fromkeys(listed)]
     taken = job.outputs_and_roles(table, classes)
     names = spare_names(table, lambda name: folded(name) in taken)
-    if len(names) > MOST_COLUMNS:
-        raise ConfigError(
-            ("segments",), f"{len(names):,} spare columns pass the limit of {MOST_COLUMNS}. List those to search."
-        )
+    _refuse_too_many(names)
     return telling_columns(table, names)

@@ -72,6 +72,8 @@ class Average:
 class Percentile:
     """The resamples' own quantiles, for a value that need not be smooth in its rows."""
 
+    fewest_rows: float = 0  # a sample with fewer may well lack the values that bound it
+
 
 @dataclass(frozen=True)
 class Picked:
@@ -120,6 +122,8 @@ class Naming:
     average: str | None = None
     parameter: str | None = None
     label: str | None = None
+    is_score: bool = False
+    unit: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +141,8 @@ class MetricSpec:
     reference: Callable[[Rows], Any] | None = None  # the same value from scikit-learn or SciPy
     row_test: RowTest | None = None
     row_loss: ByRow | None = None  # how badly each row does, for diagnostics that rank rows
+    loss_reads: tuple[Summary[Any], ...] = ()  # what `row_loss` needs settled
+    for_flags: "tuple[str, MetricSpec] | None" = None  # a score, and its metric for a run whose marks are all 0 or 1
     naming: Naming | None = None  # unless the key is its own family
 
     @property
@@ -154,6 +160,9 @@ class MetricSpec:
         return not isinstance(self.recipe.interval, Percentile | Picked) and (
             self.recipe.exact is None or self.recipe.linearised
         )
+
+    def for_output(self, output: Output) -> "MetricSpec":
+        return self.for_flags[1] if self.for_flags and self.for_flags[0] in output.flags else self
 
     def merit(self, value: float) -> float:
         return -abs(value - self.best) if isinstance(self.best, float) else self.sign * value

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from evalreport.metrics import requests
 from evalreport.metrics.declaration import (
     FRACTION,
     POSITIVE,
+    UNBOUNDED,
     UP_TO_ONE,
     MetricSpec,
     NoInterval,
@@ -140,17 +142,21 @@ OE_RATIO = MetricSpec(
 )
 
 
-def _net_benefit(threshold: Parameter) -> MetricSpec:
+def _net_benefit(threshold: Parameter, *, over_all: bool = False) -> MetricSpec:
     odds = threshold.value / (1 - threshold.value)
 
     def benefit(rows: Rows) -> Array:
         called = rows.score > cut_for(threshold.value, logit=rows.output.score_kind == "logit")
-        return np.asarray(called * np.where(rows.truth == 1, 1.0, -odds))
+        return np.asarray((called.astype(float) - over_all) * np.where(rows.truth == 1, 1.0, -odds))
 
-    recipe = mean_of(mean_cell(f"net benefit at {threshold.value}", benefit))
+    recipe = mean_of(mean_cell(f"net benefit at {threshold.value} {over_all}", benefit))
+    if over_all:
+        return MetricSpec("net_benefit_gain", recipe, "higher", UNBOUNDED, "probability")
     return MetricSpec(
         "net_benefit", recipe, "higher", UP_TO_ONE, "probability", row_loss=lambda rows: rows.truth - benefit(rows)
     )
 
 
 NET_BENEFIT = Family("net_benefit", requests.INNER_RATE, _net_benefit)
+
+NET_BENEFIT_GAIN = Family("net_benefit_gain", requests.INNER_RATE, partial(_net_benefit, over_all=True))

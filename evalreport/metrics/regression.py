@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from evalreport.metrics import requests
 from evalreport.metrics.declaration import (
@@ -133,6 +134,24 @@ def _within(most: Parameter) -> MetricSpec:
     return hit_rate("within", f"within {most.value}", is_near)
 
 
+def deviance(key: str, power: float) -> MetricSpec:
+    def barred(rows: Rows) -> Array:
+        return (rows.prediction <= 0) | (rows.truth < 0 if power < 2 else rows.truth <= 0)
+
+    def by_row(rows: Rows) -> Array:
+        y, mu = rows.truth, rows.prediction
+        if power == 1:
+            return np.asarray(2 * (special.xlogy(y, y / mu) - y + mu))
+        if power == 2:
+            return np.asarray(2 * (np.log(mu / y) + y / mu - 1))
+        first, second = 1 - power, 2 - power
+        return np.asarray(2 * (y**second / (first * second) - y * mu**first / first + mu**second / second))
+
+    recipe = _mean_unless("not_positive" if power < 2 else "not_above_zero", barred, f"deviance {power}", by_row)
+    reference = from_sklearn("mean_tweedie_deviance", power=power)
+    return MetricSpec(key, recipe, "lower", POSITIVE, unit="target", reference=reference, row_loss=by_row)
+
+
 def _error_metric(key: str, recipe: Recipe, reference: ByRow) -> MetricSpec:
     return MetricSpec(key, recipe, "lower", POSITIVE, unit="target", reference=reference, row_loss=absolute_error)
 
@@ -189,3 +208,9 @@ SMAPE = MetricSpec(
     "smape", mean_of(mean_cell("symmetric error", _symmetric_error)), "lower", (0.0, 2.0), row_loss=_symmetric_error
 )
 WITHIN = Family("within", requests.DISTANCE, _within)
+
+DEVIANCES = (
+    deviance("poisson_deviance", 1),
+    deviance("gamma_deviance", 2),
+    Family("tweedie_deviance", requests.POWER, lambda power: deviance("tweedie_deviance", power.value)),
+)

@@ -27,6 +27,8 @@ class Allowed:
 RATE = Allowed(lambda given: 0 < given.value <= 1, "above 0 and at most 1 (100%)", "0.9")
 INNER_RATE = Allowed(lambda given: 0 < given.value < 1, "between 0 and 1 (100%)", "0.2")
 ABOVE_ZERO = Allowed(lambda given: 0 < given.value < 1e6 and not given.is_percent, "a number above 0", "2")
+POWER = Allowed(lambda given: 1 <= given.value < 100 and not given.is_percent, "a power from 1 up", "1.5")
+TIME = Allowed(lambda given: given.value > 0 and not given.is_percent, "a time above 0", "365")
 DISTANCE = Allowed(lambda given: given.value >= 0 and not given.is_percent, "a number from 0 up", "1")
 COUNT = Allowed(
     lambda given: given.value >= 1 and given.value.is_integer() and not given.is_percent, "a whole number from 1", "3"

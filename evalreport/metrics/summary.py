@@ -14,7 +14,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from evalreport.predictions import Layout, Output, Sample, Slice
-from evalreport.truth import Array, scrambled
+from evalreport.truth import Array, Ragged, scrambled
 
 CACHE_ROWS = 1 << 16  # temporaries of this length stay in the processor's cache
 T = TypeVar("T")
@@ -145,6 +145,12 @@ class Rows:
     def total_by(self, codes: Array, n_codes: int, values: Array | None = None) -> Array:
         """The same, apart for each code: units × codes."""
         sums = np.bincount(self.unit * n_codes + codes, self.weighted(values), (self.n_units + 1) * n_codes)
+        return self._spread(sums.reshape(-1, n_codes))
+
+    def total_of_items(self, codes: Ragged, n_codes: int) -> Array:
+        """The same, where a case has any number of codes."""
+        weight = None if self.weight is None else self.weight[codes.owners]
+        sums = np.bincount(self.unit[codes.owners] * n_codes + codes.items, weight, (self.n_units + 1) * n_codes)
         return self._spread(sums.reshape(-1, n_codes))
 
     def _spread(self, sums: Array) -> Array:

@@ -44,6 +44,9 @@ def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> Da
         fold_column=next((next(iter(part.slices[0])) for part in layout.slicings if part.kind == "folds"), None),
         fingerprint=inputs.fingerprint,
         time=time,
+        flow=inputs.flow,
+        no_answer=None if layout.no_answer is None else layout.classes[layout.no_answer],
+        step_column=config.step_column if config.data.origin else None,
         counted_rows=layout.counted_rows,
         balanced=config.data.weight.balance if isinstance(config.data.weight, BalanceConfig) else None,
     )
@@ -57,7 +60,7 @@ def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
             engine.tally(RowFilter(), name).output,
             [engine.tally(RowFilter(), run).output.threshold for run in runs],
         )
-        given = [*first.columns, *(kind for kind in ("quantiles", "intervals") if getattr(first, kind))]
+        given = [*first.columns, *first.columns_by_level]
         models.append(
             ModelInfo(
                 name=name,
@@ -68,6 +71,7 @@ def describe_models(config: Config, engine: Engine) -> list[ModelInfo]:
                 params=json.dumps(first.params, ensure_ascii=False, default=repr) if first.params else None,
                 runs=len(runs) if runs[1:] else None,
                 run_thresholds=[cut for cut in cuts if isinstance(cut, float)] if len(set(map(str, cuts))) > 1 else [],
+                missing=None if model.report or config.missing_in(first) == "error" else config.missing_in(first),
                 report=(model.model or name) if model.report else None,
             )
         )
@@ -89,6 +93,8 @@ def describe_metric(metric: MetricSpec, *, streamed: bool) -> MetricInfo:
         unit=metric.unit,
         binned=streamed and metric.recipe.sorts,
         linearised=metric.recipe.linearised,
+        is_score=naming.is_score,
+        unit_name=naming.unit,
         users_own=naming.family is None,
     )
     return info.model_copy(update={"name": naming.label or Wording("en", metrics=[info]).metric(metric.key)})
@@ -97,7 +103,8 @@ def describe_metric(metric: MetricSpec, *, streamed: bool) -> MetricInfo:
 def describe(evaluation: Evaluation) -> Iterator[Record]:
     config, inputs, resamples = evaluation.config, evaluation.inputs, evaluation.resamples["test"]
     is_streamed = evaluation.layout.fineness is not None
-    yield describe_data(inputs, evaluation.engine, evaluation.batches)
+    data = describe_data(inputs, evaluation.engine, evaluation.batches)
+    yield data.model_copy(update={"n_validation": evaluation.thresholds.rows or data.n_validation})
     yield from describe_models(config, evaluation.engine)
     yield from (describe_metric(metric, streamed=is_streamed) for metric in evaluation.plan.metrics)
     yield from [inputs.fitted.described] if inputs.fitted else []
@@ -111,5 +118,8 @@ def describe(evaluation: Evaluation) -> Iterator[Record]:
         revision=METHODS_REVISION,
         streamed=is_streamed,
         costs=config.costs,
+        terms=config.report.terms,
+        columns=config.report.columns,
+        options={key: value for key in ("relevant", "strict") if (value := getattr(config, key))},
         trivial="seasonal" if (config.data.season or 1) > 1 else "cheapest" if config.costs is not None else None,
     )

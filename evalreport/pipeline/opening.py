@@ -21,7 +21,7 @@ from evalreport.inputs.sources import IN_MEMORY, Files, locate
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.pipeline import cluster
 from evalreport.pipeline.memory import free_memory
-from evalreport.pipeline.stored_models import add_stored_models
+from evalreport.pipeline.stored_models import add_stored_models, read_stored_models
 from evalreport.pipeline.streaming import Passes, on_threads, stream_engine
 from evalreport.tasks.task import Task
 
@@ -45,7 +45,7 @@ def _fit(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
 
 
 def _loader(config: Config, origin: Origin, task: Task, files: Files) -> Loader:
-    job = make_job(config, origin, task.case_columns(config), files.rows_of)
+    job = make_job(config, origin, task.cases(config), files.rows_of)
     main, by_run = locate(job, files)
     datasets = {key: files.opened[key] for key in (main, *by_run.values())}
     return Loader(job, task, datasets, main, by_run, None, config.slicings)
@@ -62,6 +62,12 @@ def _refuse_obstacles(loader: Loader, options: ReadOptions) -> None:
             model.report for model in models
         ),
         "the search for `segments` needs all rows at once. Name the columns under `slices`": config.segments,
+        f"a {loader.task.name} task needs all rows at once. Evaluate a sample": loader.task.needs_all_rows,
+        "`report.rows` holds every row. Remove it": config.report.rows,
+        "the steps after `data.origin` are counted over all rows. Save them as a slice column": config.data.origin,
+        "each query's rows must be together in one file. Put the grades and the scores in one table": (
+            loader.job.cases.may_differ and len(loader.datasets) > 1
+        ),
         "a metric of your own needs all rows at once. Leave it out": options.own_metrics,
         "a stream pairs files row by row, and these differ in length. Give them the same rows in the same order": (
             len(set(map(len, loader.datasets.values()))) > 1
@@ -85,13 +91,14 @@ def _too_large(loader: Loader) -> str | None:
 
 
 def _held(loader: Loader, task: Task, files: Files) -> Inputs:
-    loader = replace(loader, wholes={key: files.whole(key) for key in loader.datasets})
-    inputs = load(loader, lambda job, spans: map(job, spans), _fit)
-    return add_stored_models(task, inputs, lambda config, origin: read_whole(config, origin, task))
+    stored = read_stored_models(loader.job, task, lambda config, origin: read_whole(config, origin, task))
+    job = replace(loader.job, lent_ids=[model.ids for model in stored.values() if model.ids is not None])
+    loader = replace(loader, job=job, wholes={key: files.whole(key) for key in loader.datasets})
+    return add_stored_models(task, load(loader, lambda job, spans: map(job, spans), _fit), stored)
 
 
 def read_whole(config: Config, origin: Origin, task: Task) -> Inputs:
-    return _held(_loader(config, origin, task, files := Files()), task, files)
+    return _held(_loader(task.with_defaults(config), origin, task, files := Files()), task, files)
 
 
 def _streamed(loader: Loader, options: ReadOptions, stack: ExitStack) -> tuple[Inputs, Engine]:

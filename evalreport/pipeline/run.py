@@ -18,21 +18,32 @@ from evalreport.tasks.task import Task
 Progress = Callable[[str], None]
 
 
-def prepare(task: Task, inputs: Inputs, engine: Engine, own_metrics: Sequence[MetricSpec]) -> Evaluation:
+def prepare(
+    task: Task,
+    inputs: Inputs,
+    engine: Engine,
+    own_metrics: Sequence[MetricSpec],
+    thresholds: design.ChosenThresholds | None,
+) -> Evaluation:
+    """`thresholds` are those that another test set's validation rows gave."""
     config, layout = inputs.job.config, inputs.layout
-    rules = [(run, rule) for run in inputs.job.runs if (rule := task.rule(run))]
+    rules = [(run, rule) for run in inputs.job.runs if (rule := task.rule(run.place, run.gives))]
     ruled = {run.key for run, _ in rules if layout.outputs[run.key].score is not None}
     outputs = {
         model: layout.outputs[model].cut_at(0.5) if model in ruled else layout.outputs[model] for model in layout.runs
     }
     plan = make_plan(config, task, layout, outputs, own_metrics)
-    choices = design.settle_thresholds(engine, rules, plan.costs) if rules else []
+    thresholds = thresholds or (
+        design.settle_thresholds(engine, rules, plan.costs) if rules else design.ChosenThresholds()
+    )
+    engine.change(replace(engine.design, thresholds=thresholds.by_run))
     resamples, batches = design.deal(engine, task, plan, config.intervals, config.seed)
     if trivial_output := task.trivial(layout.mean_truth):
         if plan.costs:
             trivial_output = replace(trivial_output, prediction=engine.tally(ALL_ROWS)[plan.costs.cheapest])
         engine.design.constants[TRIVIAL] = trivial_output
-    return Evaluation(task, inputs, engine, plan, resamples, batches, choices)
+        engine.release(ALL_ROWS)  # its rows were laid out before there was a trivial model
+    return Evaluation(task, inputs, engine, plan, resamples, batches, thresholds)
 
 
 def _by_field(records: list[Record]) -> dict[str, Any]:
@@ -59,4 +70,5 @@ def find(evaluation: Evaluation, progress: Progress) -> Findings:
     config = evaluation.config
     fields = _by_field([*evaluation.records, *describing.describe(evaluation)])
     fields |= {"task": evaluation.task.name, "sections": list(evaluation.task.sections), "trivial": evaluation.trivial}
+    fields["verdicts"] = [fields["verdict"]]
     return Findings(title=config.title, description=config.description, language=config.language, **fields)

@@ -1,46 +1,30 @@
 """The sections of a report, in order. A section that has nothing to show gives None."""
 
-from collections.abc import Callable
-
 from evalreport.report import (
-    classification,
     evidence,
     forecasts,
     gates,
     methods,
-    mistakes,
     notes,
-    probabilities,
     subgroups,
     subsets,
 )
 from evalreport.report.manifest import Manifest
 from evalreport.report.overview import overview
-from evalreport.report.page import Page, Section
+from evalreport.report.page import Page
+from evalreport.report.topics import OF_ROWS, OF_THE_MODELS, Build
 from evalreport.report.verdict import verdict
 from evalreport.results import Topic
 from evalreport.version import __version__
 from evalreport.wording.view import View
 
-Build = Callable[[View], Section | None]
 _OPENING: tuple[Build, ...] = (forecasts.over_time, evidence.evidence, evidence.runs, subsets.training)
-_OF_THE_MODELS: dict[str, Build] = {
-    Topic.CONFUSION: classification.confusion,
-    Topic.CLASSES: classification.by_class,
-    Topic.LABELS: classification.by_label,
-    Topic.CURVES: classification.curves,
-    Topic.RESIDUALS: mistakes.residuals,
-    Topic.COVERAGE: forecasts.coverage,
-    Topic.CALIBRATION: probabilities.calibration,
-    Topic.THRESHOLDS: probabilities.thresholds,
-}
 _OF_SUBSETS: tuple[Build, ...] = (subgroups.subgroups, subgroups.segments, subsets.folds)
-_OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes, Topic.DISAGREEMENTS: mistakes.disagreements}
 
 
 def _builders(view: View) -> list[Build]:
     of_models, of_rows = (
-        [known[topic] for topic in view.topics if topic in known] for known in (_OF_THE_MODELS, _OF_ROWS)
+        [known[topic] for topic in view.topics if topic in known] for known in (OF_THE_MODELS, OF_ROWS)
     )
     return [*_OPENING, *of_models, *_OF_SUBSETS, *of_rows]
 

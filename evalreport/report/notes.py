@@ -14,13 +14,13 @@ _VALUES, _CHOICE, _CERTAINTY, _USE, _READING, _NOTHING = range(6)
 _STAKES = {
     _VALUES: (
         *("cross_check_failed", "identical_to_truth", "group_leak", "inverted_score", "repeated_rows", "diverged"),
-        *("paired_by_position", "rows_dropped", "class_not_in_truth"),
+        *("paired_by_position", "rows_dropped", "class_not_in_truth", "other_task", "queries_lacking", "rows_new"),
     ),
     _CERTAINTY: ("small_sample", "short_series", "few_runs"),
     _USE: ("miscalibrated", "coverage_off", "crossing_quantiles", "undefined_as_zero"),
     _READING: (
         *("imbalance", "clipped", "outliers", "lookalike_slices"),
-        *("flat_history", "uneven_history", "unshared_quantiles"),
+        *("flat_history", "uneven_history", "unshared_quantiles", "nothing_relevant", "cases_not_in_truth"),
     ),
 }
 # The section or table that shows what a note is about.
@@ -40,6 +40,7 @@ _EVIDENCE = {
     "time": ("short_series", "no_better_than_naive"),
     "runs": ("few_runs", "odd_run"),
     "evidence": ("small_sample",),
+    "depth": ("unjudged_items",),
 }
 
 

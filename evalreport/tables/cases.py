@@ -1,13 +1,13 @@
 """A table with a row for each case, where a case is several rows of a file: a query, or a sentence."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import quoted
-from evalreport.tables.cells import Arrow, as_text, encode, first_true, from_numpy, text_scalar
+from evalreport.tables.cells import Arrow, as_text, first_true, from_numpy, in_one_piece, text_scalar, to_numpy
 from evalreport.tables.table import Table
 from evalreport.truth import Ragged
 
@@ -19,19 +19,33 @@ class CaseTable(Table):
     members: Table = field(repr=False)
     member_rows: Ragged = field(repr=False)
 
+    def first_cells(self, column: str) -> Arrow:
+        """From each case's first row, whether or not the others agree."""
+        firsts = self.members.take(self.member_rows.items[self.member_rows.starts])
+        return (firsts if self.rows is None else firsts.take(self.rows)).cells(column)
+
     def unfolded(self) -> tuple[Table, Ragged]:
         """The rows of this view's cases, case by case, and how many each has. A case that the file lacks has none."""
         chosen = self.member_rows
         if self.rows is not None:
             chosen = Ragged(chosen.items, np.append(chosen.lengths, 0))[self.rows]
-        return self.members.take(chosen.items), chosen
+        is_whole = len(chosen.items) == len(self.members) and (np.diff(chosen.items) == 1).all()
+        members = replace(self.members, na_values=self.na_values)
+        return members if is_whole else members.take(chosen.items), chosen
 
 
-def case_rows(table: Table, keys: Arrow, column: str) -> Ragged:
+def case_rows(table: Table, keys: Arrow, column: str, *, in_order: bool) -> Ragged:
     """The rows that share each key, in the order in which the keys first occur."""
-    codes = encode(keys).codes
+    encoded = in_one_piece(pc.dictionary_encode(keys))
+    codes = to_numpy(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices)
     if (codes < 0).any():
         raise table.error(int(codes.argmin()), column, "the value is missing. Say which case every row belongs to.")
+    if in_order and (back := np.diff(codes) < 0).any():
+        problem = (
+            f"{quoted(keys[row := int(back.argmax()) + 1].as_py())} was already used further up. If the numbers start "
+            "again in each document, list both columns; otherwise keep the rows of each together."
+        )
+        raise table.error(row, column, problem)
     return Ragged(np.argsort(codes, kind="stable"), np.bincount(codes))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalreport.text import is_number
 from evalreport.truth import Array, scrambled
 
 Arrow = Any  # a pyarrow array; the library ships no types
@@ -183,6 +184,22 @@ def as_text(cells: Arrow) -> Arrow:
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     empty = pc.equal(text, text_scalar(""))
     return pc.if_else(empty, pa.nulls(1, pa.string())[0], text) if pc.any(empty).as_py() else text
+
+
+def blanked(cells: Arrow, na_values: Sequence[str]) -> Arrow:
+    """With these values empty. A number matches however it is written."""
+    numbers = [float(value) for value in na_values if is_number(value)]
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        matches = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(numbers, pa.float64()))
+    else:
+        texts = as_text(cells)
+        listed = (
+            text
+            for text in pc.unique(texts).drop_null().to_pylist()
+            if text in na_values or (is_number(text) and float(text) in numbers)
+        )
+        matches = pc.is_in(texts, pa.array(list(listed), pa.string()))
+    return pc.if_else(matches, pa.nulls(1, cells.type)[0], cells)
 
 
 def hashed(texts: Arrow) -> Array:

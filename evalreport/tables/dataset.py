@@ -23,6 +23,7 @@ from evalreport.tables.parts import Part, find_parts, reading
 from evalreport.tables.stacking import joint_names, stack
 from evalreport.tables.table import Table
 from evalreport.tables.text_file import open_text
+from evalreport.tables.trec import open_trec
 from evalreport.text import folded
 
 HEAD_ROWS = 1000
@@ -87,8 +88,12 @@ class Dataset:
         return Table(self.name, self.names, lambda positions, numeric: [], 0)
 
     @cached_property
+    def first_row(self) -> Table:
+        return next(self.batches([0, 1]))
+
+    @property
     def separator(self) -> str | None:
-        return next(self.batches([0, 1])).separator
+        return self.first_row.separator
 
     def whole(self) -> Table:
         return self._joined(range(len(self.files)), [file.walk(None)(0, file.cuts[-1]) for file in self.files])
@@ -133,6 +138,8 @@ class Dataset:
 
 
 def _open_part(part: Part, options: FileConfig, wanted: grid.Wanted) -> File:
+    if options.format == "trec":
+        return open_trec(part, options.encoding, wanted)
     match part.format:
         case "Parquet" | "Arrow":
             return open_columnar(part)

@@ -13,7 +13,18 @@ import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.tables import headerless, list_text, lists, numbers
-from evalreport.tables.cells import Arrow, BadCell, Coded, as_text, encode, from_numpy, is_numeric, is_text, to_numpy
+from evalreport.tables.cells import (
+    Arrow,
+    BadCell,
+    Coded,
+    as_text,
+    blanked,
+    encode,
+    from_numpy,
+    is_numeric,
+    is_text,
+    to_numpy,
+)
 from evalreport.tables.places import Places
 from evalreport.text import folded
 from evalreport.truth import Array
@@ -51,6 +62,7 @@ class Table:
     rows: Array | None = None  # the file's rows that this view shows, in order; -1 is a row of empty cells
     parts: tuple["Table", ...] = ()  # those that were stacked
     parent: str | None = None  # the column that was expanded
+    na_values: tuple[str, ...] = ()  # read as empty cells
     marks: dict[str, str] = field(default_factory=dict, repr=False)  # a value for each decimal mark met so far
     _loaded: dict[int, Arrow] = field(default_factory=dict, repr=False)
 
@@ -90,6 +102,18 @@ class Table:
             return [cells.slice(start, stop - start) for cells in self.read(positions, numeric)]
 
         return replace(self, read=read, length=stop - start, places=self.places.window(start, stop), _loaded={})
+
+    def with_column(self, name: str, added: Array) -> "Table":
+        """The same rows with one more column, which hides any of that name."""
+        names = [own for own in dict.fromkeys(self.names) if folded(own) != folded(name)]
+
+        def read(positions: list[int], numeric: bool) -> list[Arrow]:
+            return [
+                self.cells(names[at], numeric=numeric) if at < len(names) else from_numpy(added) for at in positions
+            ]
+
+        places = self.places.take(self.rows)
+        return Table(self.name, [*names, name], read, len(self), places, self.separator, self.decimal, marks=self.marks)
 
     def line(self, row: int) -> int:
         return self.places.take(self.rows).line(row)
@@ -164,7 +188,7 @@ class Table:
             cells = list_text.parse(cells)
         while pa.types.is_nested(cells.type):
             cells = lists.only_items(cells)
-        return cells
+        return blanked(cells, self.na_values) if self.na_values else cells
 
     def texts(self, column: str) -> Arrow:
         """Without outer spaces, and null where empty. Ids are compared by this."""
@@ -228,6 +252,7 @@ class Table:
             self.places.take(self.rows),
             decimal=None if is_text(stored.type) else self.decimal,
             parent=column,
+            na_values=self.na_values,
         )
 
     def label_lists(self, column: str) -> tuple[Coded, Array, Array]:
@@ -237,10 +262,18 @@ class Table:
             labels, _, rows = lists.items(cells)
             return encode(labels), rows, to_numpy(cells.is_null())
 
+    def text_lists(self, column: str) -> tuple[Arrow, Array, Array]:
+        """As `label_lists`, as text. A column of single values has lists of one."""
+        if not self.holds_lists(column):
+            is_empty = to_numpy((texts := self.texts(column)).is_null())
+            return texts.drop_null(), np.flatnonzero(~is_empty), is_empty
+        with self._placing_faults(column):
+            cells = lists.nested(self.cells(column))
+            items, _, rows = lists.items(cells)
+            return as_text(items), rows, to_numpy(cells.is_null())
+
     def to_parquet(self, columns: list[str]) -> bytes:
         """A file that reads as these columns do, and names its rows by the same index."""
-        from pyarrow import parquet
-
         saved = {self.names[self.require(column)[0]]: self.cells(column) for column in columns}
         for name, cells in saved.items():
             if pa.types.is_fixed_size_list(cells.type):  # Parquet cannot hold a null one
@@ -248,6 +281,11 @@ class Table:
         places = self.places.take(self.rows)
         if places.index is not None:
             saved[INDEX_COLUMN] = places.index if places.rows is None else places.index.take(places.rows)
-        stream = pa.BufferOutputStream()
-        parquet.write_table(pa.table(saved), stream)
-        return bytes(stream.getvalue().to_pybytes())
+        return parquet_bytes(pa.table(saved))
+
+
+def parquet_bytes(table: Arrow) -> bytes:
+    from pyarrow import parquet
+
+    parquet.write_table(table, stream := pa.BufferOutputStream())
+    return bytes(stream.getvalue().to_pybytes())

@@ -143,23 +143,27 @@ class TextFile:
         return window
 
 
-def open_text(part: Part, encoding: str | None, wanted: grid.Wanted, dialect: Dialect | None = None) -> TextFile:
-    """One pass in bounded memory, which counts the rows and notes where the blocks start."""
-    content, blocks, size = utf8_content(part, encoding), list[Block](), _BLOCK_BYTES
+def open_text(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile:
+    content, size = utf8_content(part, encoding), _BLOCK_BYTES
     with _open(content) as file:
         while len(head := _whole_lines(file, 0, size)) < file.size() and len(head.splitlines()) < HEAD_LINES:
             size *= 2
-        dialect = dialect or find_dialect(part.name, decode(part.name, head), wanted)
-        start, line = dialect.offset, dialect.first_line
+    return scan(part.name, content, find_dialect(part.name, decode(part.name, head), wanted), wanted)
+
+
+def scan(name: str, content: Path | Any, dialect: Dialect, wanted: grid.Wanted) -> TextFile:
+    """One pass in bounded memory, which counts the rows and notes where the blocks start."""
+    start, line, blocks = dialect.offset, dialect.first_line, list[Block]()
+    with _open(content) as file:
         while start < file.size():
-            block, line = _next_block(part.name, file, dialect, start, line)
+            block, line = _next_block(name, file, dialect, start, line)
             blocks += [block] if block.rows else []
             start = block.stop
     if not blocks:
-        raise grid.no_rows(part.name)
-    used = [position for position, name in enumerate(dialect.header) if wanted(folded(name))]
+        raise grid.no_rows(name)
+    used = [position for position, column in enumerate(dialect.header) if wanted(folded(column))]
     cuts = list(accumulate((block.rows for block in blocks), initial=0))
-    text = TextFile(part.name, content, dialect, used, blocks, cuts)
+    text = TextFile(name, content, dialect, used, blocks, cuts)
     first_rows = [] if dialect.separator == ";" else text.rows(blocks[0], slice(5))
     fractional = {at for _, row in first_rows for at, cell in enumerate(row) if "." in cell and is_number(cell)}
     return replace(text, fractional=frozenset(fractional))

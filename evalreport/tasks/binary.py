@@ -1,6 +1,7 @@
 """Two classes, one of which is looked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,8 +26,9 @@ from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
-from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc
+from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
+from evalreport.metrics.declaration import MetricSpec
 from evalreport.predictions import Layout, Output
 from evalreport.results import Note, Topic
 from evalreport.tables.spelling import identity
@@ -34,13 +36,13 @@ from evalreport.tables.table import Table
 from evalreport.tasks.classification import OneClassARow, refuse_no_truth
 from evalreport.tasks.task import check_prices, one_column, one_truth
 from evalreport.text import is_number
-from evalreport.truth import Array, Labels
+from evalreport.truth import Array, Labels, Truth
 
 
 class Binary(OneClassARow):
     name = "binary"
     has_positive = True
-    options = ("positive", "classes", "ordered", "costs")
+    options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")
     metrics = (
         labels.ACCURACY,
@@ -67,6 +69,7 @@ class Binary(OneClassARow):
         *diagnosis.AT_PREVALENCE,
         probability.OE_RATIO,
         probability.NET_BENEFIT,
+        probability.NET_BENEFIT_GAIN,
     )
     primary = ("roc_auc", "f1")
     headline = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "specificity", "f1")
@@ -83,6 +86,7 @@ class Binary(OneClassARow):
         THRESHOLDS,
         DEARER_THAN_NO_MODEL,
         confusion.MATRIX,
+        mistakes.SUSPECT_LABELS,
         mistakes.changes(labels.wrong_labels),
     )
     sections = (Topic.CONFUSION, Topic.CURVES, Topic.CALIBRATION, Topic.THRESHOLDS, Topic.MISTAKES)
@@ -101,7 +105,7 @@ class Binary(OneClassARow):
         if isinstance(run.threshold, dict):
             rule = threshold_rule(key, run.threshold)
             refuse(
-                not (config.data.parts and config.data.parts.validation),
+                not (config.is_one_of_several or (config.data.parts and config.data.parts.validation)),
                 key,
                 "a rule is settled on validation rows, since one chosen on the test rows would flatter the model. "
                 "Name them under `data`, as in `split: {column: part, validation: val, test: test}`.",
@@ -109,12 +113,19 @@ class Binary(OneClassARow):
             refuse(run.prediction, key, "the labels in `prediction` would win over this rule. Remove one of the two.")
             refuse(rule.metric == "cost" and config.costs is None, key, "this needs `costs`.")
 
-    def rule(self, run: Run) -> ThresholdRule | None:
-        given = run.gives.threshold
-        return threshold_rule((*run.place, "threshold"), given) if isinstance(given, dict) else None
+    def rule(self, key: Key, run: RunConfig) -> ThresholdRule | None:
+        return threshold_rule((*key, "threshold"), run.threshold) if isinstance(run.threshold, dict) else None
 
     def costs(self, config: Config, layout: Layout) -> Costs | None:
         return None if config.costs is None else by_outcome(check_prices(config, BINARY_KINDS))
+
+    def usual_metrics(self, config: Config, layout: Layout) -> Sequence[MetricSpec]:
+        families = (probability.NET_BENEFIT, probability.NET_BENEFIT_GAIN)
+        named = [family.member(repr(risk)) for risk in config.decision_thresholds or () for family in families]
+        return (*self.metrics, *named, *([probability.OE_RATIO] if config.report.terms == "clinical" else []))
+
+    def counted_wrong(self, output: Output, truth: Truth, classes: ClassSet, unanswered: Array) -> Output:
+        return replace(output, prediction=np.where(unanswered, 1 - truth.values, summary.given(output.prediction)))
 
     def sample_notes(self, subset: Subset) -> Iterable[Note]:
         return notes.imbalance(subset)
@@ -138,7 +149,7 @@ class Binary(OneClassARow):
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Labels:
         return Labels(reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
+    def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None
         if isinstance(gives.prediction, str):
             prediction = reader.labels(table, gives.prediction, classes.absent).codes(classes.classes)

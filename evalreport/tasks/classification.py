@@ -1,10 +1,13 @@
 """What the tasks with classes share."""
 
+import re
+from collections.abc import Iterator
+
 import numpy as np
 
 from evalreport.inputs.class_columns import unseen_classes
 from evalreport.inputs.job import Job
-from evalreport.inputs.labels import Classes, LabelSet
+from evalreport.inputs.labels import Classes, ClassSet, LabelSet
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass
 from evalreport.inputs.sources import Sources
@@ -12,6 +15,7 @@ from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, roc
 from evalreport.metrics.declaration import MetricSpec, average
 from evalreport.predictions import Output
+from evalreport.results import Note
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task
 from evalreport.truth import Array
@@ -34,6 +38,11 @@ BY_CLASS: list[MetricSpec] = [
 MICRO_RATES = (labels.PRECISION, labels.RECALL, labels.F1)
 
 
+_TAG = re.compile(r"[BI]|[BIESLU]-.+")
+_QUERY = re.compile(r"(?i)q(uery|uestion)?[_ ]?(id|no)|query|topic([_ ]?id)?|(srch|search|user)[_ ]?id|クエリ(id)?")
+_ITEM = re.compile(r"(?i)(doc(ument)?|passage|item|candidate|product|prop|movie)([_ ]?(id|no))?|[dp]id|文書(id)?")
+
+
 class OneClassARow(Task):
     has_labels = True
     estimator_kind = "classifier"
@@ -50,6 +59,14 @@ class OneClassARow(Task):
 
     def labels_of_truth(self, job: Job, table: Table, reader: CellReader) -> LabelSet:
         return LabelSet.of(table, job.truth_columns[0], reader.coded(table, job.truth_columns[0]))
+
+    def shape_notes(self, header: Table, classes: ClassSet) -> Iterator[Note]:
+        names = classes.classes.names
+        if sum(_TAG.fullmatch(name) is not None for name in names) >= max(2, len(names) - 2):
+            yield Note(code="other_task", variant="spans")
+        query, item = (next(filter(pattern.fullmatch, header.names), None) for pattern in (_QUERY, _ITEM))
+        if query and item:
+            yield Note(code="other_task", variant="ranking", params={"query": query, "item": item})
 
     def trivial(self, mean_truth: Array) -> Output:
         """The commonest class, with the classes' rates for probabilities."""

@@ -37,13 +37,16 @@ from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, probability, roc
 from evalreport.metrics.costs import Costs, by_table
+from evalreport.metrics.summary import given
 from evalreport.predictions import Layout, Output, top_class
 from evalreport.results import Note, Topic
 from evalreport.tables.table import Table
 from evalreport.tasks.classification import BY_CLASS, MICRO_RATES, OneClassARow, refuse_no_truth, scored_classes
 from evalreport.tasks.task import one_column
 from evalreport.text import is_number
-from evalreport.truth import Array, Labels
+from evalreport.truth import Array, Labels, Truth
+
+NO_ANSWER = "(no answer)"
 
 
 class Multiclass(OneClassARow):
@@ -87,6 +90,7 @@ class Multiclass(OneClassARow):
         curves.OF_EACH_CLASS,
         confusion.MATRIX,
         confusion.CONFUSED_PAIRS,
+        mistakes.SUSPECT_LABELS,
         mistakes.changes(labels.wrong_labels),
     )
     sections = (Topic.CONFUSION, Topic.CLASSES, Topic.CURVES, Topic.CALIBRATION, Topic.MISTAKES)
@@ -134,6 +138,28 @@ class Multiclass(OneClassARow):
         return LabelSet(dict.fromkeys(names, 1), dict.fromkeys(names, table.name))
 
     def settle_classes(self, job: Job, found: FoundLabels, sources: Sources) -> ClassSet:
+        named = self._named_classes(job, found, sources)
+        if not any(job.config.missing_in(run.gives) == "wrong" for run in job.given_runs):
+            return named
+        refuse(job.config.ordered, ("ordered",), "no output has no grade, so it cannot be `wrong`. Remove one key.")
+        last, classes = len(named.display_order), Classes([*named.classes.names, NO_ANSWER])
+        refuse(
+            len(classes.names) == last, ("classes",), f"{quoted(NO_ANSWER)} stands for no output. Rename that class."
+        )
+        return replace(
+            named,
+            classes=classes,
+            display_order=[*named.display_order, last],
+            strays=named.strays | {last},
+            no_answer=last,
+        )
+
+    def counted_wrong(self, output: Output, truth: Truth, classes: ClassSet, unanswered: Array) -> Output:
+        return replace(
+            output, prediction=np.where(unanswered, np.int16(classes.no_answer or 0), given(output.prediction))
+        )
+
+    def _named_classes(self, job: Job, found: FoundLabels, sources: Sources) -> ClassSet:
         """Those listed, or else all that the truth, a prediction or a column of scores names, sorted."""
         listed, truth = job.config.classes, found[None]
         refuse_no_truth(job, sources, truth)
@@ -169,7 +195,7 @@ class Multiclass(OneClassARow):
             raise table.error(int(wrong.argmax()), None, f"{problem} For several labels a row, use `task: multilabel`.")
         return Labels(truth)
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
+    def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, prediction, values = run.gives, run.gives.score_key, None, None
         if isinstance(gives.prediction, str):
             prediction = reader.labels(table, gives.prediction, classes.absent).codes(classes.classes)

@@ -111,7 +111,7 @@ class Multilabel(Task):
             return LabelSets(_read_flags(table, classes.classes.names, reader))
         return LabelSets(_read_lists(table, job.truth_columns[0], classes, reader, ("data", "truth")))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
+    def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives, kind, key, prediction, values = run.gives, run.gives.score_key, (*run.place, "prediction"), None, None
         if (
             isinstance(gives.prediction, str)

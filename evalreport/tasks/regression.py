@@ -15,7 +15,7 @@ from evalreport.inputs.missing import CellReader
 from evalreport.metrics import correlation, forecasts, regression
 from evalreport.metrics.costs import REGRESSION_KINDS, Costs, by_direction
 from evalreport.metrics.declaration import MetricSpec
-from evalreport.metrics.median import MEDIAN_AE
+from evalreport.metrics.quantiles import MEDIAN_AE
 from evalreport.predictions import Layout, Output
 from evalreport.results import Topic
 from evalreport.tables.table import Table
@@ -26,7 +26,7 @@ from evalreport.truth import Array, Truth
 class Regression(Task):
     name = "regression"
     estimator_kind = "regressor"
-    options = ("costs", "history")
+    options = ("costs", "data.history")
     outputs = ("prediction", "quantiles", "intervals", "estimator")
     data_sets = ("diabetes",)
     metrics = (
@@ -51,6 +51,7 @@ class Regression(Task):
         regression.RMSLE,
         regression.WAPE,
         regression.SMAPE,
+        *regression.DEVIANCES,
         forecasts.PINBALL,
         forecasts.COVERAGE,
         forecasts.WIDTH,
@@ -92,7 +93,7 @@ class Regression(Task):
             *(family.member(level) for level in intervals for family in of_intervals),
         )
 
-    def usual_headline(self, layout: Layout) -> Sequence[str]:
+    def usual_headline(self, config: Config, layout: Layout) -> Sequence[str]:
         quantiles, intervals = _levels(layout)
         if not (quantiles or intervals or layout.history):
             return self.headline
@@ -117,7 +118,7 @@ class Regression(Task):
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Truth:
         return Truth(reader.numbers(table, job.truth_columns[0]))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
+    def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives = run.gives
         quantiles = {
             round(level, 12): reader.numbers(table, column) for level, column in (gives.quantiles or {}).items()

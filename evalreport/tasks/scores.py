@@ -5,61 +5,98 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.config.rules import refuse
-from evalreport.config.schema import Config, RunConfig, ScoreConfig
+from evalreport.config.directions import known_direction
+from evalreport.config.rules import given_runs, refuse
+from evalreport.config.schema import Config, ModelConfig, RunConfig, ScoreConfig
 from evalreport.diagnostics import mistakes
-from evalreport.errors import EvalReportError, Key
+from evalreport.errors import EvalReportError, Key, quoted
 from evalreport.inputs.job import Job, Run
-from evalreport.inputs.labels import ClassSet, flags, usual_pair
+from evalreport.inputs.labels import ClassSet
+from evalreport.inputs.marks import read_marks
 from evalreport.inputs.missing import CellReader
-from evalreport.metrics.declaration import UNBOUNDED, MetricSpec, Naming, mean_of
-from evalreport.metrics.labels import hit_rate
-from evalreport.metrics.summary import Rows, mean_cell
-from evalreport.predictions import Layout, Output
+from evalreport.metrics.declaration import MetricSpec, Naming
+from evalreport.metrics.marks import mean_mark
+from evalreport.metrics.summary import given
+from evalreport.predictions import MARK, Layout, Output
 from evalreport.results import Topic
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column
 from evalreport.truth import Array, Truth
 
 
-def _mark(rows: Rows) -> Array:
-    return rows.prediction
+def _leading(config: Config) -> str:
+    """The score that stands for a run's output in lists of rows, and for a user's own metric."""
+    stem = (config.primary or "").partition("@")[0]
+    return stem if stem in config.scores else next(iter(config.scores))
+
+
+def _reading_score(model: ModelConfig, key: str) -> ModelConfig:
+    runs = model.runs
+    if isinstance(runs, list):
+        runs = [run.model_copy(update={"score": (run.scores or {}).get(key)}) for run in runs]
+    return (
+        model if model.report else model.model_copy(update={"score": (model.scores or {}).get(key, key), "runs": runs})
+    )
+
+
+def _direction(config: Config) -> ScoreConfig:
+    score = config.score or ScoreConfig()
+    by_columns = {known_direction(str(run.score)) for _, run in given_runs(config)} - {None}
+    if score.best is None and score.name and not known_direction(score.name) and len(by_columns) != 1:
+        refuse(
+            True, ("score",), f"say whether a higher or a lower {quoted(score.name)} is better, as in `best: lower`."
+        )
+    by_name = known_direction(score.name) if score.name else None
+    return score.model_copy(
+        update={"best": score.best or by_name or (by_columns.pop() if len(by_columns) == 1 else "higher")}
+    )
 
 
 class Scores(Task):
     name = "scores"
     options = ("score",)
     outputs = ("score",)
-    primary = headline = row_metrics = ("mean",)
-    diagnostics = (mistakes.DISAGREEMENTS,)
+    headline = row_metrics = ("mean",)
+    diagnostics = (mistakes.DISAGREEMENTS, mistakes.changes(lambda rows: -rows.prediction))
     sections = (Topic.DISAGREEMENTS,)
 
+    def with_defaults(self, config: Config) -> Config:
+        if not config.scores:
+            return config.model_copy(update={"score": _direction(config)})
+        refuse(config.score, ("score",), "`scores` already says what each score is. Remove this key.")
+        for key, run in given_runs(config):
+            refuse(run.score, (*key, "score"), "with several `scores`, name the model's columns under `scores`.")
+        models = {name: _reading_score(model, _leading(config)) for name, model in config.models.items()}
+        return config.model_copy(update={"models": models})
+
     def check_truth(self, config: Config) -> None:
-        refuse(
-            config.data.truth,
-            ("data", "truth"),
-            "each row already holds its score, so there is no truth. Remove this key.",
-        )
+        problem = "each row already holds its score, so there is no truth. Remove this key."
+        refuse(config.data.truth, ("data", "truth"), problem)
 
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         one_column(key, run, "score")
+        best = config.score.best if config.score else config.scores[_leading(config)].best
+        problem = "lower is better here, so 0 is no mistake. Give a number that stands in."
+        refuse(config.missing_in(run) == "wrong" and best == "lower", (*key, "missing"), problem)
 
     def usual_metrics(self, config: Config, layout: Layout) -> Sequence[MetricSpec]:
-        score = config.score or ScoreConfig()
-        metric = MetricSpec("mean", mean_of(mean_cell("marks", _mark)), score.best, UNBOUNDED, unit="target")
-        if layout.zero_or_one:
-            metric = hit_rate("mean", "marks", _mark)
-        sign, naming = -1 if score.best == "higher" else 1, Naming("mean", label=score.name)
-        return [replace(metric, best=score.best, row_loss=lambda rows: sign * _mark(rows), naming=naming)]
+        if config.score is None:
+            return []
+        return [mean_mark("mean", MARK, config.score.best or "higher", Naming("mean", label=config.score.name), layout)]
+
+    def usual_primary(self, config: Config) -> Sequence[str]:
+        return list(config.scores) or ["mean"]
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Truth:
         return Truth(np.zeros(len(table)))
 
-    def read_output(self, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
-        column = str(run.gives.score)
-        try:
-            return Output(reader.numbers(table, column))
-        except EvalReportError:
-            if not usual_pair(table.coded(column).values):
-                raise
-        return Output(flags(reader.labels(table, column)).astype(float))  # true and false, yes and no
+    def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
+        return Output(read_marks(table, str(run.gives.score), reader))
+
+    def counted_wrong(self, output: Output, truth: Truth, classes: ClassSet, unanswered: Array) -> Output:
+        marks = np.where(unanswered, 0.0, given(output.prediction))
+        if ((marks < 0) | (marks > 1)).any():
+            raise EvalReportError(
+                "`missing: wrong` is for marks from 0 to 1. Give the number that stands in, as in `missing: 0`."
+            )
+        return replace(output, prediction=marks)

@@ -1,15 +1,15 @@
 """What a task declares."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import ClassVar
 
 from evalreport.config.rules import ThresholdRule, given_runs, refuse
-from evalreport.config.schema import Config, RunConfig
+from evalreport.config.schema import Config, FollowUpConfig, RunConfig
 from evalreport.diagnostics.declaration import Diagnostic
 from evalreport.errors import ConfigError, Key, quoted, suggestion
 from evalreport.inference.subset import Subset
 from evalreport.inputs.class_columns import is_by_class
-from evalreport.inputs.job import Run
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.declaration import ByRow, MetricSpec
@@ -25,22 +25,23 @@ _OPTIONS = {
     "ordered": "grades",
     "costs": "costs",
     "score": "`score` key",
+    "relevant": "grades of relevance",
+    "strict": "spans",
+    "horizons": "horizons",
+    "decision_thresholds": "decision curve",
+    "data.history": "errors for a history to scale",
+    "data.query": "queries (`task: ranking` has)",
+    "data.item": "ranked items (`task: ranking` has)",
+    "data.sequence": "sequences (`task: spans` has)",
 }
 _OUTPUTS = (
-    "prediction",
-    "probability",
-    "logit",
-    "score",
-    "confidence",
-    "threshold",
-    "quantiles",
-    "intervals",
-    "estimator",
+    *("prediction", "probability", "logit", "score", "confidence", "threshold", "quantiles", "intervals"),
+    *("rank", "risk", "survival", "estimator"),
 )
 
 
 class Task(TaskReader):
-    options: ClassVar[tuple[str, ...]] = ()  # of the top level, and `history`
+    options: ClassVar[tuple[str, ...]] = ()
     outputs: ClassVar[tuple[str, ...]] = ()  # the keys that a model may give
     data_sets: ClassVar[tuple[str, ...]] = ()
     metrics: ClassVar[Sequence[MetricSpec]] = ()  # computed wherever they apply
@@ -55,18 +56,12 @@ class Task(TaskReader):
     def check(self, config: Config) -> None:
         """The rules that need no data."""
         for option, lacked in _OPTIONS.items():
-            is_given = getattr(config, option) not in (None, False)
-            refuse(
-                is_given and option not in self.options,
-                (option,),
-                f"a {self.name} task has no {lacked}. Remove this key.",
-            )
+            value = attrgetter(option)(config)
+            is_foreign = value is not None and value is not False and option not in self.options
+            refuse(is_foreign, tuple(option.split(".")), f"a {self.name} task has no {lacked}. Remove this key.")
         data = config.data
-        refuse(
-            data.history and "history" not in self.options,
-            ("data", "history"),
-            "this scales a regression's errors. Remove it.",
-        )
+        is_follow_up = isinstance(data.truth, FollowUpConfig) and "horizons" not in self.options
+        refuse(is_follow_up, ("data", "truth"), "a time and an event are the truth of `task: survival`.")
         refuse(
             data.dataset and data.dataset not in self.data_sets,
             ("task",),
@@ -78,6 +73,22 @@ class Task(TaskReader):
                 choice = ", ".join(f"`{name}`" for name in self.outputs)
                 refuse(True, (*key, kind), f"a {self.name} task has no {kind}. Its models give {choice}.")
             self.check_run(config, key, run)
+            self._check_missing(config.missing_in(run), (*key, "missing"), run)
+
+    def _check_missing(self, policy: str | float, key: Key, run: RunConfig) -> None:
+        is_labels = self.has_labels and run.prediction is not None
+        refuse(
+            is_labels and isinstance(policy, float), key, "no number can stand in for a label. Use `wrong` or `drop`."
+        )
+        if policy == "wrong" and not run.estimator:
+            can_be_wrong = type(self).counted_wrong is not Task.counted_wrong and not (
+                self.has_labels and run.score_key
+            )
+            refuse(
+                not can_be_wrong,
+                key,
+                "only a plain label or a 0/1 mark can be `wrong`. Give a number that stands in, or `drop`.",
+            )
 
     def check_truth(self, config: Config) -> None:
         data, key = config.data, ("data", "truth")
@@ -93,13 +104,19 @@ class Task(TaskReader):
     def usual_metrics(self, config: Config, layout: Layout) -> Sequence[MetricSpec]:
         return self.metrics
 
-    def usual_headline(self, layout: Layout) -> Sequence[str]:
+    def with_defaults(self, config: Config) -> Config:
+        return config
+
+    def usual_primary(self, config: Config) -> Sequence[str]:
+        return self.primary
+
+    def usual_headline(self, config: Config, layout: Layout) -> Sequence[str]:
         return self.headline
 
     def costs(self, config: Config, layout: Layout) -> Costs | None:
         return None
 
-    def rule(self, run: Run) -> ThresholdRule | None:
+    def rule(self, key: Key, run: RunConfig) -> ThresholdRule | None:
         return None
 
     def trivial(self, mean_truth: Array) -> Output | None:

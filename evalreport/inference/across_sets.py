@@ -1,0 +1,135 @@
+"""One model on several test sets: its shift from the first, and its value pooled over all. Sets are independent."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from evalreport.inference.gaps import independent_difference
+from evalreport.inference.paired import adjust
+from evalreport.results import Comparison, Estimate, Findings, MetricInfo, Pooled, Shift, Standing
+from evalreport.stats.intervals import Scale, critical_value
+from evalreport.stats.pooling import random_effects
+from evalreport.stats.significance import holm, two_sided
+
+FEWEST_POOLED = 3
+_SCALES: dict[object, tuple[Literal["logit", "log", "plain"], Scale]] = {
+    (0, 1): ("logit", Scale(0, 1)),
+    (0, None): ("log", Scale(0, math.inf)),
+    None: ("plain", Scale(-math.inf, math.inf)),
+}
+Span = tuple[float, float, float]  # a value and the ends of its interval
+
+
+def _overall(findings: Findings) -> dict[tuple[str, str], Estimate]:
+    own = (item for item in findings.estimates if item.class_ is None and item.slice is None and item.split is None)
+    return {(item.model, item.metric): item for item in own if item.value is not None}
+
+
+def _sign(info: MetricInfo) -> int:
+    return {"higher": 1, "lower": -1}.get(info.direction, 0)
+
+
+def shifts(first: Findings, others: dict[str, Findings]) -> list[Shift]:
+    """Holm's adjustment runs within a metric, over the sets and models."""
+    before, level, families = _overall(first), first.settings.level, dict[str, list[Shift]]()
+    for name, findings in others.items():
+        for (model, metric), estimate in _overall(findings).items():
+            if (model, metric) in before:
+                difference = independent_difference(estimate, before[model, metric], level)
+                families.setdefault(metric, []).append(
+                    Shift(model=model, metric=metric, test_set=name, **dict(difference))
+                )
+    for info in first.metrics:
+        for shift in adjust(families.get(info.key, [])):
+            is_clear = shift.p_adjusted is not None and shift.p_adjusted < 1 - level
+            shift.flagged = is_clear and _sign(info) * (shift.difference or 0) < 0
+    return [shift for family in families.values() for shift in family]
+
+
+def _on_scale(span: Span, scale: Scale, level: float) -> tuple[float, float]:
+    """The value and the standard error that its interval implies.
+
+    A perfect value lies at infinity, so it is moved in by about half a case, which is an eighth of its interval.
+    """
+    value, low, high = span
+    if value in (scale.low, scale.high):
+        value += ((low if value == scale.high else high) - value) / 8
+    centre, *ends = scale.forward(np.array([value, low, high]))
+    reaches = [abs(end - centre) for end in ends if math.isfinite(end)]
+    return float(centre), float(np.mean(reaches) / critical_value(level)) if reaches else math.nan
+
+
+def _pool(model: str, against: str | None, info: MetricInfo, spans: list[Span], level: float) -> Iterator[Pooled]:
+    name, scale = _SCALES.get(None if against else info.bounds, _SCALES[None])
+    usable = [own for span in spans if np.isfinite(own := _on_scale(span, scale, level)).all() and own[1] > 0]
+    if (k := len(usable)) < FEWEST_POOLED:
+        return
+    values, errors = np.array(usable).T
+    value, error, tau2 = random_effects(values, errors**2)
+    reach, further = critical_value(level, k - 1) * error, critical_value(level, k - 2) * math.sqrt(tau2 + error**2)
+    numbers = scale.back(value + np.array([0, -reach, reach, -further, further]))
+    if np.isfinite(numbers).all():
+        fields = dict(zip(("value", "low", "high", "prediction_low", "prediction_high"), numbers.tolist(), strict=True))
+        p_value = two_sided(value / error, k - 1) if against else None
+        yield Pooled(
+            model=model, against=against, metric=info.key, tau2=tau2, scale=name, sets=k, p_value=p_value, **fields
+        )
+
+
+def _differences(comparisons: list[Comparison], metric: str, model: str, against: str) -> Iterator[Span]:
+    for item in comparisons:
+        if item.metric == metric and item.difference is not None and item.low is not None and item.high is not None:
+            if (item.model, item.against) == (model, against):
+                yield item.difference, item.low, item.high
+            elif (item.model, item.against) == (against, model):
+                yield -item.difference, -item.high, -item.low
+
+
+def pool(sets: list[Findings], baseline: str | None) -> tuple[list[Pooled], Standing]:
+    """Every overall value; all pairs on the primary metric, and a named baseline's on the others; and who leads."""
+    first, by_set, pooled = sets[0], list(map(_overall, sets)), list[Pooled]()
+    level, primary, models = first.settings.level, first.verdict.metric, [model.name for model in first.models]
+    comparisons, verdict = (
+        [item for own in sets for item in own.comparisons],
+        Standing(metric=primary, best=None, tied_with=None),
+    )
+    for info in first.metrics:
+        values: list[Pooled] = []
+        for model in models:
+            own = (estimates.get((model, info.key)) for estimates in by_set)
+            spans = [
+                (item.value or 0.0, item.low, item.high)
+                for item in own
+                if item and item.low is not None and item.high is not None
+            ]
+            values += _pool(model, None, info, spans, level)
+        best = max(values, key=lambda item: _sign(info) * item.value).model if values else None
+        reference = baseline or best
+        pairs = [pair if pair[1] == reference else pair[::-1] for pair in combinations(models, 2)]
+        pairs = pairs if info.key == primary else [pair for pair in pairs if pair[1] == baseline]
+        family = [
+            item
+            for pair in pairs
+            for item in _pool(*pair, info, list(_differences(comparisons, info.key, *pair)), level)
+        ]
+        for item, adjusted in zip(family, holm([item.p_value or 1 for item in family]), strict=True):
+            item.p_adjusted = adjusted
+        pooled += values + family
+        if info.key == primary:
+            verdict.best, verdict.tied_with = best, _tied(best, values, family, _sign(info), level)
+    return pooled, verdict
+
+
+def _tied(best: str | None, values: list[Pooled], family: list[Pooled], sign: int, level: float) -> list[str] | None:
+    """The pooled difference must be clear, and on the leader's side."""
+    beaten = {
+        item.against if item.model == best else item.model
+        for item in family
+        if best in (item.model, item.against)
+        and (item.p_adjusted or 1) < 1 - level
+        and (sign * item.value > 0) == (item.model == best)
+    }
+    return [item.model for item in values if item.model not in (best, *beaten)] if family else None

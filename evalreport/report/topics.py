@@ -1,0 +1,21 @@
+"""The sections that a task asks for by topic."""
+
+from collections.abc import Callable
+
+from evalreport.report import classification, forecasts, mistakes, probabilities
+from evalreport.report.page import Section
+from evalreport.results import Topic
+from evalreport.wording.view import View
+
+Build = Callable[[View], Section | None]
+OF_THE_MODELS: dict[str, Build] = {
+    Topic.CONFUSION: classification.confusion,
+    Topic.CLASSES: classification.by_class,
+    Topic.LABELS: classification.by_label,
+    Topic.CURVES: classification.curves,
+    Topic.RESIDUALS: mistakes.residuals,
+    Topic.COVERAGE: forecasts.coverage,
+    Topic.CALIBRATION: probabilities.calibration,
+    Topic.THRESHOLDS: probabilities.thresholds,
+}
+OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes, Topic.DISAGREEMENTS: mistakes.disagreements}

@@ -1,0 +1,32 @@
+"""TREC's files of judgments and of runs, which have no header and part their fields by any white space."""
+
+import re
+from pathlib import Path
+
+import pyarrow as pa
+
+from evalreport.errors import EvalReportError
+from evalreport.tables import grid
+from evalreport.tables.decoding import utf8_content
+from evalreport.tables.dialect import Dialect
+from evalreport.tables.parts import Part
+from evalreport.tables.text_file import TextFile, scan
+
+_HEADERS = {4: ["query", "iteration", "item", "relevance"], 6: ["query", "iteration", "item", "rank", "score", "tag"]}
+
+
+def open_trec(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile:
+    content = utf8_content(part, encoding)
+    text = (content.read_bytes() if isinstance(content, Path) else content.to_pybytes()).removeprefix(b"\xef\xbb\xbf")
+    text = text.replace(b" ", b"\t")
+    if text.startswith(b"\t") or any(padding in text for padding in (b"\t\t", b"\n\t", b"\t\n", b"\t\r")):
+        text = re.sub(rb"(?m)^\t+|\t+(?=[\t\r]|$)", b"", text)
+    if not (first := re.search(rb"\S[^\r\n]*", text)):
+        raise grid.no_rows(part.name)
+    if (width := len(first[0].split())) not in _HEADERS:
+        line = text.count(b"\n", 0, first.start()) + 1
+        raise EvalReportError(
+            f"{part.name}, line {line}: this has {width} fields, but TREC's judgments have 4 and its runs 6. "
+            "If the file has a header, remove `format`."
+        )
+    return scan(part.name, pa.py_buffer(text), Dialect(_HEADERS[width], "\t", 1, 0), wanted)
