@@ -94,7 +94,7 @@ def demo(
 def init(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Prediction files.")],
     truth: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of true values, or 0/1 columns: a,b,c.")
+        str | None, typer.Option(metavar="COLUMN", help="The column of true values, or several: a,b,c.")
     ] = None,
     positive: Annotated[str | None, typer.Option(metavar="LABEL", help="The positive class.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp932. Default: UTF-8.")] = None,
@@ -102,9 +102,13 @@ def init(
 ) -> None:
     """Print a commented config for these files."""
     from evalreport.drafting.draft import draft_config
+    from evalreport.drafting.files import Options
 
+    config, account = draft_config(files, Options(truth, positive, encoding, sheet))
     # A config is UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
-    sys.stdout.buffer.write(draft_config(files, truth, positive, encoding, sheet).encode("utf-8", "surrogateescape"))
+    sys.stdout.buffer.write(config.encode("utf-8", "surrogateescape"))
+    sys.stdout.flush()
+    print(*account, sep="\n", file=sys.stderr)
 
 
 @app.command()

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
-from evalreport.drafting.entries import Entry, Guess
-from evalreport.drafting.source import Source, has_fractions, is_probability, sums_to_one
-from evalreport.drafting.vocabulary import output_kind
+from evalreport.drafting.entries import Entry, ModelDraft, Value
+from evalreport.drafting.evidence import has_fractions, is_probability, sums_to_one
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import Hint, label_of, output_hint
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.tables.spelling import likeness
@@ -16,98 +18,136 @@ from evalreport.text import folded
 from evalreport.truth import Array
 
 
-def class_patterns(source: Source, classes: list[str], free: list[str]) -> dict[str, list[str]]:
-    """Patterns under which every class has a column of numbers, each with those columns."""
-    found, allowed = {}, set(free)
-    for header in free if classes[1:] else []:
-        for match in re.finditer(re.escape(classes[0]), header, re.IGNORECASE):
-            pattern = header[: match.start()] + PLACEHOLDER + header[match.end() :]
-            if not source.named(pattern.replace(PLACEHOLDER, classes[-1])):
-                continue
-            columns = source.all_named(pattern.replace(PLACEHOLDER, label) for label in classes)
-            if len(columns) == len(classes) and allowed.issuperset(columns) and source.matrix(columns) is not None:
-                found[pattern] = columns
-    return found
+class ClassOutput(NamedTuple):
+    hint: Hint
+    value: Value  # as the config names it
+    columns: list[str]
+    matrix: Array
+    needs_class_order: bool = False
+    reason: str = "a value for each class"
+
+    def as_model(self, key: str) -> ModelDraft:
+        model = ModelDraft(self.hint.model, needs_class_order=self.needs_class_order)
+        return model.add(Entry(key, self.value, self.reason), *self.columns)
 
 
-def summing_to_one(source: Source, count: int, free: list[str]) -> list[str]:
-    """Neighbouring columns, one for each class, whose values sum to 1."""
-    shares = [column for column in free if is_probability(source.numbers(column))]
-    if set(source.of_kind("prediction")).intersection(free).difference(shares) or len(shares) > count:
-        # Beside other predictions, columns of 0 and 1 are a one-hot feature.
-        shares = [column for column in shares if has_fractions(source.numbers(column))]
-    for start in range(len(shares) - count + 1 if count > 1 else 0):
-        if (values := source.matrix(run := shares[start : start + count])) is not None and sums_to_one(values, 0.02):
-            return run
-    return []
+def in_columns(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
+    """Each pattern under which every class has a column of numbers."""
+    allowed = set(free)
+    for labels in dict.fromkeys([tuple(classes), tuple(map(label_of, classes))]) if classes[1:] else []:
+        for found in (found for header in free for found in re.finditer(re.escape(labels[0]), header, re.IGNORECASE)):
+            before, after = found.string[: found.start()], found.string[found.end() :]
+            columns = (
+                file.find(*(before + label + after for label in labels))
+                if file.has(before + labels[-1] + after)
+                else []
+            )
+            if (
+                len(columns) == len(labels)
+                and allowed.issuperset(columns)
+                and (matrix := file.matrix(columns)) is not None
+            ):
+                stem = (before + after).strip(" ._-")
+                hint = output_hint(stem) if stem else Hint(output_hint(file.stem).role)
+                value = (
+                    before + PLACEHOLDER + after
+                    if list(labels) == classes
+                    else dict(zip(classes, columns, strict=True))
+                )
+                yield ClassOutput(hint if hint.role else Hint(None, stem or None), value, columns, matrix)
 
 
-def score_lists(source: Source, free: list[str]) -> Iterator[tuple[str, Source, Array]]:
-    """Each column of lists that may be a model's, and not an embedding, with its positions and its values."""
+def in_lists(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
+    """Each column of lists that may be a model's, and not an embedding."""
     for column in free:
-        inner = source.expanded(column)
-        values = inner.matrix() if inner else None
-        if inner is None or values is None or not np.isfinite(values).all(axis=1).any():
+        inner, hint = file.expanded(column), file.hint(column)
+        matrix = inner.matrix(inner.columns) if inner else None
+        if inner is None or matrix is None or not np.isfinite(matrix).all(axis=1).any():
             continue  # such as lists of only the likeliest labels
-        if source.kind(column)[0] or not inner.is_array or sums_to_one(values):
-            if inner.is_array and has_fractions(values) and not (np.diff(values) > 0).any():
-                _refuse_ranked(source, column, values.shape[1])
-            yield column, inner, values
+        if inner.is_array and has_fractions(matrix) and not (np.diff(matrix) > 0).any() and hint.is_output:
+            _refuse_ranked(file, column, matrix.shape[1])
+        is_labelled = set(map(likeness, classes)) <= set(map(likeness, inner.columns))
+        is_long_enough = inner.is_array and len(inner.columns) >= len(classes)
+        if (is_labelled or is_long_enough) and (hint.is_output or not inner.is_array or sums_to_one(matrix)):
+            yield ClassOutput(hint if hint.is_output else Hint(None, column), column, [column], matrix, not is_labelled)
 
 
-def _refuse_ranked(source: Source, column: str, width: int) -> None:
+def _refuse_ranked(file: InputFile, column: str, width: int) -> None:
     """Scores that fall along every row, beside a list of labels in changing order, go by rank and not by class."""
-    for other in source.columns:
-        inner = source.expanded(other)
+    for other in file.columns:
+        inner = file.expanded(other)
         if not (inner and inner.is_array and len(inner.columns) == width and inner.values("0")[1:]):
             continue
-        labels = inner.matrix()
+        labels = inner.matrix(inner.columns)
         if labels is None or (not has_fractions(labels) and labels.max() > 1 and np.diff(np.sort(labels)).all()):
             raise EvalReportError(
-                f"{source.name}: {quoted(column)} is sorted within each row, so its positions seem to follow "
+                f"{file.name}: {quoted(column)} is sorted within each row, so its positions seem to follow "
                 f"{quoted(other)} and not the classes. Save the scores in class order, or as {{label, score}} pairs."
             )
 
 
-def _key(values: Array, kind: str | None, *, are_logits: bool = False) -> str:
-    are_shares = is_probability(values)
-    if sums_to_one(values) or (kind != "score" and are_shares and np.nansum(values, axis=1).max() < 1.05):
+def _summing_to_one(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
+    """Neighbouring columns, one for each class, under any names."""
+    shares, count = [column for column in free if is_probability(file.numbers(column))], len(classes)
+    if set(file.named("prediction")).intersection(free).difference(shares) or len(shares) > count:
+        shares = list(filter(file.holds_fractions, shares))  # beside other predictions, 0 and 1 are a one-hot feature
+    for start in range(len(shares) - count + 1 if count > 1 else 0):
+        if (matrix := file.matrix(run := shares[start : start + count])) is not None and sums_to_one(matrix, 0.02):
+            reason = (
+                "CHECK THIS. The names do not say which class is which; sorted classes were paired with them in order"
+            )
+            for order in permutations(run) if count <= 6 else []:
+                if all(folded(column).endswith(folded(label)) for label, column in zip(classes, order, strict=True)):
+                    run, reason = list(order), "matched by the ends of their names"
+            yield ClassOutput(Hint(), dict(zip(classes, run, strict=True)), run, matrix, reason=reason)
+            return
+
+
+def class_outputs(file: InputFile, classes: list[str], free: list[str]) -> list[ClassOutput]:
+    """Those of a task with one class a row."""
+    found = list(in_lists(file, classes, free))
+    if file.is_array and free == file.columns and free[1:] and set(map(likeness, classes)) <= set(free):
+        matrix = file.matrix(free)
+        return [] if matrix is None else [ClassOutput(Hint(output_hint(file.stem).role), PLACEHOLDER, free, matrix)]
+    for output in in_columns(file, classes, free):
+        # pred_0 and pred_1 are two models, unless they sum to 1.
+        is_named = (output.hint.role or is_probability(output.matrix)) if classes[2:] else output.hint.role == "logit"
+        if is_named or sums_to_one(output.matrix):
+            found.append(output)
+    return found or list(_summing_to_one(file, classes, free))
+
+
+def score_key(output: ClassOutput) -> str:
+    role, are_shares = output.hint.role, is_probability(output.matrix)
+    if sums_to_one(output.matrix) or (role != "score" and are_shares and np.nansum(output.matrix, axis=1).max() < 1.05):
         return "probability"
-    return "logit" if kind == "logit" or (are_logits and not are_shares) else "score"
+    # Of two outputs, only the difference means anything.
+    return "logit" if not are_shares and (role == "logit" or output.matrix.shape[1] == 2) else "score"
 
 
-def _mapping(classes: list[str], columns: list[str]) -> Entry:
-    for order in permutations(columns) if len(classes) <= 6 else []:
-        if all(folded(column).endswith(folded(label)) for label, column in zip(classes, order, strict=True)):
-            return Entry("probability", dict(zip(classes, order, strict=True)), "matched by the ends of their names")
-    reason = "CHECK THIS. The names do not say which class is which; sorted classes were paired with them in order"
-    return Entry("probability", dict(zip(classes, columns, strict=True)), reason)
+def guess_multilabel(file: InputFile, free: list[str], *, classes: list[str]) -> list[ModelDraft]:
+    models: dict[str | None, ModelDraft] = {}
+    lists = [output for output in in_lists(file, classes, free) if has_fractions(output.matrix)]
+    for output in [*in_columns(file, classes, free), *lists]:
+        key = "probability" if has_fractions(output.matrix) or output.hint.role == "probability" else "prediction"
+        if not is_probability(output.matrix):
+            key = "logit" if output.hint.role == "logit" else "score"
+        _combine(models, output.as_model(key))
+        free = [column for column in free if column not in output.columns]
+    known = set(map(likeness, classes))
+    labels = [column for column in free if known.intersection(map(likeness, file.label_lists(column) or []))]
+    named = [column for column in labels if column in file.outputs]
+    for column in named or ([] if models else labels):
+        model = ModelDraft(file.hint(column).model if named else column)
+        _combine(models, model.add(Entry("prediction", column, "it holds the truth's labels"), column))
+    return list(models.values())
 
 
-def guess_by_class(source: Source, classes: list[str], free: list[str]) -> list[Guess]:
-    guesses, known = [], set(map(likeness, classes))
-    # Of two outputs only the difference means anything, and Hugging Face saves logits as `predictions`.
-    are_logits = len(classes) == 2 or bool(source.named("label_ids"))
-    for column, inner, values in score_lists(source, free):
-        kind, name = source.kind(column)
-        is_labelled = known <= set(map(likeness, inner.columns))
-        if is_labelled or (inner.is_array and len(inner.columns) >= len(classes)):
-            entry = Entry(_key(values, kind, are_logits=are_logits), column, "each row has a value for each class")
-            guesses.append(Guess(name if kind else column, needs_class_order=not is_labelled).add(entry, column))
-    is_matrix = source.is_array and free == source.columns and known <= set(free) and free[1:]
-    if is_matrix and (matrix := source.matrix()) is not None:
-        key = _key(matrix, output_kind(source.stem)[0], are_logits=are_logits)
-        return [Guess(None).add(Entry(key, PLACEHOLDER, "one column for each class"), *free)]
-    for pattern, columns in class_patterns(source, classes, free).items():
-        kind, name = output_kind(stem := pattern.replace(PLACEHOLDER, "").strip(" ._-"))
-        if (matrix := source.matrix(columns)) is None:
-            continue
-        if not sums_to_one(matrix) and (
-            (len(classes) == 2 and kind != "logit") or not (kind or is_probability(matrix))
-        ):
-            continue  # such as pred_0 and pred_1, which are two models
-        entry = Entry(_key(matrix, kind), pattern, "one column for each class")
-        guesses.append(Guess(name if kind else stem or None).add(entry, *columns))
-    if not guesses and (columns := summing_to_one(source, len(classes), free)):
-        guesses.append(Guess(None).add(_mapping(classes, columns), *columns))
-    return guesses
+def _combine(models: dict[str | None, ModelDraft], new: ModelDraft) -> None:
+    """A model has one output of labels and one of scores. A second makes another model."""
+    old = models.setdefault(new.name, new)
+    if len(old.entries) == 1 and ("prediction" in old.entries) != ("prediction" in new.entries):
+        old.add(*new.entries.values(), *new.columns).needs_class_order |= new.needs_class_order
+    elif old is not new:
+        new.name = new.columns[0]
+        models[new.name] = new

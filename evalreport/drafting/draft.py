@@ -1,155 +1,149 @@
-"""Puts the guesses together as the config that `init` prints."""
+"""Puts the guesses together. Each step takes the columns that it can explain, and leaves the rest to the next."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from evalreport.drafting import harness, roles, rows, vocabulary
-from evalreport.drafting.entries import Entry, Guess, flow, one_or_list
-from evalreport.drafting.files import check_same_rows, open_sources
-from evalreport.drafting.labels import is_predicted_label
-from evalreport.drafting.seeds import merge_seeds
-from evalreport.drafting.source import Source
-from evalreport.drafting.tasks import GuessedTask, guess_task
-from evalreport.drafting.truth import Truth, find_truth
-from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.drafting import keys, non_models, roles, splits, test_sets, writing
+from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, ModelDraft, TaskDraft, Value, one_or_list
+from evalreport.drafting.files import Options, check_same_rows, open_files
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.long_tables import RowDividers, find_dividers, variants
+from evalreport.drafting.ranking import draft_trec, guess_ranking
+from evalreport.drafting.scores import guess_scores
+from evalreport.drafting.spans import guess_spans
+from evalreport.drafting.survival import guess_survival
+from evalreport.drafting.tasks import guess_task
+from evalreport.drafting.truth import find_truth
+from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.spare_columns import MOST_COLUMNS, spare_names, telling_columns
 
-Models = list[tuple[Source, Guess]]
-_HEADING = "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder."
+
+def _task_and_split(files: list[InputFile], options: Options) -> tuple[TaskDraft, list[Entry]]:
+    given = options.truth
+    task = guess_spans(files, given) or guess_ranking(files, given) or guess_survival(files, given)
+    task = task or (None if given else guess_scores(files))
+    truth = task.truth if task else find_truth(files, given)
+    truth.file.take("truth", *truth.columns)
+    split = list(splits.split_entries(files, truth.file))
+    for file in files if truth.columns else []:
+        splits.keep_median(file)
+        non_models.set_aside(file, truth)
+    return task or guess_task(truth, files, options.positive), split
 
 
-def _restates(truth: Truth, column: str) -> bool:
-    """Whether a column is the truth again, perhaps with names for its numbers."""
-    source = truth.source
-    ours, theirs = source.numbers(truth.columns[0]), source.numbers(column)
-    if ours is not None and theirs is not None:
-        is_same = np.array_equal(ours, theirs, equal_nan=True)
-    else:
-        is_same = source.distinct(column, *truth.columns) == source.distinct(column) == source.distinct(*truth.columns)
-    return is_same and not (column.lower() == "label" and is_predicted_label(source, column))
+def _outputs(file: InputFile, task: TaskDraft, *, alone: bool) -> list[ModelDraft]:
+    free, truth = non_models.candidates(file), task.truth
+    copies = file.find(*truth.columns)
+    if file is truth.file and truth.columns and not alone:
+        # Beside the models' own files, only a telling name makes a column of the truth's file a model.
+        return [model for model in task.find_models(file, free) if set(model.columns).intersection(file.outputs)]
+    choices = [[column for column in free if column not in copies or column.lower() == "label" and file.outputs], free]
+    choices.append([] if file is truth.file else [*free, *copies])
+    for models in filter(None, (task.find_models(file, columns) for columns in choices)):
+        return [replace(model, name=None) if model.name in copies else model for model in models]
+    raise EvalReportError(
+        f"{file.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
+        f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
+        f"{examples(file.table.names)}. Write the config by hand, or pass another --truth."
+    )
 
 
-def _free_columns(source: Source, truth: Truth, key: list[str]) -> list[str]:
-    """Those that may be a model's output."""
-    usual = (*vocabulary.ID, *vocabulary.SEED, *(n for ns in vocabulary.ROLES.values() for n in ns))
-    taken = {*source.all_named([*key, *usual]), *rows.resampling_columns(source)}
-    copies = source.all_named(truth.columns)
-    if source is truth.source:
-        taken.update(copies)
-        taken.update(column for column in source.all_named(vocabulary.TRUTH) if _restates(truth, column))
-    elif source.of_kind():  # without outputs of its own, a submission names its column as the truth does
-        taken.update(column for column in copies if column.lower() != "label" or not is_predicted_label(source, column))
-    return [column for column in source.columns if column not in taken]
+def _where(filters: dict[str, tuple[list[str], str]], own: dict[str, Value]) -> list[Entry]:
+    kept = {column: one_or_list(values) for column, (values, _) in filters.items()} | own
+    reasons = [reason for _, reason in filters.values()] or ["each has its own rows for the same cases"]
+    return [Entry("where", kept, "; ".join(reasons))] if kept else []
 
 
-def _guess_outputs(source: Source, truth: Truth, task: GuessedTask, free: list[str], *, alone: bool) -> list[Guess]:
-    copies = source.all_named(truth.columns)
-    must_predict = alone or source is not truth.source
-    has_no_names = not source.of_kind() and not source.is_array
-    guesses = task.find_models(source, [c for c in free if c not in copies] if has_no_names else free, must_predict)
-    if must_predict and not guesses:
-        guesses = task.find_models(source, free if has_no_names or source is truth.source else [*free, *copies], True)
-    if must_predict and not guesses:
-        raise EvalReportError(
-            f"{source.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
-            f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
-            f"{examples(source.table.names)}. Write the config by hand, or pass another --truth."
-        )
-    return [replace(guess, name=None) if guess.name in (*copies, "label", "Label") else guess for guess in guesses]
+def _models(
+    file: InputFile, task: TaskDraft, key: list[str], options: Options, *, alone: bool
+) -> tuple[list[ModelDraft], RowDividers]:
+    main, models = task.truth.file, _outputs(file, task, alone=alone)
+    outputs = {column for model in models for column in model.columns}
+    is_row_a_case = task.key is None
+    if is_row_a_case:
+        keys.refuse_copies(file)
+    dividers = RowDividers()
+    if is_row_a_case or (keys.dividers(file) and task.name == "ranking"):
+        dividers = find_dividers(file, key, task.truth.columns, outputs)
+    if file is not main and is_row_a_case:
+        check_same_rows(main, file, key, [column for column in file.find(*task.truth.columns) if column not in outputs])
+    # Where nothing is named as an output, a column that divides the rows may have passed for one.
+    models = [model for model in models if set(model.columns).isdisjoint(dividers.columns)]
+    place = [] if file is main and task.truth.columns else [Entry("path", file.name)]
+    if file.runs:
+        place = [Entry("runs", file.runs, "its files hold the same rows, so each is one run")]
+    place += [Entry("sheet", options.sheet)] if options.sheet and place else []
+    filters = {column: kept for column, kept in file.filters.items() if main.filters.get(column) != kept}
+    found = []
+    for variant, where, runs in variants(file, dividers):
+        for model in models:
+            name = " ".join(filter(None, [variant, model.name if models[1:] or not variant else None]))
+            entries = {entry.key: entry for entry in (*place, *_where(filters, where), *runs)} | model.entries
+            found.append(replace(model, name=name or None, entries=entries))
+    for model in models if task.truth.columns else []:
+        file.take(f"output of {model.name}" if model.name else "output", *model.columns)
+    for role, columns in {"model": dividers.models, "run": dividers.seed, "repeat": dividers.repeats}.items():
+        file.take(role, *(column for column in columns if column in file.free))
+    for column in file.free:
+        if file.values(column) and file.settles(dividers.models, column) and len(file.table) > 1:
+            file.leave_out("the same in every row of a model", column)
+    return found, dividers
 
 
-def _segments(main: Source, used: set[str]) -> Iterator[Entry]:
-    spare = spare_names(main.table, used.__contains__)
+def _segments(main: InputFile) -> Iterator[Entry]:
+    spare = spare_names(main.table, lambda name: name in main.roles)
     if len(spare) <= MOST_COLUMNS and (found := [column.name for column in telling_columns(main.table, spare)]):
         yield Entry("segments", "auto", f"searches {examples(found, 3)} for where a model does worse", False)
 
 
-def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], list[Entry], Models]:
-    """The top-level lines, those under `data`, and the models."""
-    main = truth.source
-    forecast_key = roles.forecast_key(main, sources)
-    key = forecast_key or rows.find_key(truth, sources)
-    free = {source: _free_columns(source, truth, key) for source in sources}
-    task = guess_task(truth, free)
-    models: Models = []
-    used, layouts = set(truth.columns), {}
-    for source in sources:
-        guesses = _guess_outputs(source, truth, task, free[source], alone=not sources[1:])
-        outputs = {column for guess in guesses for column in guess.columns}
-        layouts[source] = layout = rows.find_layout(source, key, truth.columns, outputs)
-        if source.runs and layout.seed:
-            raise EvalReportError(f"{source.runs}: both its files and {quoted(layout.seed)} seem to be runs. Keep one.")
-        # Where nothing is named as an output, a column that divides the rows may have passed for one.
-        guesses = [guess for guess in guesses if guess.columns.isdisjoint(layout.columns)]
-        if source is main:
-            used |= outputs
-        else:
-            copy = source.named(truth.columns[0])
-            check_same_rows(main, source, key, None if copy in outputs else copy)
-        for variant, entries in rows.variants(source, layout):
-            for guess in guesses:
-                name = " ".join(filter(None, [variant, guess.name if guesses[1:] or not variant else None]))
-                lines = {entry.key: entry for entry in entries} | guess.entries
-                models.append((source, replace(guess, name=name or None, entries=lines)))
-    layout = layouts[main]
-    data = [Entry("truth", one_or_list(truth.columns), truth.reason), *task.data, *roles.id_role(main, key, layout)]
-    data += roles.forecast_roles(main, sources, key) if forecast_key else []
-    data += roles.other_roles(truth, key, layout, used | set(layout.models), has_time=bool(forecast_key))
+def _draft(files: list[InputFile], options: Options) -> ConfigDraft:
+    task, split = _task_and_split(files, options)
+    truth, main = task.truth, task.truth.file
+    timeline = keys.find_timeline(truth, files) if task.name == "regression" else None
+    key = keys.find_key(truth, files, timeline) if task.key is None else task.key
+    for file in files:
+        file.take(
+            "id" if task.key is None else "names the case", *(column for column in key if column not in file.roles)
+        )
+    data = [*task.data, *split, *(roles.forecast_entries(main, files, timeline) if timeline else [])]
+    by_file = {file: _models(file, task, key, options, alone=not files[1:]) for file in files}
+    models = [(file, model) for file, (found, _) in by_file.items() for model in found]
+    dividers = by_file[main][1]
+    if task.key is None:
+        if key and main.is_unique(*key, *dividers.columns):
+            data.insert(0, Entry("id", one_or_list([*key, *dividers.repeats]), "it tells each model's rows apart"))
+        data += [] if timeline else roles.group_entries(task, key, dividers)
+    data += [*roles.other_entries(task, key, dividers), *_where(main.filters, {})]
     settings = [Entry("task", task.name, task.reason), *task.settings]
-    if any(guess.needs_class_order for _, guess in models):
+    if options.positive is not None:
+        settings = [*(entry for entry in settings if entry.key != "positive"), Entry("positive", options.positive)]
+    if any(model.needs_class_order for _, model in models):
         settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
-    used |= {*key, *layout.columns, *rows.resampling_columns(main), *(str(entry.value) for entry in data)}
-    if layout.models:  # a candidate's parameters say nothing about a case
-        count = main.distinct(*layout.models)
-        used.update(column for column in main.columns if main.distinct(*layout.models, column) == count)
-    return [*settings, *_segments(main, used)], data, models
-
-
-def _model_names(models: Models) -> list[str]:
-    """The shortest that tell the models apart."""
-    counts, names = Counter(guess.name or source.stem for source, guess in models), list[str]()
-    for source, guess in models:
-        stem = source.stem
-        choices = [
-            guess.name or stem,
-            f"{stem} {guess.name}" if guess.name else source.name,
-            f"{stem} {len(names) + 1}",
-        ]
-        names.append(next(choice for choice in choices[counts[choices[0]] > 1 :] if choice not in names))
-    return names
-
-
-def _file_of(source: Source, main: Source | None, in_sheet: list[Entry]) -> list[Entry]:
-    if source.runs:
-        return [Entry("runs", source.runs, "its files hold the same rows, so each is one run"), *in_sheet]
-    return [] if source is main else [Entry("path", source.name), *in_sheet]
-
-
-def draft_config(
-    paths: list[Path], truth: str | None, positive: str | None, encoding: str | None, sheet: str | None
-) -> str:
-    sources = open_sources(paths, truth, encoding, sheet)
-    if not truth and harness.are_samples(sources):
-        main, (settings, data, models) = None, harness.guess_scores(sources)
-    else:
-        found = find_truth(sources, truth)
-        main, (settings, data, models) = found.source, _guess_config(sources, found)
-    if positive is not None:
-        task, *others = (entry for entry in settings if entry.key != "positive")
-        settings = [task, Entry("positive", positive), *others]
-    in_sheet = [Entry("sheet", sheet)] if sheet else []
-    file = [Entry("path", main.name), *in_sheet] if main else []
-    data = [*file, *([Entry("encoding", encoding)] if encoding else []), *data]
-    lines = [_HEADING, *(entry.line(0) for entry in settings), "", "data:", *(entry.line(1) for entry in data)]
-    lines += ["", "models:"]
-    named = {
-        name: [*_file_of(source, main, in_sheet), *guess.entries.values()]
-        for name, (source, guess) in zip(_model_names(models), models, strict=True)
+    if truth.columns and not any(entry.key in ("truth", "test_sets") for entry in (*data, *settings)):
+        data.insert(0, Entry("truth", one_or_list(truth.columns), truth.reason))
+    place = {
+        "path": truth.columns and main.name,
+        "sheet": truth.columns and options.sheet,
+        "encoding": options.encoding,
     }
-    for name, entries in merge_seeds(named).items():
-        lines += [f"  {flow(name)}:", *(entry.line(2) for entry in entries)]
-    return "\n".join([*lines, ""])
+    data = [*(Entry(name, value) for name, value in place.items() if value), *data]
+    return ConfigDraft([*settings, *_segments(main)], data, models, main if truth.columns else None)
+
+
+def draft_config(paths: list[Path], options: Options) -> tuple[str, list[str]]:
+    """The config, and the lines that say what each column was taken for."""
+    files: list[InputFile] = []
+
+    def draft_one(paths: list[Path]) -> ConfigDraft:
+        if trec := draft_trec(paths):
+            files.extend(trec[1])
+            return trec[0]
+        files.extend(open_files(paths, options))
+        return _draft(files, options)
+
+    sets = test_sets.files_by_set(paths)
+    draft = test_sets.for_each_set(sets, draft_one) if sets else draft_one(paths)
+    config = writing.as_yaml(draft)
+    questions = [f"# Fill in the lines marked {OPEN} before you run it."] if OPEN in config else []
+    return config, [*writing.account(files), *questions]

@@ -1,54 +1,63 @@
-"""The lines of a draft, and how they are written as YAML."""
+"""What a draft is made of."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from evalreport.text import printable
+from evalreport.drafting.input_file import InputFile
 
 Value: TypeAlias = "str | Sequence[Value] | Mapping[str, Value]"
-
-
-def flow(value: Value) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
-    if not isinstance(value, str):
-        return "[" + ", ".join(map(flow, value)) + "]"
-    if re.fullmatch(r"-?[\w.][\w./-]*", value) and value.lower() != "null":
-        return value
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
+OPEN = "FILL THIS IN"  # no key takes this value, so `run` refuses it
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of the config. A key that `run` cannot do without is left open as None, and any other as `OPEN`."""
+
     key: str
-    value: "Value | None"  # None is for the user to fill in
+    value: "Value | None"
     reason: str | None = None
     active: bool = True
 
-    def line(self, depth: int) -> str:
-        value = "" if self.value is None else flow(self.value)
-        text = f"{'  ' * depth}{'' if self.active else '# '}{self.key}: {value}"
-        lead = "FILL THIS IN" if self.value is None else "guess" if self.active else "optional"
-        return f"{text:<40}  # {lead}: {printable(self.reason)}" if self.reason else text
+
+@dataclass
+class ModelDraft:
+    name: str | None  # None if only the file names it
+    entries: dict[str, Entry] = field(default_factory=dict)
+    columns: list[str] = field(default_factory=list)  # all that it reads
+    needs_class_order: bool = False
+
+    def add(self, entry: Entry, *columns: str) -> "ModelDraft":
+        self.entries[entry.key] = entry
+        self.columns += columns
+        return self
+
+
+@dataclass(frozen=True)
+class TrueColumns:
+    file: InputFile
+    columns: list[str]
+    reason: str | None = None
 
 
 @dataclass
-class Guess:
-    """One model's keys."""
+class TaskDraft:
+    name: str
+    reason: str
+    truth: TrueColumns  # with no columns, if each row already holds its score
+    find_models: Callable[[InputFile, list[str]], list[ModelDraft]]  # among these columns of a file
+    classes: list[str] = field(default_factory=list)
+    settings: list[Entry] = field(default_factory=list)
+    data: list[Entry] = field(default_factory=list)
+    key: list[str] | None = None  # the columns that name a row, where the task has keys of its own for them
 
-    name: str | None  # None if only the file names it
-    entries: dict[str, Entry] = field(default_factory=dict)
-    columns: set[str] = field(default_factory=set)  # all that it reads
-    needs_class_order: bool = False
 
-    def add(self, entry: Entry, *columns: str) -> "Guess":
-        self.entries[entry.key] = entry
-        self.columns.update(columns)
-        return self
+@dataclass
+class ConfigDraft:
+    settings: list[Entry]
+    data: list[Entry]
+    models: list[tuple[InputFile, ModelDraft]]
+    main: InputFile | None  # the file of `data.path`
 
 
 def one_or_list(columns: list[str]) -> Value:

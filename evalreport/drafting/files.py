@@ -1,8 +1,9 @@
-"""Opens the files, and finds those that are parts of one table."""
+"""Opens the files, and finds those that are parts of one table or runs of one model."""
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
@@ -10,58 +11,62 @@ from evalreport.config import limits
 from evalreport.config.paths import data_files, is_pattern, named_matches, system_name, text_name
 from evalreport.config.schema import FileConfig
 from evalreport.drafting import vocabulary
-from evalreport.drafting.seeds import SEED_NUMBER
-from evalreport.drafting.source import Source
-from evalreport.errors import EvalReportError, examples
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.tables.dataset import open_table
 from evalreport.text import folded, is_number
 
+SEED_NUMBER = re.compile(r"[ _./-]*(?:seed|シード)[ _=-]?\d+", re.IGNORECASE)
 _PART_NUMBER = re.compile(r"(fold|part|chunk|shard|batch|split|oof|cv)[_ -]?\d", re.IGNORECASE)
-AS_ONE_PATTERN = 'If they are folds or parts of one model, pass them as one pattern in quotes, such as "fold*.csv".'
+_AS_ONE_PATTERN = 'If they are folds or parts of one model, pass them as one pattern in quotes, such as "fold*.csv".'
 
 
-def open_sources(paths: list[Path], truth: str | None, encoding: str | None, sheet: str | None) -> list[Source]:
-    truths = (truth,) if truth else vocabulary.TRUTH
-    wanted = set(map(folded, (*truths, *vocabulary.ID)))
+@dataclass(frozen=True)
+class Options:
+    """Those of the command."""
 
-    def opened(path: Path) -> Source:
-        options = FileConfig(path=text_name(path), encoding=encoding, sheet=sheet)
-        try:
-            table = open_table(path, options, wanted.__contains__)
-        except EvalReportError as error:
-            hints = (f" For `init`, pass it as --{key}." for key in ("encoding", "sheet") if f"`{key}" in str(error))
-            raise EvalReportError(f"{error}{''.join(hints)}") from None
-        is_vouched_for = truth and not is_number(truth) and table.positions(truth)
-        if not is_vouched_for and table.header_looks_like_data:
-            raise EvalReportError(
-                f"{table.name}: the first row ({examples(table.names)}) looks like data, not like a header. "
-                "Add a header that names the columns, such as y_true and y_pred."
-            )
-        return Source(table)
+    truth: str | None = None
+    positive: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
-    def runs_or_parts(path: Path) -> Source:
-        names = named_matches(text_name(path), path.absolute()) if is_pattern(path.absolute()) else []
-        if 1 < len(names) <= limits.RUNS:
-            each = (opened(Path(system_name(name))) for name in names)
-            if _are_runs(first := next(each), each, truths):
-                return Source(first.table, text_name(path))
-        return opened(path)
+    @property
+    def truth_names(self) -> tuple[str, ...]:
+        return (self.truth,) if self.truth else vocabulary.TRUTH
 
-    numbered_alike: dict[str, list[Source]] = {}
-    sources = [runs_or_parts(path) for path in dict.fromkeys(paths)]
-    for source in (source for source in sources if not source.runs):
-        numbered_alike.setdefault(_pattern(source.name), []).append(source)
+
+def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
+    wanted = set(map(folded, (*options.truth_names, "id")))
+    config = FileConfig(path=text_name(path), encoding=options.encoding, sheet=options.sheet)
+    try:
+        table = open_table(path, config, wanted.__contains__)
+    except EvalReportError as error:
+        hints = (f" For `init`, pass it as --{key}." for key in ("encoding", "sheet") if f"`{key}" in str(error))
+        raise EvalReportError(f"{error}{''.join(hints)}") from None
+    is_vouched_for = options.truth and not is_number(options.truth) and table.positions(options.truth)
+    if not is_vouched_for and table.header_looks_like_data:
+        raise EvalReportError(
+            f"{table.name}: the first row ({examples(table.names)}) looks like data, not like a header. "
+            "Add a header that names the columns, such as y_true and y_pred."
+        )
+    return InputFile(table, runs)
+
+
+def open_files(paths: list[Path], options: Options) -> list[InputFile]:
+    files = [_runs(path, options) or _open(path, options) for path in dict.fromkeys(paths)]
+    numbered_alike: dict[str, list[InputFile]] = {}
+    for file in (file for file in files if not file.runs):
+        numbered_alike.setdefault(_pattern(file.name), []).append(file)
     for pattern, group in numbered_alike.items():
-        if group[1:] and _are_parts(group, truths):
+        if group[1:] and _are_parts(group, options):
             path = Path(system_name(pattern))
-            if {file.resolve() for file in data_files(path.absolute())} != {
-                Path(system_name(part.name)).resolve() for part in group
-            }:
-                raise _different_rows(group)
-            sources[sources.index(group[0])] = opened(path)
-            sources = [source for source in sources if source not in group]
-    return sources
+            given = {Path(system_name(part.name)).resolve() for part in group}
+            if {file.resolve() for file in data_files(path.absolute())} != given:
+                raise _different_rows(*group)
+            files[files.index(group[0])] = _open(path, options)
+            files = [file for file in files if file not in group]
+    return files
 
 
 def _pattern(name: str) -> str:
@@ -72,74 +77,87 @@ def _pattern(name: str) -> str:
     return re.sub(r"\d+(?=\D*$)", "*", name)
 
 
-def _are_parts(group: list[Source], truths: tuple[str, ...]) -> bool:
+def _marks_of_cases(file: InputFile, options: Options) -> list[str]:
+    ids = list(filter(vocabulary.is_id, file.columns))
+    return [*ids[:1], *file.find("doc_hash"), *file.find(*options.truth_names)[:1]]
+
+
+def hold_same_cases(first: InputFile, others: Iterator[InputFile], options: Options) -> bool:
+    marks = _marks_of_cases(first, options)
+    in_order = sorted if marks[1:] else list  # only an id can pair rows that are in another order
+    ours = in_order(first.rows(*marks))
+    return all(len(other.table) == len(first.table) and in_order(other.rows(*marks)) == ours for other in others)
+
+
+def _are_parts(group: list[InputFile], options: Options) -> bool:
     first = group[0]
     if any(set(other.columns) != set(first.columns) for other in group):
         return False
     ids = [column for column in first.columns if vocabulary.is_id(column) and first.is_unique(column)]
     if any(all(_share_none(*pair, column) for pair in combinations(group, 2)) for column in ids):
         return True
-    truth = first.named(*truths)
-    if not (truth and _PART_NUMBER.search(first.name) and first.columns[1:]):
-        return False
-    return any(_rows(other, [*ids[:1], truth]) != _rows(first, [*ids[:1], truth]) for other in group)
+    is_numbered = _PART_NUMBER.search(first.name) and first.find(*options.truth_names) and first.columns[1:]
+    return bool(is_numbered) and not hold_same_cases(first, iter(group), options)
 
 
-def _are_runs(first: Source, others: Iterable[Source], truths: tuple[str, ...]) -> bool:
-    """Whether the files of a pattern all hold the same cases. Without an id, equal folds could pass for that."""
-    ids = [column for column in first.columns if vocabulary.is_id(column)][:1]
-    marks = [*ids, *first.all_named(["doc_hash"]), *first.all_named(truths)[:1]]
-    is_seeded = SEED_NUMBER.search(first.name)
-    if not is_seeded and (not ids or (_PART_NUMBER.search(first.name) and not marks[1:])):
-        return False
-    ours = _rows(first, marks)
-    return all(len(other.table) == len(first.table) and _rows(other, marks) == ours for other in others)
+def _runs(path: Path, options: Options) -> InputFile | None:
+    """The first file of a pattern whose files all hold the same cases. Without an id, equal folds could pass for that."""
+    names = named_matches(text_name(path), path.absolute()) if is_pattern(path.absolute()) else []
+    if not 1 < len(names) <= limits.RUNS:
+        return None
+    each = (_open(Path(system_name(name)), options, text_name(path)) for name in names)
+    first = next(each)
+    may_be_folds = _PART_NUMBER.search(first.name) and not _marks_of_cases(first, options)[1:]
+    is_telling = SEED_NUMBER.search(first.name) or (any(map(vocabulary.is_id, first.columns)) and not may_be_folds)
+    return first if is_telling and hold_same_cases(first, each, options) else None
 
 
-def _rows(source: Source, columns: list[str]) -> list[tuple[str, ...]]:
-    """In the order of the file, unless an id comes before the last column."""
-    coded = filter(None, map(source.coded, columns))
-    rows = list(zip(*(cells.mapped(cells.values, "", object).tolist() for cells in coded), strict=True))
-    return sorted(rows) if columns[1:] else rows
-
-
-def _share_none(first: Source, second: Source, column: str) -> bool:
+def _share_none(first: InputFile, second: InputFile, column: str) -> bool:
     return set(first.values(column)).isdisjoint(second.values(column))
 
 
-def _different_rows(sources: list[Source]) -> EvalReportError:
+def _different_rows(*files: InputFile) -> EvalReportError:
     return EvalReportError(
-        f"{examples(source.name for source in sources)} hold different rows, so they cannot be compared as models. "
-        f"{AS_ONE_PATTERN} If they hold the same rows in another order, give each file an id column."
+        f"{examples(file.name for file in files)} hold different rows, so they cannot be compared as models. "
+        f"{_AS_ONE_PATTERN} If they hold the same rows in another order, give each file an id column."
     )
 
 
-def check_same_rows(main: Source, other: Source, key: list[str], truth_copy: str | None) -> None:
-    """`truth_copy` is a column of true values that both files have."""
-    if key and all(map(other.named, key)):
-        if any(_share_none(main, other, column) for column in key):
-            raise _different_rows([main, other])
+def check_same_rows(main: InputFile, other: InputFile, key: list[str], truth_copy: list[str]) -> None:
+    """`truth_copy` holds the columns of true values that both files have."""
+    if key and other.has(*key):
+        if any(_share_none(main, other, column) for column in key if main.dates(column) is None):
+            raise _different_rows(main, other)
+        # Every task of a benchmark numbers its documents from 0.
+        for mark in [mark for mark in ("doc_hash", "target") if mark in main.named("text") and other.has(mark)][:1]:
+            ours = {row[:-1]: row for row in main.rows(*key, mark)}
+            if any(ours.get(row[:-1], row) != row for row in other.rows(*key, mark)):
+                raise EvalReportError(
+                    f"{other.name}: its {quoted(mark)} differs from that of {main.name} for the same {examples(key)}. "
+                    f"Pass the samples of one task, a file for each model. {_AS_ONE_PATTERN}"
+                )
         return
-    if truth_copy and main.table.names == other.table.names and not _same_truth(main, other, truth_copy):
-        raise _different_rows([main, other])
-    ours, theirs = _index(main), _index(other)
-    if ours and theirs and ours != theirs and (set(ours) == set(theirs) or not any(map(_counts_up, (ours, theirs)))):
+    if truth_copy and main.table.names == other.table.names and not _same_truth(main, other, truth_copy[0]):
+        raise _different_rows(main, other)
+    first, second = _index(main), _index(other)
+    is_shuffled = set(first) == set(second) or not (_counts_up(first) or _counts_up(second))
+    if first and second and first != second and is_shuffled:
         raise EvalReportError(
             f"{other.name}: its unnamed first column, a saved index, differs from that of {main.name}, so the rows "
             "cannot be paired by position. Name that column `id` in the header of each file."
         )
 
 
-def _same_truth(main: Source, other: Source, truth: str) -> bool:
+def _same_truth(main: InputFile, other: InputFile, truth: str) -> bool:
     ours, theirs = main.numbers(truth), other.numbers(truth)
     if ours is None or theirs is None or len(ours) != len(theirs):
-        return folded(str(_rows(main, [truth]))) == folded(str(_rows(other, [truth])))
+        return folded(str(main.rows(truth))) == folded(str(other.rows(truth)))
     return not (abs(ours - theirs) > 1e-6 * abs(ours)).any()
 
 
-def _index(source: Source) -> list[str]:
-    first = source.table.names[0]
-    return [value for (value,) in _rows(source, [first])] if is_row_index(first) else []
+def _index(file: InputFile) -> list[str]:
+    first = file.table.names[0]
+    return [value for (value,) in file.rows(first)] if is_row_index(first) else []
 
 
 def _counts_up(index: list[str]) -> bool:

@@ -1,85 +1,90 @@
-"""The lines under `data` that give columns a role beside the truth."""
+"""The lines under `data` that give the remaining columns a role."""
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from evalreport.config import limits
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import Entry, one_or_list
-from evalreport.drafting.regressors import forecast_time
-from evalreport.drafting.rows import Layout, holds_dates, resampling_columns
-from evalreport.drafting.source import Source
-from evalreport.drafting.truth import Truth
-from evalreport.tables.spelling import likeness
+from evalreport.drafting.entries import OPEN, Entry, TaskDraft, one_or_list
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.keys import Timeline, parts
+from evalreport.drafting.long_tables import RowDividers
 
-_SERIES = ("unique_id", "item_id")
 _MOST_TIMES_LISTED = 500
-_IF_SO = "remove the # if so"
+_MOST_FOLDS = 20
 
 
-def forecast_key(main: Source, sources: list[Source]) -> list[str]:
-    """The series, the time and the cutoff, if these files are forecasts."""
-    time = next(filter(None, map(forecast_time, sources)), None)
-    if not time or not main.named(time):
-        return []
-    columns = main.all_named([*_SERIES, time, "cutoff"])
-    return [column for column in columns if all(other.named(column) or other.is_array for other in sources)]
+def _taken(file: InputFile, role: str, column: str, reason: str) -> Entry:
+    file.take(role, column)
+    return Entry(role, column, reason)
 
 
-def forecast_roles(main: Source, sources: list[Source], key: list[str]) -> Iterator[Entry]:
-    time = next(filter(None, map(forecast_time, sources)))
-    yield Entry("time", main.named(time), "errors near in time are not independent")
-    if series := main.named(*_SERIES):
-        yield Entry("series", series, "by its name")
+def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline) -> Iterator[Entry]:
+    time = timeline.time
+    yield _taken(main, "time", time, "errors near in time are not independent")
+    if timeline.series:
+        main.take("series", *timeline.series)
+        yield Entry("series", one_or_list(timeline.series), "each has one true value at a time")
+    for origin in timeline.origin:
+        yield _taken(main, "origin", origin, "when each forecast was made")
     yield Entry("history", "FILE", "each series' past, for MASE and RMSSE", False)
     # The truth's file often holds the past as well.
-    ahead = next((other.values(time) for other in sources if other is not main and time in key), [])
+    ahead = next((other.values(time) for other in files if other is not main), [])
     if ahead and set(ahead) < set(main.values(time)) and len(ahead) <= _MOST_TIMES_LISTED:
-        yield Entry("where", {time: ahead}, "the times that were forecast")
+        main.filters[time] = ahead, "the times that were forecast"
 
 
-def id_role(main: Source, key: list[str], layout: Layout) -> Iterator[Entry]:
-    if key and main.is_unique(*key, *layout.columns):
-        yield Entry("id", one_or_list([*key, *layout.repeats]), "it tells each model's rows apart")
+def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:
+    main, within = task.truth.file, [*found.models, *found.seed, *parts(task.truth.file)]
+    ids = [
+        column
+        for column in key
+        if vocabulary.is_id(column) and main.settles([column], *task.truth.columns, *main.find("doc_hash"))
+    ]
+    others = [column for column in main.named("subject", "id") if column in main.free]
+    for column in [*others, *ids, *(key if len(key) == 1 else [])]:
+        if main.values(column)[1:] and not main.is_unique(column, *within):
+            rest = [other for other in (*key, *found.repeats) if other != column and column in key]
+            hint = f"; if {rest[0]} numbers retrained models, give them `runs` instead" if len(rest) == 1 else ""
+            yield _taken(main, "group", column, f"it repeats, and the rows that share it are not independent{hint}")
+            return
+    for column in set(main.named("group")).intersection(main.free):
+        yield Entry("group", column, "if the rows of one group are not independent", False)
+    for column in [column for column in main.free if main.dates(column) is not None][:1]:
+        yield Entry("time", column, "if errors near in time are alike; not together with `group`", False)
 
 
-def _repeated_case(main: Source, key: list[str], layout: Layout, truth: list[str]) -> str | None:
-    split = main.all_named(vocabulary.ROLES["split"])
-    for column in filter(vocabulary.is_id, key if key[1:] else []):  # the rest of the key numbers its trials or visits
-        if 1 < main.distinct(column) == main.distinct(column, *truth) < main.distinct(*key):
-            return column
-    if key:
-        return key[0] if layout.is_repeated and not (layout.repeats and set(layout.repeats) <= set(split)) else None
-    ids = (column for column in main.all_named(vocabulary.ID) if column not in resampling_columns(main))
-    return next((column for column in ids if main.values(column)[1:] and not main.is_unique(column, *split)), None)
+def _is_table_of_counts(main: InputFile, column: str, truth: list[str]) -> bool:
+    """Each row is another combination, and the same outputs stand beside different truths."""
+    rest = [other for other in main.columns if other != column]
+    is_whole = (values := main.numbers(column)) is not None and not main.holds_fractions(column) and np.all(values >= 0)
+    return bool(is_whole) and main.is_unique(*rest) and not main.is_unique(*(c for c in rest if c not in truth))
 
 
-def _split(main: Source, column: str) -> Entry:
-    """Training rows must not pass for test rows."""
-    values = {likeness(value): value for value in main.values(column)}
-    train = next((values.pop(word) for word in vocabulary.TRAINING if word in values), None)
-    if train is None or not values:
-        return Entry("split", column, _IF_SO, False)
-    test = next((values[word] for word in vocabulary.TESTING if word in values), None)
-    if test is None and len(values) > 1:
-        return Entry(
-            "split", None, f"which rows are the test rows? Write {{column: {column}, train: {train}, test: VALUE}}"
-        )
-    named = {"column": column, "train": train, "test": test or next(iter(values.values()))}
-    is_usual = all(likeness(named[side]) == side for side in ("train", "test"))
-    return Entry("split", column if is_usual else named, f"it holds {train} and {named['test']}")
+def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:
+    main, rows = task.truth.file, len(task.truth.file.table)
 
+    def free(*roles: str) -> list[str]:
+        return [column for column in main.named(*roles) if column in main.free and main.values(column)[1:]][:1]
 
-def other_roles(truth: Truth, key: list[str], layout: Layout, taken: set[str], *, has_time: bool) -> Iterator[Entry]:
-    main = truth.source
-    group = None if has_time else _repeated_case(main, key, layout, truth.columns)
-    if group:
-        rest = [column for column in (*key, *layout.repeats) if column != group]
-        hint = f"; if {rest[0]} numbers retrained models, give them `runs` instead" if len(rest) == 1 else ""
-        yield Entry("group", group, f"it repeats, and the rows of one case are not independent{hint}")
-    for role, usual in vocabulary.ROLES.items():
-        column = main.named(*usual)
-        if column and column not in taken and not (role == "group" and (group or has_time or [column] == key)):
-            yield _split(main, column) if role == "split" else Entry(role, column, _IF_SO, False)
-    if not (group or has_time):
-        dates = (column for column in main.columns if column not in taken and holds_dates(main, column))
-        if date := next(dates, None):
-            yield Entry("time", date, "if errors near in time are alike; not together with `group`", False)
+    for column in free("fold"):
+        # A case that changes its fold from one model or run to the next has none of its own.
+        if main.distinct(column) <= _MOST_FOLDS and (not found.columns or main.settles(key, column)):
+            yield _taken(main, "fold", column, "the folds of a cross-validation")
+    for column in free("site"):
+        if main.distinct(column) <= min(rows / 2, limits.MODELS) and "test set" not in main.roles.values():
+            yield _taken(main, "test_set", column, "each is evaluated on its own; remove this to put them together")
+    for column in free("count"):
+        if _is_table_of_counts(main, column, task.truth.columns):
+            yield _taken(main, "count", column, "a row stands for this many")
+        elif main.numbers(column) is not None:
+            yield Entry("count", column, "if a row stands for this many", False)
+    for column in free("weight", "weight or feature"):
+        has_features = any(main.numbers(other) is not None for other in main.free if not main.hint(other).role)
+        if main.hint(column).role == "weight":
+            yield _taken(main, "weight", column, "by its name")
+        elif has_features or main.numbers(column) is None:
+            yield Entry("weight", column, "if it holds sampling weights", False)
+        else:
+            yield Entry("weight", OPEN, f"write {column} if it holds sampling weights; if not, remove this line")

@@ -1,174 +1,165 @@
 """Guesses the task from the truth and from what the models give."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from evalreport.drafting import vocabulary
-from evalreport.drafting.by_class import class_patterns, guess_by_class, score_lists
-from evalreport.drafting.entries import Entry, Guess
-from evalreport.drafting.labels import guess_classifiers
-from evalreport.drafting.multilabel import guess_flaggers, holds_flags, label_of
-from evalreport.drafting.regressors import forecast_time, guess_regressors
-from evalreport.drafting.source import PADDING, Source, has_fractions, is_probability
-from evalreport.drafting.truth import Truth
+from evalreport.drafting.by_class import class_outputs, guess_multilabel, in_lists
+from evalreport.drafting.classifiers import guess_classifiers
+from evalreport.drafting.entries import Entry, TaskDraft, TrueColumns
+from evalreport.drafting.evidence import is_probability
+from evalreport.drafting.input_file import PADDING, InputFile
+from evalreport.drafting.non_models import candidates
+from evalreport.drafting.regressors import guess_regressors
+from evalreport.drafting.test_sets import several_targets
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.inputs.labels import Classes, odd_ones_out, usual_pair
 from evalreport.tables.spelling import spelling
 from evalreport.text import is_number, natural_order
 
 _MOST_CLASSES_AS_NUMBERS = 20
-Free = dict[Source, list[str]]  # the columns of each file that may be outputs
-
-
-@dataclass(frozen=True)
-class GuessedTask:
-    name: str
-    reason: str
-    find_models: Callable[[Source, list[str], bool], list[Guess]]
-    classes: list[str] = field(default_factory=list)
-    settings: list[Entry] = field(default_factory=list)
-    data: list[Entry] = field(default_factory=list)
 
 
 def _sorted_classes(values: list[str]) -> list[str]:
     return sorted(Classes(map(spelling, values)).names, key=natural_order)
 
 
-def _one_class_a_row(classes: list[str], reason: str) -> GuessedTask:
-    find = partial(guess_classifiers, classes=classes)
-    if len(classes) > 2:
-        return GuessedTask("multiclass", reason, find, classes)
-    question = Entry("positive", None, f"which of {examples(classes)} do the models look for?")
-    return GuessedTask("binary", reason, find, classes, [] if usual_pair(classes) else [question])
+def _one_class_a_row(truth: TrueColumns, classes: list[str], reason: str, positive: str | None) -> TaskDraft:
+    pair = usual_pair(classes)
+    find = partial(guess_classifiers, classes=classes, positive=positive or (pair[1] if pair else None))
+    task = TaskDraft("multiclass" if classes[2:] else "binary", reason, truth, find, classes)
+    if not (classes[2:] or pair):
+        task.settings.append(Entry("positive", None, f"which of {examples(classes)} do the models look for?"))
+    return task
 
 
-def _multilabel(classes: list[str], reason: str) -> GuessedTask:
-    return GuessedTask("multilabel", reason, partial(guess_flaggers, classes=classes), classes)
-
-
-def _of_flags(source: Source, columns: list[str]) -> GuessedTask:
-    values = source.matrix(columns)
+def _of_flags(truth: TrueColumns, file: InputFile, columns: list[str]) -> TaskDraft:
+    values = file.matrix(columns)
     if values is None or not (values.sum(axis=1) == 1).all():
-        return _multilabel(columns, "a row may have any number of labels")
-    is_prefixed = list(map(label_of, columns)) != columns
-    find = partial(guess_flaggers if is_prefixed else guess_classifiers, classes=columns)
-    return GuessedTask("multiclass", "the truth is one-hot", find, columns)
+        find = partial(guess_multilabel, classes=columns)
+        return TaskDraft("multilabel", "a row may have any number of labels", truth, find, columns)
+    find = partial(guess_classifiers, classes=columns, positive=None)
+    return TaskDraft("multiclass", "the truth is one-hot", truth, find, columns)
 
 
-def _predictions(free: Free) -> list[tuple[Source, str]]:
+def _predictions(files: list[InputFile]) -> list[tuple[InputFile, str]]:
     """The columns that are named as predictions, or else any that may be."""
-    columns = [(source, column) for source, own in free.items() for column in own]
-    named = [(source, column) for source, column in columns if source.kind(column)[0] == "prediction"]
-    if named or any(source.kind(column)[0] for source, column in columns):
-        return named
-    return [(source, column) for source, column in columns if not vocabulary.is_id(column)]
+    columns = [(file, column) for file in files for column in candidates(file)]
+    if any(file.hint(column).is_output for file, column in columns):
+        return [(file, column) for file, column in columns if file.hint(column).role in ("prediction", "logit")]
+    return columns
 
 
-def _is_measured(truth: Truth, classes: list[str], free: Free) -> bool:
-    values = truth.source.numbers(truth.columns[0])
-    if values is None or not any(is_number(label.replace(",", ".")) for label in classes):
+def _are_amounts(truth: TrueColumns, classes: list[str], files: list[InputFile]) -> bool:
+    """Whether whole numbers, predicted as whole numbers, are amounts and not the codes of classes."""
+    file, codes = truth.file, np.array([float(label) for label in classes if is_number(label)])
+    if {"label", "labels", "class"}.intersection(vocabulary.words(truth.columns[0]).split("_")):
         return False
-    if any(map(forecast_time, free)) or (classes[2:] and has_fractions(values)):
+    if len(codes) > max(_MOST_CLASSES_AS_NUMBERS, len(file.table) / 10):
         return True
-    if any(guess_by_class(source, classes, own) for source, own in free.items()):
+    # Classes repeat, are numbered from 0 or 1, and are all that a classifier predicts.
+    if codes.min() >= 0 and codes.max() <= len(codes):
         return False
-    predictions = _predictions(free)
-    are_named = any(source.kind(column)[0] for source, column in predictions)
-    decimals = [found for source, column in predictions if has_fractions(found := source.numbers(column))]
-    if not are_named and any(source.holds_labels(column, classes) for source, column in predictions):
+    predicted = [_sorted_classes(other.labels(c)) for other, c in _predictions(files) if other.numbers(c) is not None]
+    is_new = bool(predicted) and all(len(set(labels).difference(classes)) > 1 for labels in predicted)
+    return is_new or (len(codes) > 4 and len(codes) > 0.7 * len(file.table))
+
+
+def _is_measured(truth: TrueColumns, classes: list[str], files: list[InputFile]) -> bool:
+    main, column = truth.file, truth.columns[0]
+    if main.numbers(column) is None or not any(is_number(label.replace(",", ".")) for label in classes):
+        return False
+    if classes[2:] and main.holds_fractions(column):
+        return True
+    if any(class_outputs(file, classes, candidates(file)) for file in files):
+        return False
+    if not usual_pair(classes) and any(file.named("series") and file.named("step") for file in files):
+        return True
+    predictions = _predictions(files)
+    are_named = any(file.hint(column).is_output for file, column in predictions)
+    decimals = [file.numbers(column) for file, column in predictions if file.holds_fractions(column)]
+    if not are_named and any(file.holds_labels(column, classes) for file, column in predictions):
         decimals = []
     if classes[2:]:
-        return bool(decimals) or len(classes) > max(_MOST_CLASSES_AS_NUMBERS, len(values) / 10)
+        return bool(decimals) or _are_amounts(truth, classes, files)
     are_unbounded = not all(map(is_probability, decimals))
     if classes[1:]:
         return are_unbounded and not usual_pair(classes)
     return are_unbounded or (bool(decimals) and (are_named or not usual_pair(classes)))
 
 
-def _is_minus_one_predicted(rest: list[str], free: Free) -> bool:
-    signed = ["-1", *rest]
-    return any(
-        "-1" in map(spelling, source.values(column)) and source.holds_labels(column, signed)
-        for source, column in _predictions(free)
-    ) or any(
-        guess_by_class(source, signed, own) and not _has_scores_for(source, rest, own) for source, own in free.items()
-    )
-
-
-def _padding(classes: list[str], free: Free) -> list[str]:
+def _padding(classes: list[str], files: list[InputFile]) -> list[str]:
     """-100, and a -1 beside classes from 0 that no model predicts."""
     rest = [label for label in classes if label not in (PADDING, "-1")]
     if not rest or any(label.startswith("-") for label in rest):
         return []
-    is_odd_one = "-1" in classes and rest[1:] and all(label.isdigit() for label in rest)
-    padding = [PADDING, "-1"] if is_odd_one and not _is_minus_one_predicted(rest, free) else [PADDING]
-    return [label for label in padding if label in classes]
+    is_odd_one = rest[1:] and all(label.isdigit() for label in rest) and "-1" in classes
+    if is_odd_one:
+        signed = ["-1", *rest]
+        labels = (file.values(column) for file, column in _predictions(files) if file.holds_labels(column, signed))
+        is_predicted = any("-1" in map(spelling, values) for values in labels)
+        is_odd_one = not (is_predicted or any(class_outputs(file, signed, candidates(file)) for file in files))
+    return [label for label in ([PADDING, "-1"] if is_odd_one else [PADDING]) if label in classes]
 
 
-def _has_scores_for(source: Source, classes: list[str], free: list[str]) -> bool:
-    """Whether there are scores for just these classes, and none for -1."""
-    patterns = class_patterns(source, classes, free)
-    widths = [len(inner.columns) for _, inner, _ in score_lists(source, free)] + [len(free)] * source.is_array
-    has_own = any(source.named(pattern.replace(PLACEHOLDER, "-1")) for pattern in patterns)
-    return len(classes) in widths if widths else bool(patterns) and not has_own
-
-
-def _with_unseen(classes: list[str], free: Free) -> list[str]:
+def _with_unseen(classes: list[str], files: list[InputFile]) -> list[str]:
     """A small test set may lack classes that the models know, and is no binary task for that."""
     known = Classes(classes)
-    for source, column in _predictions(free):
-        labels = source.labels(column)
-        is_like = source.kind(column)[0] and any(known.find(label) is not None for label in labels[:100])
-        if is_like and len(labels) <= _MOST_CLASSES_AS_NUMBERS and not has_fractions(source.numbers(column)):
+    for file, column in _predictions(files):
+        labels = file.labels(column)
+        is_like = file.hint(column).is_output and any(known.find(label) is not None for label in labels[:100])
+        if is_like and len(labels) <= _MOST_CLASSES_AS_NUMBERS and not file.holds_fractions(column):
             known.include(labels)
-    for source, own in free.items():
-        inners = [inner for _, inner, _ in score_lists(source, own)] + [source] * (source.is_array and bool(own))
-        for inner in inners:
+    for file in files:
+        lists = [file.expanded(output.columns[0]) for output in in_lists(file, classes, candidates(file))]
+        for inner in filter(None, [*lists, file if file.is_array and file.free else None]):
             if set(classes) <= set(inner.columns):
                 known.include(inner.columns)
     return _sorted_classes(known.names)
 
 
-def _refuse_sequences(source: Source, column: str) -> None:
+def _refuse_sequences(file: InputFile, column: str) -> None:
     """As sets, the tags of a sentence would look right wherever in it they were put."""
-    labels, rows, _ = source.table.label_lists(column)
+    labels, rows, _ = file.table.label_lists(column)
     if len(set(zip(rows.tolist(), labels.codes.tolist(), strict=True))) < 0.8 * len(rows):
         raise EvalReportError(
-            f"{source.name}: the lists in {quoted(column)} repeat their labels, as a tag for each token would. "
-            "Save one row for each token, and name the sentence's column as `group`."
+            f"{file.name}: the lists in {quoted(column)} repeat their labels, as a tag for each token would. For spans, "
+            "save tags such as B-PER. Otherwise save one row for each token, and name the sentence's column as `group`."
         )
 
 
-def guess_task(truth: Truth, free: Free) -> GuessedTask:
-    source, (column, *others) = truth.source, truth.columns
+def guess_task(truth: TrueColumns, files: list[InputFile], positive: str | None) -> TaskDraft:
+    main, (column, *others) = truth.file, truth.columns
     if others:
-        return _of_flags(source, truth.columns)
-    inner = source.expanded(column)
-    if inner and all(holds_flags(inner, position) for position in inner.columns):
-        return _of_flags(inner, inner.columns)
-    if (listed := source.label_lists(column)) and source.numbers(column) is None:
-        _refuse_sequences(source, column)
-        return _multilabel(_sorted_classes(listed), f"{column} holds lists of labels")
-    values = source.table.coded(column).values
+        return (
+            _of_flags(truth, main, truth.columns)
+            if all(map(main.holds_flags, truth.columns))
+            else several_targets(truth)
+        )
+    if (inner := main.expanded(column)) and all(map(inner.holds_flags, inner.columns)):
+        return _of_flags(truth, inner, inner.columns)
+    if (listed := main.label_lists(column)) and main.numbers(column) is None:
+        _refuse_sequences(main, column)
+        find = partial(guess_multilabel, classes=_sorted_classes(listed))
+        return TaskDraft("multilabel", f"{column} holds lists of labels", truth, find, _sorted_classes(listed))
+    regression = TaskDraft(
+        "regression", f"{column} holds measured numbers", truth, partial(guess_regressors, truth=truth)
+    )
+    values = main.table.coded(column).values
     absent = odd_ones_out(values)
     if not (found := _sorted_classes([value for value in values if value not in absent])):
-        raise EvalReportError(f"{source.name}: {quoted(column)} is empty. Name the true values with --truth.")
-    padding = _padding(found, free)
+        raise EvalReportError(f"{main.name}: {quoted(column)} is empty. Name the true values with --truth.")
+    padding = _padding(found, files)
     classes = [label for label in found if label not in padding]
-    if _is_measured(truth, classes, free):
-        return GuessedTask("regression", f"{column} holds measured numbers", guess_regressors)
-    known = classes if classes[2:] else _with_unseen(classes, free)
-    task = _one_class_a_row(known if known[2:] else classes, f"{column} holds {len(classes):,} labels")
+    if _is_measured(truth, classes, files):
+        return regression
+    known = classes if classes[2:] else _with_unseen(classes, files)
+    task = _one_class_a_row(truth, known if known[2:] else classes, f"{column} holds {len(classes):,} labels", positive)
     if absent:
         reason = f"needed, since {examples(absent)} may be a label or a missing value; add it here if it is a label"
-        task = replace(
-            task,
-            settings=[*task.settings, Entry("classes", task.classes, reason, False)],
-            data=[Entry("missing", "drop", f"leaves out the rows with {examples(absent)}", False)],
-        )
+        task.settings.append(Entry("classes", task.classes, reason, False))
+        task.data.append(Entry("missing", "drop", f"leaves out the rows with {examples(absent)}", False))
     if padding:
-        reason = f"leaves out {examples(padding)}, which looks like padding"
-        task = replace(task, data=[*task.data, Entry("where", {column: classes + absent}, reason)])
+        main.filters[column] = classes + absent, f"leaves out {examples(padding)}, which looks like padding"
     return task

@@ -1,13 +1,16 @@
 """Finds the file and the columns that hold the true values, or asks for them."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
 
 from evalreport.drafting import vocabulary
-from evalreport.drafting.labels import is_predicted_label
-from evalreport.drafting.multilabel import flag_columns, holds_flags
-from evalreport.drafting.source import Source, has_fractions, is_probability
+from evalreport.drafting.classifiers import is_predicted_label
+from evalreport.drafting.entries import TrueColumns
+from evalreport.drafting.evidence import has_fractions, is_probability, is_relabelling
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.tables.spelling import likeness
 from evalreport.text import folded
 
 _FILE_WORDS = (
@@ -15,83 +18,119 @@ _FILE_WORDS = (
     (2, r"y?true|truth|gold|solutions?|answers?|actuals?|labels?|targets?"),
     (1, r"y|test|val|valid|train|data"),
 )
+_NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|実[測績])"
+_RECODED = r".*(index|idx|encod|_enc|code|_id|label|class|target).*"
 
 
-@dataclass(frozen=True)
-class Truth:
-    source: Source
-    columns: list[str]
-    reason: str | None
-
-
-def _claim(source: Source) -> tuple[int, bool, bool]:
+def _claim(file: InputFile) -> tuple[int, bool, bool]:
     """How much a file looks like the truth's: by its name, by having no outputs, and by having features."""
-    words = re.findall("[a-z]+", source.stem.lower())
+    words = re.findall("[a-z]+", file.stem.lower())
     by_name = next((rank for rank, usual in _FILE_WORDS if any(re.fullmatch(usual, word) for word in words)), 0)
-    own = [column for column in source.columns if not vocabulary.is_id(column)]
-    values = source.matrix(own) if source.is_array or not own[1:] else None
-    has_outputs = bool(source.of_kind()) or (is_probability(values) and has_fractions(values))
-    return by_name, not has_outputs, bool(own[1:]) and not source.is_array
+    own = [column for column in file.columns if not vocabulary.is_id(column)]
+    values = file.matrix(own) if file.is_array or not own[1:] else None
+    has_outputs = bool(file.outputs) or (values is not None and is_probability(values) and has_fractions(values))
+    return by_name, not has_outputs, bool(own[1:]) and not file.is_array
 
 
-def _ask(source: Source, why: str = "") -> EvalReportError:
+def _ask(file: InputFile, why: str = "") -> EvalReportError:
     return EvalReportError(
-        f"{source.name}: {why}name the column of true values with --truth. {suggestion('', source.columns)}"
+        f"{file.name}: {why}name the column of true values with --truth. {suggestion('', file.columns)}"
     )
 
 
-def _is_doubtful_label(source: Source, label: str, *, alone: bool) -> bool:
+def _is_doubtful_label(file: InputFile, label: str, *, alone: bool) -> bool:
     """Whether another column has as good a claim, so that `label` may be the prediction."""
-    others = [column for column in source.columns if column != label and not vocabulary.is_id(column)]
-    is_unaided = alone and not source.of_kind()
-    if has_fractions(source.numbers(label)):
-        return is_unaided and source.columns[-1] == label
+    is_unaided = alone and not file.outputs
+    if file.holds_fractions(label):
+        return is_unaided and file.columns[-1] == label
+    others = [column for column in file.free if column not in file.outputs and not vocabulary.is_id(column)]
     rivals = [
-        column
-        for column in others
-        if not source.kind(column)[0]
-        and source.holds_labels(column, source.labels(label))
-        and source.distinct(column, label) > source.distinct(label)
+        other for other in others if file.holds_labels(other, file.labels(label)) and not file.settles([label], other)
     ]
     return any(folded(column) in vocabulary.TRUTH for column in rivals) or (is_unaided and len(rivals) == 1)
 
 
-def _leaves(source: Source, column: str) -> list[str]:
-    return [column] if column in source.columns else [leaf for leaf in source.columns if leaf.startswith(f"{column}.")]
+def _leaves(file: InputFile, column: str) -> list[str]:
+    return [column] if column in file.columns else [leaf for leaf in file.columns if leaf.startswith(f"{column}.")]
 
 
-def _given(sources: list[Source], truth: str) -> Truth:
+def _given(ranked: list[InputFile], truth: str) -> TrueColumns:
     for names in ([truth], truth.split(",")):
-        for source in sorted(sources, key=_claim, reverse=True):
-            if len(columns := source.all_named(names)) == len(names):
-                return Truth(source, [leaf for column in columns for leaf in _leaves(source, column) or [column]], None)
-    first = sources[0]
+        for file in ranked:
+            if file.has(*names):
+                return TrueColumns(file, [leaf for name in file.find(*names) for leaf in _leaves(file, name) or [name]])
+    first = ranked[0]
     raise EvalReportError(f"{first.name}: no file has the column {quoted(truth)}. {suggestion(truth, first.columns)}")
 
 
-def find_truth(sources: list[Source], given: str | None) -> Truth:
-    if given:
-        return _given(sources, given)
-    ranked, why = sorted(sources, key=_claim, reverse=True), ""
+def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
+    """The columns that each have an output named after them in one way, as `price` has `predicted_price`."""
+    columns = [column for column in main.free if column not in main.outputs]
+    shapes = {
+        (header[: found.start()] + "\0" + header[found.end() :], column)
+        for file in files
+        for header in file.outputs
+        for column in columns
+        for found in re.finditer(rf"(?<![^\W_]){re.escape(label_of(column))}(?![^\W_])", header)
+    }
+    for shape, count in Counter(shape for shape, _ in sorted(shapes)).most_common(1):
+        found = [column for column in columns if (shape, column) in shapes]
+        # `rf` beside `rf_prob` is that model's label, and beside `rf_pred` it may be its probability.
+        is_predicted = vocabulary.output_hint(shape.replace("\0", "")).role == "prediction"
+        if count > 1 and all(map(main.holds_flags, found)):
+            return found
+        if is_predicted and not any(is_probability(main.numbers(c)) and main.holds_fractions(c) for c in found):
+            return found
+    for other in files:  # a submission names its columns as the truth does
+        found = [column for column in other.columns if not vocabulary.is_id(column)]
+        if other is not main and found[1:] and set(found) <= set(columns) and all(map(main.holds_flags, found)):
+            return found
+    return []
+
+
+def _guessed(ranked: list[InputFile]) -> TrueColumns:
+    why = ""
     for name in vocabulary.TRUTH:
-        holders = [(source, column) for source in ranked if (column := source.named(name))]
+        holders = [(file, column) for file in ranked for column in file.find(name) if column not in file.roles]
         if name == "label" and holders:
             why = f"{quoted(holders[0][1])} may be a model's prediction, so "
-            holders = [(source, column) for source, column in holders if not is_predicted_label(source, column)]
-            if holders and _is_doubtful_label(*holders[0], alone=not sources[1:]):
+            holders = [(file, column) for file, column in holders if not is_predicted_label(file, column)]
+            if holders and _is_doubtful_label(*holders[0], alone=not ranked[1:]):
                 raise _ask(holders[0][0], why)
         if holders:
-            (source, column), claim = holders[0], _claim(holders[0][0])
-            if not (claim[2] or source.of_kind()) and any(_claim(other) == claim for other, _ in holders[1:]):
-                raise _ask(source, f"several files have only {quoted(column)}. Put the truth's file first, and ")
-            return Truth(source, _leaves(source, column), "by its name")
-    for source in ranked:
-        if columns := flag_columns(source, sources):
-            return Truth(source, columns, "columns of 0 and 1 that each have a prediction")
+            (file, column), claim = holders[0], _claim(holders[0][0])
+            if not (claim[2] or file.outputs) and any(_claim(other) == claim for other, _ in holders[1:]):
+                raise _ask(file, f"several files have only {quoted(column)}. Put the truth's file first, and ")
+            return TrueColumns(file, _leaves(file, column), "by its name")
+    for file in ranked:
+        if columns := _with_own_outputs(file, ranked):
+            return TrueColumns(file, columns, "a prediction is named after it")
+        if len(columns := file.matching(_NAMED_AS_TRUE)) == 1:
+            return TrueColumns(file, columns, "by its name")
     first = ranked[0]
-    is_one_or_flags = len(first.columns) == 1 or all(holds_flags(first, column) for column in first.columns)
-    if sources[1:] and first.columns and first.is_array and is_one_or_flags:
-        return Truth(first, first.columns, "by the names and the order of the files")
-    if not why and sources[0].of_kind("score"):
-        why = "if each row already holds its mark, write a config with `task: scores`. Otherwise, "
-    raise _ask(sources[0], why)
+    if ranked[1:] and first.is_array and (len(first.columns) == 1 or all(map(first.holds_flags, first.columns))):
+        return TrueColumns(first, first.columns, "by the names and the order of the files")
+    raise _ask(first, why or "unless each row already holds its mark, as under `task: scores`, ")
+
+
+def _as_predicted(truth: TrueColumns) -> TrueColumns:
+    """A model may have been fitted to the truth in other codes, as with Spark's StringIndexer."""
+    file, (column, *others) = truth.file, truth.columns
+    if others or not (predictions := file.named("prediction")):
+        return truth
+    named = [other for other in file.matching(_RECODED) if other != column and other not in file.outputs]
+    codings = [column, *(other for other in named if is_relabelling(file, other, column))]
+
+    def agreement(coding: str) -> int:
+        pairs = Counter(file.rows(coding, predictions[0]))
+        return sum(count for pair, count in pairs.items() if likeness(pair[0]) == likeness(pair[-1]))
+
+    if not codings[1:] or (best := max(codings, key=agreement)) == column:
+        return truth
+    file.leave_out("the truth in other codes", column)
+    return TrueColumns(file, [best], f"it is {column} in the codes that {predictions[0]} uses")
+
+
+def find_truth(files: list[InputFile], given: str | None) -> TrueColumns:
+    ranked = sorted(files, key=_claim, reverse=True)
+    return _as_predicted(_given(ranked, given) if given else _guessed(ranked))

@@ -1,50 +1,124 @@
-"""The names that people and tools give to columns. Only `init` goes by them; `run` does what the config says."""
+"""The names that people and tools give to columns. Only `init` goes by them, and the values have the last word."""
 
 import re
+from typing import NamedTuple
 
-TRUTH = (
-    *("y_true", "ytrue", "truth", "true", "target", "obs", "observed", "actual", "ground_truth", "true_label"),
-    *("y_test", "gold", "gold_label", "label_ids", "true_labels", "label", "y", "class", "outcome", "labels"),
-    *("targets", "正解", "正解ラベル", "実測値", "実測", "目的変数"),
+from evalreport.text import folded
+
+TRUTH = (  # the surest first
+    *("y_true", "ytrue", "truth", "true", "target", "obs", "observed", "actual", "actuals", "ground_truth"),
+    *("true_label", "y_test", "gold", "gold_label", "label_ids", "true_labels", "target_value", "label", "y", "class"),
+    *("outcome", "labels", "targets", "正解", "正解ラベル", "正解値", "実測値", "実測", "実績", "実績値", "目的変数"),
 )
-ROW_NUMBER = (".row", "rowindex", "row_index")
-ID = (*ROW_NUMBER, "id", "row_id", "case_id", "sample_id", "uid", "症例id", "番号")
-ROLES = {
-    "fold": ("fold", "cv_fold", "fold_id", "resample"),
-    "split": ("split", "part", "partition", "set", "subset"),
-    "weight": ("weight", "weights", "sample_weight", "sampling_weight", "重み"),
-    "group": ("group", "group_id", "patient_id", "subject_id", "patient", "subject", "患者id"),
+# From here on, patterns are matched against `words(text)`.
+_ROLES = {
+    "truth": "|".join(TRUTH),
+    "row": r"row(_?index|_ids)?",
+    "id": r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号",
+    "fold": r"(cv_|k_?)?fold(_(id|no|num|number|idx|index|assignment))?|resample|フォールド",
+    "repeat": r"repeat(_id)?|rep|repetition",
+    "resampling": r"iteration|iter|id2",
+    "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード",
+    "model": r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|system|config|モデル名?|手法",
+    "split": r"(data_)?split|part|partition|set|subset",
+    "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|施設名?|病院",
+    "subject": r"(patient|subject|participant|speaker)(_id)?|group_id|患者(id|番号)",
+    "group": r"group",
+    "weight": r"(sampl(e|ing)|case|survey|instance)_weights?",
+    "weight or feature": r"weights?|重み",
+    "count": r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件数|度数|人数|例数",
+    "origin": r"cutoff(_date)?|origin(_date)?|(forecast|reference|issued?)_date|as_of|予測日|起点",
+    "step": r"date|time|timestamp|ds|year|month|week|day|visit|step|h|horizon|lead(_time)?",
+    "series": r"unique_id|item_id|series(_id)?",
+    "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
+    "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
+    "threshold": r"(decision_)?threshold|閾値|しきい値",
+    "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?)(_.+)?"
+    r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差",
 }
-TRAINING = ("train", "training", "trn", "学習", "訓練")
-TESTING = ("test", "testing", "holdout", "テスト", "評価")
-MODEL = (
-    *("wflow_id", "model", "model_name", "model_id", "method", "algorithm", "estimator", "learner", "system"),
-    *(".config", "モデル"),
-)
-SEED = ("seed", "random_state", "random_seed", "run", "run_id", "シード", "乱数シード")
-REPETITION = ("repeat", "rep", "repetition", "repeat_id")
-REPEAT = (*REPETITION, "iteration", "iter", *ROLES["fold"], "id2")
-STEP = ("date", "time", "timestamp", "year", "month", "week", "day", "visit", "step", "horizon")
 _OUTPUTS = {
     "logit": r"logits?",
     "confidence": r"(?:pred(?:icted|iction)?_)?(?:confidence|conf)|確信度",
-    "probability": r"prediction_score|(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|risk"
-    r"|予測確率|確率",
-    "score": r"(?:y_?|pred(?:icted)?_)?scores?|スコア",
+    "probability": r"(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|risk|予測確率|確率",
+    "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア",
     "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred)_(?:labels?|class)|predictions?|predicted|predict"
-    r"|preds?|予測ラベル|予測値|予測",
+    r"|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
+}
+OUTPUTS = tuple(_OUTPUTS)
+# A layout that is known by name: the headers that it has, and the roles that it gives to headers.
+_LAYOUTS = {
+    "lm-evaluation-harness": (
+        r"doc_id (doc|filter|filtered_resps)",
+        {
+            "id": "doc_id",
+            "variant": "filter",
+            "text": r"(doc|arguments|(filtered_)?resps|metrics)(\..*)?|target|.*_hash|.*perplexity|bits_per_byte",
+        },
+    ),
+    "PyCaret 2": ("Label Score", {"prediction": "Label", "confidence": "Score"}),
+    "PyCaret 3": ("prediction_label prediction_score", {"confidence": "prediction_score"}),
+    "Hugging Face's Trainer": ("label_ids predictions", {"logit": "predictions"}),
+    "mlr3": ("truth response", {"prediction": "response"}),
+    "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
+    "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
+    "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
+}
+SPLITS = {
+    "train": r"(train(ing)?|trn|fit|in_?sample|derivation)(_?(set|data|\d))?|(学習|訓練)用?(データ)?",
+    "test": r"(test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof)(_?(set|data))?|(テスト|評価)用?(データ)?",
+    "validation": r"(val(id(ate|ation)?)?|dev|eval(uation)?|calibration)(_?(set|data))?|検証用?(データ)?",
+    "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
 }
 
 
-def output_kind(header: str) -> tuple[str | None, str | None]:
+class Hint(NamedTuple):
     """What a header says that it holds, and the model that it names, as in `forest_prob` or `pred_tree`."""
+
+    role: str | None = None
+    model: str | None = None
+
+    @property
+    def is_output(self) -> bool:
+        return self.role in _OUTPUTS
+
+
+def words(text: str) -> str:
+    """`rowIndex`, `.row_index` and `Row Index` are all row_index."""
+    return "_".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
+def lookup(patterns: dict[str, str], text: str) -> str | None:
+    return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, words(text))), None)
+
+
+def output_hint(header: str) -> Hint:
     text = header.strip(" ._-")
     for shape in ("(?:{})()", "(?:{})[._ -](.+)", "(.+)[._ -](?:{})"):
-        for kind, words in _OUTPUTS.items():
-            if found := re.fullmatch(shape.format(words), text, re.IGNORECASE):
-                return kind, found[1] or None
-    return None, None
+        for role, pattern in _OUTPUTS.items():
+            if found := re.fullmatch(shape.format(pattern), text, re.IGNORECASE):
+                return Hint(role, found[1] or None)
+    return Hint()
+
+
+def hints(headers: list[str]) -> dict[str, Hint]:
+    found = {header: Hint(role) if (role := lookup(_ROLES, header)) else output_hint(header) for header in headers}
+    for header in headers:  # a pair such as bert_label and bert_score
+        if (pair := re.fullmatch(r"(.+)[._](score|confidence)", header)) and (
+            label := header[: pair.start(2)] + "label"
+        ) in found:
+            model = None if output_hint(pair[1]) == ("prediction", None) else pair[1]
+            found |= {label: Hint("prediction", model), header: found[header]._replace(model=model)}
+    for signature, roles in _LAYOUTS.values():
+        if all(any(re.fullmatch(part, header) for header in headers) for part in signature.split()):
+            found |= {header: Hint(role) for role in roles for header in headers if re.fullmatch(roles[role], header)}
+    return found
 
 
 def is_id(header: str) -> bool:
-    return header.lower() in ID or bool(re.search(r"[_ ]id$|ID$|[a-z]Id$", header))
+    return lookup(_ROLES, header) in ("id", "row") or bool(re.search(r"[^a-z]id$", words(header)))
+
+
+def label_of(column: str) -> str:
+    """`true_cat` is the truth of `cat`."""
+    word = "(?:y_true|true|truth|targets?|labels?|gold|actual|observed|y|実測|実績|正解)"
+    return re.sub(rf"^{word}[._ ](?=.)|(?<=.)[._ ]{word}$", "", column, count=1, flags=re.IGNORECASE)

@@ -1,0 +1,69 @@
+"""What values show about a column, whatever its name."""
+
+import numpy as np
+
+from evalreport.drafting.input_file import InputFile
+from evalreport.predictions import Array
+
+_SCALE_FACTOR = 3  # no model is this many times too large or too small on average
+
+
+def has_fractions(values: Array) -> bool:
+    return bool(np.nan_to_num(values % 1).any())
+
+
+def is_probability(values: Array | None) -> bool:
+    return values is not None and bool(np.isfinite(values).any()) and not (np.abs(values - 0.5) > 0.5001).any()
+
+
+def sums_to_one(matrix: Array, slack: float = 0.05) -> bool:
+    sums = matrix.sum(axis=1)
+    return is_probability(matrix) and bool(np.isfinite(sums).any()) and not (np.abs(sums - 1) > slack).any()
+
+
+def label_above_cut(file: InputFile, column: str, scores: Array | None) -> str | None:
+    """If a threshold on the scores gives the column's two labels, the label of the higher ones."""
+    if scores is None or (cells := file.coded(column)) is None or len(cells.values) != 2:
+        return None
+    sides = [scores[(cells.codes == code) & ~np.isnan(scores)] for code in (0, 1)]
+    for label, own, other in zip(cells.values, sides, sides[::-1], strict=True):
+        if own.size and other.size and own.min() >= other.max() and own.max() > other.min():
+            return label
+    return None
+
+
+def follows(file: InputFile, column: str, scores: Array | None) -> bool:
+    """Whether the labels are decided by these scores: by a threshold on one column, or as the highest of several."""
+    if scores is None or (cells := file.coded(column)) is None:
+        return False
+    if scores.shape[1] <= 2 and len(cells.values) == 2:
+        return bool(label_above_cut(file, column, scores[:, 0] - scores[:, 1:].sum(axis=1)))
+    top = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
+    return 1 < len(cells.values) == len(np.unique(top)) == len(np.unique(top * len(cells.values) + cells.codes))
+
+
+def is_relabelling(file: InputFile, column: str, other: str) -> bool:
+    """Whether it is the other again, perhaps in other words or codes."""
+    ours, theirs = file.numbers(column), file.numbers(other)
+    if ours is not None and theirs is not None and (has_fractions(theirs) or 2 * file.distinct(other) > len(theirs)):
+        return np.array_equal(ours, theirs, equal_nan=True)  # values that seldom repeat pair off with any others
+    return file.settles([column], other) and file.settles([other], column)
+
+
+def is_off_scale(values: Array, truth: Array) -> bool:
+    size, true_size = (
+        np.abs(side[np.isfinite(side)]).sum() / max(np.isfinite(side).sum(), 1) for side in (values, truth)
+    )
+    # A good prediction of a truth that is near 0 on average, such as a return, may be far smaller.
+    may_shrink = (truth < 0).any() and (truth > 0).any()
+    return bool(
+        true_size and (size > _SCALE_FACTOR * true_size or (_SCALE_FACTOR * size < true_size and not may_shrink))
+    )
+
+
+def is_error(values: Array, truth: Array, prediction: Array) -> bool:
+    """Whether they are the prediction's errors, to rounding. Of two columns that add up to the truth, the further is."""
+    known = np.isfinite(values + truth + prediction)
+    size, error = np.abs(values[known]), np.abs(truth - prediction)[known]
+    is_further = np.abs(values - truth)[known].sum() > error.sum() > 0
+    return is_further and any(np.abs(size - form).sum() < 0.02 * form.sum() for form in (error, error**2))

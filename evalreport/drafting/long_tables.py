@@ -1,0 +1,100 @@
+"""Guesses why one case has several rows in a file: for models, for runs, or for repeats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evalreport.config import limits
+from evalreport.drafting.entries import Entry, Value
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.keys import RESAMPLING, dividers, parts
+from evalreport.errors import EvalReportError, examples, quoted
+
+_FEWEST_TO_RULE_OUT_CHANCE = 20
+
+
+@dataclass(frozen=True)
+class RowDividers:
+    """The columns that tell the rows of one case apart."""
+
+    models: list[str] = field(default_factory=list)
+    seed: list[str] = field(default_factory=list)  # one column, or none
+    repeats: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.models, *self.seed, *self.repeats]
+
+
+def _repeats_the_truth(file: InputFile, column: str, truth: list[str], *, is_named: bool) -> bool:
+    """Whether each value of the column has the same truth. Without a telling name, chance must be ruled out."""
+    if not 1 < len(file.values(column)) <= limits.MODELS:
+        return False
+    truths, blocks = file.combinations(*truth), file.combinations(column)
+    first, *rest = (truths[blocks == block] for block in range(blocks.max() + 1))
+    if is_named or (file.holds_fractions(truth[0]) and len(np.unique(first)) > 2):
+        return len(first) > 1 and all(np.array_equal(np.sort(first), np.sort(block)) for block in rest)
+    is_irregular = len(first) >= _FEWEST_TO_RULE_OUT_CHANCE and len(set(np.diff(np.flatnonzero(np.diff(first))))) > 2
+    return is_irregular and all(np.array_equal(first, block) for block in rest)
+
+
+def _refuse_unjoinable(file: InputFile, truth: list[str], outputs: set[str]) -> None:
+    """Without an id, a long table shows in a truth that each model repeats."""
+    named = [*dividers(file), *file.named("repeat")]
+    for column in (column for column in file.free if column not in (*outputs, *file.named("fold", "resampling"))):
+        is_sure = column in named and (column == ".config" or not truth)
+        if is_sure or (
+            truth and file.has(*truth) and _repeats_the_truth(file, column, truth, is_named=column in named)
+        ):
+            raise EvalReportError(
+                f"{file.name}: {quoted(column)} seems to hold several models or runs, which must not be pooled, but "
+                "no column says which of their rows are the same case. Add an id column, or save a file for each."
+            )
+
+
+def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: set[str]) -> RowDividers:
+    if not key or not file.has(*key):
+        _refuse_unjoinable(file, truth, outputs)
+        return RowDividers()
+    if file.is_unique(*key):
+        return RowDividers()
+    seeds = [column for column in file.named("seed") if file.crossing(key, column) == 1][:1]
+    if file.runs and seeds:
+        raise EvalReportError(f"{file.runs}: both its files and {quoted(seeds[0])} seem to be runs. Keep one.")
+    resampling, named = [*file.named(*RESAMPLING, "seed", "split"), *parts(file)], file.named("model")
+    barred = {*outputs, *resampling, *named, *file.named("step", "text")}
+    unnamed = [column for column in file.free if column not in barred and file.dates(column) is None]
+    # A tuning parameter has any name, but every case is predicted under each of its values.
+    crossed = [column for column in unnamed if file.crossing(key, column) > 0.8]
+    models = file.narrowing([], [*(column for column in named if file.crossing(key, column)), *crossed])
+    models = file.narrowing(key, models)
+    found = RowDividers(models, seeds, file.narrowing([*key, *models, *seeds], resampling))
+    if not file.is_unique(*key, *found.columns) and (models or seeds or file.named(*RESAMPLING)):
+        varying = file.narrowing([*key, *found.columns], unnamed)
+        if varying or models or seeds:
+            why = f"They differ in {examples(varying)}, which may mark candidates that must not be pooled. "
+            raise EvalReportError(
+                f"{file.name}: several rows have the same {examples([*key, *found.columns])}. {why if varying else ''}"
+                "Keep one candidate's rows, or add a column `repeat` that numbers the repeats."
+            )
+    return found
+
+
+def variants(file: InputFile, found: RowDividers) -> Iterator[tuple[str, dict[str, Value], list[Entry]]]:
+    """The name, the filter and the runs of each model of a long table. A plain table has one, without a name."""
+    runs = [Entry("runs", {"column": seed}, "every case has a row for each value") for seed in found.seed]
+    if not found.models:
+        yield "", {}, runs
+        return
+    rows = file.rows(*found.models, *found.seed)
+    has_seed = {row[: len(found.models)]: bool(row[-1]) for row in rows}
+    if len(has_seed) > limits.MODELS or not all(map(all, has_seed)):
+        raise EvalReportError(
+            f"{file.name}: {examples(found.models)} must name the model of every row, and at most {limits.MODELS} "
+            f"models; there are {len(has_seed):,}. Keep the rows of those that you want to compare."
+        )
+    for values, is_seeded in has_seed.items():
+        where = dict(zip(found.models, values, strict=True))
+        words = (value if file.numbers(column) is None else f"{column}={value}" for column, value in where.items())
+        yield " ".join(words), {**where}, runs if is_seeded else []

@@ -1,0 +1,63 @@
+"""Sets aside the columns that would pass for a model's output, and are none."""
+
+import re
+
+from evalreport.config.directions import known_direction
+from evalreport.drafting import vocabulary
+from evalreport.drafting.classifiers import is_predicted_label
+from evalreport.drafting.entries import TrueColumns
+from evalreport.drafting.evidence import is_relabelling
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import label_of
+
+
+def _of_other_targets(file: InputFile, truth: TrueColumns) -> list[str]:
+    """Where `pred_heating` is of the truth `heating`, both `cooling` and `pred_cooling` are another target's."""
+    own = label_of(truth.columns[0])
+    if truth.columns[1:] or own.lower() in vocabulary.TRUTH:
+        return []
+    headers = [header for header in file.columns if header not in truth.columns and own in header]
+    return [
+        column
+        for other in truth.file.columns
+        for header in headers
+        if other not in (*truth.columns, header) and label_of(other) != own
+        if file.has(theirs := header.replace(own, label_of(other))) and label_of(header) != own
+        for column in (other, theirs)
+    ]
+
+
+def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | None:
+    hint, true_name = file.hint(column), vocabulary.words(label_of(truth.columns[0]))
+    if column.lower() == "label" and is_predicted_label(file, column):
+        return None
+    if column in file.find(*truth.columns):
+        # Without outputs of its own, a submission names its column as the truth does.
+        return "the truth again" if file.outputs else None
+    is_named_alike = hint.role == "truth" or re.search(f"(^|_){true_name}(_|$)", vocabulary.words(column))
+    if file is truth.file and is_named_alike and not hint.is_output and is_relabelling(file, column, truth.columns[0]):
+        return "the truth again"
+    if hint.role == "spread":
+        return "a spread or an error"
+    # Beside a truth called cost, cost_forest is a model's.
+    name = (hint.model or "") if hint.role == "score" else "" if hint.is_output else column
+    if known_direction(vocabulary.words(name).replace(true_name, "") if known_direction(true_name) else name):
+        return "a mark, an error, a cost or a time"
+    return None
+
+
+def set_aside(file: InputFile, truth: TrueColumns) -> None:
+    file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
+    for column in file.free:
+        if reason := _why_no_model(file, column, truth):
+            file.leave_out(reason, column)
+
+
+def candidates(file: InputFile) -> list[str]:
+    """The free columns that may be outputs. One that is called `model` may be."""
+    return [
+        column
+        for column in file.free
+        if file.hint(column).is_output
+        or (file.hint(column).role in (None, "truth", "model") and not vocabulary.is_id(column))
+    ]

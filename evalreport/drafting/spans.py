@@ -1,0 +1,69 @@
+"""Drafts `task: spans`, from a row for each token or from lists of tags."""
+
+import re
+
+import numpy as np
+
+from evalreport.drafting import vocabulary
+from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import EvalReportError, examples
+
+_TAG = re.compile(r"O|[BIESLU]-.+")
+_TRUE_TAGS = r"((true|gold|ner|bio|iob|entity)_)*(tags?|ner|labels?|true|gold)|references?|(正解)?タグ"
+
+
+def _tag_columns(file: InputFile) -> list[str]:
+    tags = {column: file.label_lists(column) or file.labels(column) for column in file.columns}
+    return [column for column, found in tags.items() if found and all(map(_TAG.fullmatch, found))]
+
+
+def _taggers(file: InputFile, free: list[str]) -> list[ModelDraft]:
+    columns = [column for column in _tag_columns(file) if column in free]
+    named = [column for column in columns if column in file.outputs]  # beside them, chunk tags are a feature
+    return [
+        ModelDraft(file.hint(column).model if named else column).add(
+            Entry("prediction", column, "it holds tags"), column
+        )
+        for column in named or columns
+    ]
+
+
+def _stretches(file: InputFile) -> list[str]:
+    """The columns whose every value covers one stretch of rows, the finest first."""
+    columns = [column for column in file.free if column not in _tag_columns(file) and file.values(column)]
+    changes = {column: np.count_nonzero(np.diff(file.combinations(column))) + 1 for column in columns}
+    found = [column for column in columns if changes[column] == file.distinct(column) <= len(file.table) / 1.5]
+    return sorted(found, key=file.distinct, reverse=True)
+
+
+def guess_spans(files: list[InputFile], given: str | None) -> TaskDraft | None:
+    tagged = [(file, column) for file in files for column in _tag_columns(file)]
+    tags = {tag for file, column in tagged for tag in file.label_lists(column) or file.labels(column)}
+    # Classes such as B-cell and E-mail have no O, and no I-.
+    if not (tagged[1:] and len(tags) > 1 and any(tag[0] in "OI" for tag in tags)):
+        return None
+    names = [
+        (file, c)
+        for file in files
+        for c in (file.find(given) if given else [*file.find(*vocabulary.TRUTH), *file.matching(_TRUE_TAGS)])
+    ]
+    if not (named := [pair for pair in names if pair in tagged]):
+        if names:
+            return None
+        raise EvalReportError(f"{files[0].name}: name the true tags with --truth: {examples(c for _, c in tagged)}.")
+    main, column = named[0]
+    task = TaskDraft(
+        "spans", f"{column} holds tags such as B-PER", TrueColumns(main, [column], "by its name"), _taggers
+    )
+    if main.label_lists(column):
+        return task
+    stretches, sentences = _stretches(main), main.matching(r"(sent(ence)?|seq(uence)?)(_.+)?|文(id|番号)?")
+    # Sentences that are numbered anew in each document are no stretches, and the document is no sentence.
+    sequence = [column for column in stretches if column in sentences or not sentences][:1]
+    task.key = sequence
+    task.data.append(Entry("sequence", sequence[0] if sequence else OPEN, "one value for each sentence in the file"))
+    for document in [c for c in main.matching(r"(doc(ument)?|article|文書)_?(id)?") if c not in sequence][:1]:
+        main.take("group", document)
+        task.data.append(Entry("group", document, "the sentences of one document are not independent"))
+    return task

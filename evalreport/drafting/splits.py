@@ -1,0 +1,94 @@
+"""Finds the rows that must not be pooled with the rest, and those that are no data."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from evalreport.drafting import vocabulary
+from evalreport.drafting.entries import OPEN, Entry
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import examples
+from evalreport.inputs.labels import usual_pair
+from evalreport.tables.spelling import likeness
+
+_MOST_PARTS = 12
+_FOLD = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+", re.IGNORECASE)
+
+
+def _sides(file: InputFile, column: str) -> dict[str, str | None]:
+    """What each value means, if the column divides training from test rows: by its words, or as a flag named so."""
+    values = file.values(column)
+    if not 1 < len(values) <= _MOST_PARTS:
+        return {}
+    name = re.sub(r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$", "", vocabulary.words(column))
+    side = vocabulary.lookup(vocabulary.SPLITS, name)
+    # `test` alone may be a diagnostic test's result, and `is_valid` a check.
+    is_clear = name not in ("valid", "fit", "eval", "oof", "評価") and vocabulary.words(column) != "test"
+    if side in ("train", "test", "validation") and is_clear and len(values) == 2 and (pair := usual_pair(values)):
+        return {value: "train" if (likeness(value) == pair[1]) == (side == "train") else "test" for value in values}
+    sides = {value: vocabulary.lookup(vocabulary.SPLITS, value) for value in values}
+    known = list(filter(None, sides.values()))
+    # A train beside a bus is no split.
+    is_split = known[1:] or (known and file.hint(column).role in ("split", "site", "fold"))
+    is_split = is_split or any(likeness(value) == "training" for value in values)
+    is_open = vocabulary.words(column) == "split" and len(values) == 2
+    return sides if is_split or is_open else {}
+
+
+def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:
+    train, test, validation, others, unknown = (
+        [value for value in sides if sides[value] == side] for side in (*vocabulary.SPLITS, None)
+    )
+    reason = f"it holds {examples(sides)}"
+    if others or test[1:]:
+        file.take("test set", column)
+        if train:
+            file.filters[column] = [value for value in sides if value not in train], "leaves out the training rows"
+        return Entry("test_set", column, reason)
+    file.take("split", column)
+    rest = validation + unknown
+    if not test and len(rest) == 1 and (train or not unknown):
+        test, validation = rest, []
+    parts = {"column": column} | {"train": value for value in train[:1]} | {"test": test[0] if test else OPEN}
+    parts |= {"validation": value for value in validation[:1] if test}
+    is_usual = [likeness(value) for value in parts.values()][1:] == ["train", "test"]
+    return Entry("split", column if is_usual else parts, reason if test else f"{reason}; which are the test rows?")
+
+
+def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
+    for column in main.free:
+        if (values := main.values(column)) and all(map(_FOLD.match, values)):  # tidymodels calls its folds `id`
+            is_repeat = values[0].lower().startswith("repeat")
+            main.hints[column] = vocabulary.Hint("repeat" if is_repeat else "fold")
+    for column in main.free:
+        if not main.hint(column).is_output and (sides := _sides(main, column)):
+            yield _split(main, column, sides)
+            for file in files:
+                file.take(main.roles[column], column)
+            return
+
+
+def _holds_quantile_levels(file: InputFile, column: str) -> bool:
+    """Unless it is named so, the levels must lie evenly about the median, which a tuning parameter's seldom do."""
+    if (values := file.numbers(column)) is None or not np.isfinite(values).any():
+        return False
+    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if file.hint(column).role == "quantile":
+        return len(levels) > 1 and counts.min() > 1
+    is_even = 2 < len(levels) < 100 and levels[0] > 0 and np.allclose(levels + levels[::-1], 1) and not np.ptp(counts)
+    if not is_even or counts[0] < 2 or file.hint(column).is_output:
+        return False
+    blocks = [values == level for level in levels]
+    outputs = filter(lambda numbers: numbers is not None, map(file.numbers, set(file.columns) - {column}))
+    return any((np.diff(np.column_stack([numbers[rows] for rows in blocks])) > 0).mean() > 0.9 for numbers in outputs)
+
+
+def keep_median(file: InputFile) -> None:
+    """Of a table with a row for each quantile."""
+    for column in file.free:
+        if _holds_quantile_levels(file, column):
+            median = [value for value in file.values(column) if re.fullmatch(r"0?\.50*|50(\.0*)?", value)]
+            reason = "a row for each quantile, of which one is scored; to score them all, save a column for each"
+            file.keep(column, median or [OPEN], reason)
+            return

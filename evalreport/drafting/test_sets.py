@@ -1,0 +1,78 @@
+"""Drafts `test_sets`: from several targets of a regression, and from files that differ only in a word for the set."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from evalreport.config.paths import system_name, text_name
+from evalreport.drafting.by_class import in_columns
+from evalreport.drafting.entries import ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import label_of
+from evalreport.errors import EvalReportError, examples
+from evalreport.inputs.class_columns import PLACEHOLDER
+
+_PLACEHOLDER = "{test_set}"
+_SET_WORD = re.compile(
+    r"(?<![a-z])(internal|external|temporal|prospective|ood|holdout|test\d?|val(id(ation)?)?|dev|train(ing)?"
+    r"|(site|hospital|cent(er|re)|cohort)[_-]?[a-z\d]+)(?![a-z])|[内外]部",
+    re.IGNORECASE,
+)
+
+
+def several_targets(truth: TrueColumns) -> TaskDraft:
+    if truth.file.matrix(truth.columns) is None:
+        raise EvalReportError(
+            f"{truth.file.name}: {examples(truth.columns)} are neither all numbers nor all 0 and 1. Pass one as --truth."
+        )
+    names = list(map(label_of, truth.columns))
+
+    def find_models(file: InputFile, free: list[str]) -> list[ModelDraft]:
+        outputs = list(in_columns(file, names, free))
+        named = [output for output in outputs if output.hint.is_output]
+        return [
+            output._replace(
+                value=str(output.value).replace(PLACEHOLDER, _PLACEHOLDER), reason="one for each target"
+            ).as_model("prediction")
+            for output in named or outputs
+        ]
+
+    sets = {name: {"truth": column} for name, column in zip(names, truth.columns, strict=True)}
+    settings = [Entry("test_sets", sets, "each target is evaluated on its own")]
+    return TaskDraft("regression", "the targets hold measured numbers", truth, find_models, settings=settings)
+
+
+def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
+    """Each set's files by their pattern, if every file has its like in every set. Training comes last."""
+    names = list(dict.fromkeys(map(text_name, paths)))
+    for position in range(3):  # a folder may have such a word too
+        sets: dict[str, dict[str, str]] = {}
+        for name in names:
+            for found in list(_SET_WORD.finditer(name))[position:][:1]:
+                sets.setdefault(found[0], {})[name[: found.start()] + _PLACEHOLDER + name[found.end() :]] = name
+        if (
+            len(sets) > 1
+            and sum(map(len, sets.values())) == len(names)
+            and len(set(map(frozenset, sets.values()))) == 1
+        ):
+            return dict(sorted(sets.items(), key=lambda item: item[0].lower().startswith("train")))
+    return {}
+
+
+def for_each_set(sets: dict[str, dict[str, str]], draft_one: Callable[[list[Path]], ConfigDraft]) -> ConfigDraft:
+    """The first set's draft, with patterns in place of its files."""
+    word, first = next(iter(sets.items()))
+    draft, patterns = draft_one([Path(system_name(name)) for name in first.values()]), {v: k for k, v in first.items()}
+    if any(entry.key in ("test_sets", "test_set") for entry in (*draft.settings, *draft.data)):
+        raise EvalReportError(f"{examples(sets)} seem to be test sets, and each holds several. Pass the files of one.")
+    main = draft.main or draft.models[0][0]
+    paths = {name: {"path": own.get(patterns.get(main.name, ""), main.name)} for name, own in sets.items()}
+    draft.settings.append(Entry("test_sets", paths, "the files differ only in this word"))
+    draft.data = [entry for entry in draft.data if entry.key != "path"]
+    for file, model in draft.models:
+        file.stem = re.sub(rf"[_ .-]*{re.escape(word)}", "", file.stem).strip("_ .-") or "model"
+        for key in {"path", "runs"}.intersection(model.entries):
+            if pattern := patterns.get(str(model.entries[key].value)):
+                model.entries[key] = replace(model.entries[key], value=pattern)
+    return draft
