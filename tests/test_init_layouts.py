@@ -284,8 +284,8 @@ def samples(strict, target="4"):
 
 def test_harness_samples(init, run):
     config = init({"small/samples_t.jsonl": samples([1, 0, 0, 0]), "large/samples_t.jsonl": samples([1, 1, 1, 0])})
-    assert by_model(run(config), "mean") == {"small": 0.25, "large": 0.75}
-    assert "'flexible'" in config and "'f1'" in config
+    assert by_model(run(config), "exact_match") == {"small": 0.25, "large": 0.75}
+    assert "'flexible'" in config and "f1: {best: higher}" in config
     assert "one task" in init({"a.jsonl": samples([1] * 4), "b.jsonl": samples([1] * 4, "5")}, status=2)
 
 
@@ -319,7 +319,7 @@ def test_autogluon_beside_the_whole_series(init, run):
 
 
 def test_time_and_segments_are_only_proposed(init, run):
-    config = init({"p.csv": csv(sold=DAYS * 2, site=list("aabbab"), y=Y[:6], prob=CHANCE[:6])})
+    config = init({"p.csv": csv(sold=DAYS * 2, region=list("aabbab"), y=Y[:6], prob=CHANCE[:6])})
     assert "  # time: sold" in config and "\n# segments: auto" in config
     run(config.replace("# time", "time").replace("# segments", "segments"))
     assert "segments" not in init({"p.csv": csv(id=range(8), y=Y, prob=CHANCE)})
@@ -397,7 +397,7 @@ MISLEADING = {
     "repeats without an id": ("p.csv", csv(repeat=[0] * 8 + [1] * 8, y=Y + Y[::-1], prob=CHANCE * 2), "id column"),
     "JSON by column": ("p.json", pd.DataFrame({"y": Y, "prob": CHANCE}).to_json(), 'orient="records"'),
     "JSON of lists": ("p.json", json.dumps({"y": Y, "prob": CHANCE}), 'orient="records"'),
-    "marks": ("p.csv", csv(question_id=range(8), score=CHANCE), "task: scores"),
+    "numbers of unknown meaning": ("p.csv", csv(question_id=range(8), a=Y, b=LABEL), "task: scores"),
 }
 
 

@@ -31,30 +31,29 @@ class ClassOutput(NamedTuple):
         return model.add(Entry(key, self.value, self.reason), *self.columns)
 
 
+def _patterns(file: InputFile, labels: list[str], free: list[str]) -> Iterator[tuple[str, list[str]]]:
+    allowed = set(free)
+    for found in (found for header in free for found in re.finditer(re.escape(labels[0]), header, re.IGNORECASE)):
+        before, after = found.string[: found.start()], found.string[found.end() :]
+        if file.has(before + labels[-1] + after):
+            columns = file.find(*(before + label + after for label in labels))
+            if len(columns) == len(labels) > 1 and allowed.issuperset(columns):
+                yield before + PLACEHOLDER + after, columns
+
+
 def in_columns(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
     """Each pattern under which every class has a column of numbers."""
-    allowed = set(free)
-    for labels in dict.fromkeys([tuple(classes), tuple(map(label_of, classes))]) if classes[1:] else []:
-        for found in (found for header in free for found in re.finditer(re.escape(labels[0]), header, re.IGNORECASE)):
-            before, after = found.string[: found.start()], found.string[found.end() :]
-            columns = (
-                file.find(*(before + label + after for label in labels))
-                if file.has(before + labels[-1] + after)
-                else []
-            )
-            if (
-                len(columns) == len(labels)
-                and allowed.issuperset(columns)
-                and (matrix := file.matrix(columns)) is not None
-            ):
-                stem = (before + after).strip(" ._-")
-                hint = output_hint(stem) if stem else Hint(output_hint(file.stem).role)
-                value = (
-                    before + PLACEHOLDER + after
-                    if list(labels) == classes
-                    else dict(zip(classes, columns, strict=True))
-                )
-                yield ClassOutput(hint if hint.role else Hint(None, stem or None), value, columns, matrix)
+    labels = list(map(label_of, classes))
+    for pattern, columns in [
+        *_patterns(file, classes, free),
+        *_patterns(file, labels, free if labels != classes else []),
+    ]:
+        stem = pattern.replace(PLACEHOLDER, "").strip(" ._-")
+        hint = output_hint(stem) if stem else Hint(output_hint(file.stem).role)
+        is_spelt = file.find(pattern.replace(PLACEHOLDER, classes[0])) == columns[:1]
+        if (matrix := file.matrix(columns)) is not None:
+            value = pattern if is_spelt else dict(zip(classes, columns, strict=True))
+            yield ClassOutput(hint if hint.role else Hint(None, stem or None), value, columns, matrix)
 
 
 def in_lists(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
@@ -126,28 +125,24 @@ def score_key(output: ClassOutput) -> str:
 
 
 def guess_multilabel(file: InputFile, free: list[str], *, classes: list[str]) -> list[ModelDraft]:
-    models: dict[str | None, ModelDraft] = {}
+    models = []
     lists = [output for output in in_lists(file, classes, free) if has_fractions(output.matrix)]
     for output in [*in_columns(file, classes, free), *lists]:
         key = "probability" if has_fractions(output.matrix) or output.hint.role == "probability" else "prediction"
         if not is_probability(output.matrix):
             key = "logit" if output.hint.role == "logit" else "score"
-        _combine(models, output.as_model(key))
+        models.append(output.as_model(key))
         free = [column for column in free if column not in output.columns]
     known = set(map(likeness, classes))
     labels = [column for column in free if known.intersection(map(likeness, file.label_lists(column) or []))]
     named = [column for column in labels if column in file.outputs]
     for column in named or ([] if models else labels):
-        model = ModelDraft(file.hint(column).model if named else column)
-        _combine(models, model.add(Entry("prediction", column, "it holds the truth's labels"), column))
-    return list(models.values())
-
-
-def _combine(models: dict[str | None, ModelDraft], new: ModelDraft) -> None:
-    """A model has one output of labels and one of scores. A second makes another model."""
-    old = models.setdefault(new.name, new)
-    if len(old.entries) == 1 and ("prediction" in old.entries) != ("prediction" in new.entries):
-        old.add(*new.entries.values(), *new.columns).needs_class_order |= new.needs_class_order
-    elif old is not new:
-        new.name = new.columns[0]
-        models[new.name] = new
+        entry = Entry("prediction", column, "it holds the truth's labels")
+        models.append(ModelDraft(file.hint(column).model if named else column).add(entry, column))
+    for decision in [model for model in models if "prediction" in model.entries]:
+        for model in [model for model in models if model.name == decision.name and "prediction" not in model.entries][
+            :1
+        ]:
+            model.add(decision.entries["prediction"], *decision.columns)
+            models.remove(decision)
+    return models

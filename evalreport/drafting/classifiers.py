@@ -1,6 +1,5 @@
 """Guesses the models of a task with one class a row."""
 
-from collections.abc import Iterator
 from math import comb
 
 import numpy as np
@@ -47,20 +46,23 @@ def is_predicted_label(file: InputFile, column: str) -> bool:
     return any(follows(file, column, matrix) for matrix in matrices)
 
 
-def _positive_scores(file: InputFile, free: list[str]) -> Iterator[Scored]:
-    for column in free:
-        if (values := file.matrix([column])) is None:
+def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
+    scored: list[Scored] = []
+    for column in sorted(free, key=lambda column: not is_probability(file.numbers(column))):
+        role = vocabulary.output_hint(file.stem).role or "score" if file.is_array else file.hint(column).role
+        if (values := file.matrix([column])) is None or not (
+            is_probability(values) or file.is_array or column in file.outputs
+        ):
             continue
-        role, name = file.hint(column) if column in file.outputs else (None, column)
-        if file.is_array:
-            role, name = vocabulary.output_hint(file.stem).role or "score", None
-        if is_probability(values):
-            entry = Entry("probability", column, "it lies in [0, 1]; it must be that of the positive class")
-        elif role:
+        entry = Entry("probability", column, "it lies in [0, 1]; it must be that of the positive class")
+        if not is_probability(values):
             entry = Entry("logit" if role == "logit" else "score", column, "higher must mean positive")
-        else:
-            continue
-        yield ModelDraft(name).add(entry, column), values
+            in_order = (other[np.argsort(values[:, 0]), 0] for model, other in scored if "probability" in model.entries)
+            if any((np.diff(other) >= 0).all() and np.ptp(other) and column in file.outputs for other in in_order):
+                file.leave_out("a probability beside it says the same", column)
+                continue
+        scored.append((ModelDraft(_name_of(file, column)).add(entry, column), values))
+    return scored
 
 
 def _confidences(file: InputFile, classes: list[str], free: list[str], labels: list[str]) -> dict[str, str]:
@@ -92,30 +94,48 @@ def _is_decision(file: InputFile, column: str, scores: Array) -> bool:
     return (counts.sum() > 100 or comb(counts.sum(), counts.max()) >= 15) and follows(file, column, scores)
 
 
-def _owner(file: InputFile, label: str, scored: list[Scored]) -> ModelDraft | None:
-    """The model whose labels these are: by their values, or else by their names."""
-    undecided = [(model, scores) for model, scores in scored if "prediction" not in model.entries]
-    name = file.hint(label).model if label in file.outputs or folded(label) == "label" else label
-    namesakes = [model for model, _ in undecided if model.name == name]
-    by_values = [model for model, scores in undecided if _is_decision(file, label, scores)]
-    return next(iter([*(model for model in by_values if model in namesakes), *by_values, *namesakes]), None)
+def _give_labels(file: InputFile, labels: list[str], scored: list[Scored]) -> list[str]:
+    """Gives models their own labels: those of the same name, and then those that their scores decide."""
+
+    def is_namesake(column: str, model: ModelDraft, scores: Array) -> bool:
+        return model.name == _name_of(file, column)
+
+    for is_own in (is_namesake, lambda column, model, scores: _is_decision(file, column, scores)):
+        for model, scores in scored:
+            own = (column for column in labels if "prediction" not in model.entries and is_own(column, model, scores))
+            if column := next(own, None):
+                model.add(Entry("prediction", column, "the model's own decision"), column)
+                labels = [other for other in labels if other != column]
+    return labels
 
 
-def _settle_cut(file: InputFile, model: ModelDraft, scores: Array, classes: list[str], positive: str | None) -> None:
-    """Finds the threshold of a model of two classes, and refuses a score that is of the negative one."""
-    column, decision = model.columns[0], model.entries.get("prediction")
-    if scores.shape[1] == 1 and positive:
-        of_class = label_above_cut(file, str(decision.value), scores[:, 0]) if decision else None
-        if model.name and file.holds_fractions(column) and not file.has(column.replace(model.name, positive)):
-            of_class = model.name if model.name in classes else of_class
-        if of_class and likeness(of_class) != likeness(positive) and len(file.table) > 3:
-            raise EvalReportError(
-                f"{file.name}: {quoted(column)} seems to be of the class {quoted(of_class)}, not of {quoted(positive)}. "
-                f"Pass --positive {of_class}, or save the probability of {quoted(positive)}."
-            )
-    for stated in [] if decision else file.named("threshold"):
-        if len(file.values(stated)) == 1 and file.numbers(stated) is not None:
-            model.add(Entry("threshold", file.values(stated)[0], f"as {stated} states"), stated)
+def _name_of(file: InputFile, column: str) -> str | None:
+    return file.hint(column).model if column in file.outputs or file.is_array or folded(column) == "label" else column
+
+
+def _refuse_other_class(file: InputFile, model: ModelDraft, scores: Array, classes: list[str], positive: str) -> None:
+    column, of_class = model.columns[0], None
+    if model.columns[1:] and _is_decision(file, model.columns[1], scores):
+        of_class = label_above_cut(file, model.columns[1], scores[:, 0])
+    elif model.name and model.name in classes and not file.has(column.replace(model.name, positive)):
+        of_class = None if model.name.isdigit() and model.name != "0" else model.name
+    if of_class and likeness(of_class) != likeness(positive):
+        raise EvalReportError(
+            f"{file.name}: {quoted(column)} seems to be of the class {quoted(of_class)}, not of {quoted(positive)}. "
+            f"Pass --positive {of_class}, or save the probability of {quoted(positive)}."
+        )
+
+
+def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
+    """One that a column states, or that a decision in other words than the truth's shows."""
+    for column in file.free if model.entries.keys() in ({"probability"}, {"score"}) else []:
+        values = file.values(column)
+        if column in file.named("threshold") and len(values) == 1 and file.numbers(column) is not None:
+            model.add(Entry("threshold", values[0], f"as {column} states"), column)
+        elif len(values) == 2 and column not in model.columns and _is_decision(file, column, scores):
+            is_above = np.array(file.rows(column)) == label_above_cut(file, column, scores[:, 0])
+            cut = (np.nanmax(scores[~is_above]) + np.nanmin(scores[is_above])) / 2
+            model.add(Entry("threshold", f"{cut:.12g}", f"it gives the decisions in {column}"), column)
 
 
 def guess_classifiers(
@@ -123,43 +143,28 @@ def guess_classifiers(
 ) -> list[ModelDraft]:
     by_class = class_outputs(file, classes, free)
     scored = [(output.as_model(score_key(output)), output.matrix) for output in by_class]
-    named = {*file.outputs, *(column for output in by_class for column in output.columns)}
-    free = [column for column in free if not any(column in output.columns for output in by_class)]
+    taken = {column for output in by_class for column in output.columns}
+    free = [column for column in free if column not in taken]
     labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
-    labels.sort(key=lambda column: column not in named)
     confidences = _confidences(file, classes, free, labels)
-    if not classes[2:]:
-        scored += _positive_scores(file, [column for column in free if column not in (*labels, *confidences.values())])
-    models = [model for model, _ in scored]
-    for column in labels:
-        entry = Entry("prediction", column, "it holds the truth's labels")
-        if owner := _owner(file, column, scored):
-            owner.add(entry, column)
-            continue
-        is_plain = column in named or file.is_array or folded(column) == "label"
-        models.append(ModelDraft(file.hint(column).model if is_plain else column).add(entry, column))
+    rest = [column for column in free if column not in (*labels, *confidences.values())]
+    single = [] if classes[2:] else _positive_scores(file, rest)
+    models = [model for model, _ in (*scored, *single)]
+    # A confidence's labels may belong to the probabilities of all classes, but to no other single score.
+    labels = _give_labels(file, labels, scored)
+    unowned = _give_labels(file, [column for column in labels if column not in confidences], single)
+    for column in (column for column in labels if column in unowned or column in confidences):
+        model = ModelDraft(_name_of(file, column)).add(
+            Entry("prediction", column, "it holds the truth's labels"), column
+        )
         if score := confidences.get(column):
-            models[-1].add(Entry("confidence", score, "it seems to be the probability of the predicted label"), score)
+            model.add(Entry("confidence", score, "it seems to be the probability of the predicted label"), score)
+        models.append(model)
     # Columns without a telling name count only when no other does.
-    tiers = (named, file.find("label"), free)
-    models = next(filter(None, ([m for m in models if set(m.columns).intersection(tier)] for tier in tiers)), [])
-    models = _without_twins(file, models)
-    for model, scores in [] if classes[2:] else scored:
-        if model in models:
-            _settle_cut(file, model, scores, classes, positive)
-    return sorted(models, key=lambda model: min(file.columns.index(c) for c in model.columns))
-
-
-def _without_twins(file: InputFile, models: list[ModelDraft]) -> list[ModelDraft]:
-    """A logit or a margin beside the same model's probability is no rival. Other namesakes go by their columns."""
-    kept: dict[str | None, ModelDraft] = {}
-    for model in sorted(models, key=lambda model: "probability" not in model.entries):
-        first = kept.setdefault(model.name, model)
-        if first is not model and "probability" in first.entries and model.entries.keys() & {"logit", "score"}:
-            file.leave_out("the same model's score again", model.columns[0])
-            if "prediction" in model.entries:
-                first.add(model.entries["prediction"], *model.columns[1:])
-        elif first is not model:
-            model.name = model.columns[0]
-            kept[model.name] = model
-    return list(kept.values())
+    tiers = ({*file.outputs, *taken}, set(file.find("label")), set(free))
+    models = next(filter(None, ([model for model in models if tier.intersection(model.columns)] for tier in tiers)), [])
+    for model, scores in (pair for pair in single if pair[0] in models):
+        if positive:
+            _refuse_other_class(file, model, scores, classes, positive)
+        _add_threshold(file, model, scores)
+    return sorted(models, key=lambda model: min(map(file.columns.index, model.columns)))

@@ -34,19 +34,19 @@ def _task_and_split(files: list[InputFile], options: Options) -> tuple[TaskDraft
 
 def _outputs(file: InputFile, task: TaskDraft, *, alone: bool) -> list[ModelDraft]:
     free, truth = non_models.candidates(file), task.truth
-    copies = file.find(*truth.columns)
+    copies = [] if file is truth.file else file.find(*truth.columns)
     if file is truth.file and truth.columns and not alone:
         # Beside the models' own files, only a telling name makes a column of the truth's file a model.
         return [model for model in task.find_models(file, free) if set(model.columns).intersection(file.outputs)]
-    choices = [[column for column in free if column not in copies or column.lower() == "label" and file.outputs], free]
-    choices.append([] if file is truth.file else [*free, *copies])
-    for models in filter(None, (task.find_models(file, columns) for columns in choices)):
-        return [replace(model, name=None) if model.name in copies else model for model in models]
-    raise EvalReportError(
-        f"{file.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
-        f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
-        f"{examples(file.table.names)}. Write the config by hand, or pass another --truth."
-    )
+    # A column that is named as the truth is a submission's prediction only where the file has no other.
+    models = task.find_models(file, free if file.outputs else [column for column in free if column not in copies])
+    if not (models := models or task.find_models(file, list(dict.fromkeys([*free, *copies])))):
+        raise EvalReportError(
+            f"{file.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
+            f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
+            f"{examples(file.table.names)}. Write the config by hand, or pass another --truth."
+        )
+    return [replace(model, name=None) if model.name in truth.columns else model for model in models]
 
 
 def _where(filters: dict[str, tuple[list[str], str]], own: dict[str, Value]) -> list[Entry]:
@@ -62,7 +62,7 @@ def _models(
     outputs = {column for model in models for column in model.columns}
     is_row_a_case = task.key is None
     if is_row_a_case:
-        keys.refuse_copies(file)
+        keys.refuse_copies(file, key)
     dividers = RowDividers()
     if is_row_a_case or (keys.dividers(file) and task.name == "ranking"):
         dividers = find_dividers(file, key, task.truth.columns, outputs)
@@ -75,6 +75,8 @@ def _models(
         place = [Entry("runs", file.runs, "its files hold the same rows, so each is one run")]
     place += [Entry("sheet", options.sheet)] if options.sheet and place else []
     filters = {column: kept for column, kept in file.filters.items() if main.filters.get(column) != kept}
+    names = [model.name for model in models]
+    models = [replace(model, name=model.columns[0]) if names.count(model.name) > 1 else model for model in models]
     found = []
     for variant, where, runs in variants(file, dividers):
         for model in models:

@@ -50,19 +50,19 @@ def is_relabelling(file: InputFile, column: str, other: str) -> bool:
     return file.settles([column], other) and file.settles([other], column)
 
 
+def _mean_size(values: Array) -> float:
+    return float(np.nansum(np.abs(values)) / max(np.isfinite(values).sum(), 1))
+
+
 def is_off_scale(values: Array, truth: Array) -> bool:
-    size, true_size = (
-        np.abs(side[np.isfinite(side)]).sum() / max(np.isfinite(side).sum(), 1) for side in (values, truth)
-    )
+    ratio = _mean_size(values) / _mean_size(truth) if _mean_size(truth) else 1
     # A good prediction of a truth that is near 0 on average, such as a return, may be far smaller.
     may_shrink = (truth < 0).any() and (truth > 0).any()
-    return bool(
-        true_size and (size > _SCALE_FACTOR * true_size or (_SCALE_FACTOR * size < true_size and not may_shrink))
-    )
+    return ratio > _SCALE_FACTOR or (ratio < 1 / _SCALE_FACTOR and not may_shrink)
 
 
 def is_error(values: Array, truth: Array, prediction: Array) -> bool:
-    """Whether they are the prediction's errors, to rounding. Of two columns that add up to the truth, the further is."""
+    """Whether they are the prediction's errors. Of two columns that add up to the truth, the further one is."""
     known = np.isfinite(values + truth + prediction)
     size, error = np.abs(values[known]), np.abs(truth - prediction)[known]
     is_further = np.abs(values - truth)[known].sum() > error.sum() > 0

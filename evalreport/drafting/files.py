@@ -101,7 +101,7 @@ def _are_parts(group: list[InputFile], options: Options) -> bool:
 
 
 def _runs(path: Path, options: Options) -> InputFile | None:
-    """The first file of a pattern whose files all hold the same cases. Without an id, equal folds could pass for that."""
+    """The first file of a pattern whose files hold the same cases. Without an id, equal folds could pass for that."""
     names = named_matches(text_name(path), path.absolute()) if is_pattern(path.absolute()) else []
     if not 1 < len(names) <= limits.RUNS:
         return None

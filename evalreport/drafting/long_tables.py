@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.config import limits
 from evalreport.drafting.entries import Entry, Value
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.keys import RESAMPLING, dividers, parts
+from evalreport.drafting.keys import RESAMPLING, dividers
 from evalreport.errors import EvalReportError, examples, quoted
 
 _FEWEST_TO_RULE_OUT_CHANCE = 20
@@ -62,7 +62,7 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
     seeds = [column for column in file.named("seed") if file.crossing(key, column) == 1][:1]
     if file.runs and seeds:
         raise EvalReportError(f"{file.runs}: both its files and {quoted(seeds[0])} seem to be runs. Keep one.")
-    resampling, named = [*file.named(*RESAMPLING, "seed", "split"), *parts(file)], file.named("model")
+    resampling, named = [*file.named(*RESAMPLING, "seed", "split"), *file.parts], file.named("model")
     barred = {*outputs, *resampling, *named, *file.named("step", "text")}
     unnamed = [column for column in file.free if column not in barred and file.dates(column) is None]
     # A tuning parameter has any name, but every case is predicted under each of its values.

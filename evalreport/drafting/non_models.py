@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from evalreport.config.directions import known_direction
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
@@ -37,8 +39,12 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
     is_named_alike = hint.role == "truth" or re.search(f"(^|_){true_name}(_|$)", vocabulary.words(column))
     if file is truth.file and is_named_alike and not hint.is_output and is_relabelling(file, column, truth.columns[0]):
         return "the truth again"
-    if hint.role == "spread":
-        return "a spread or an error"
+    if hint.role in ("spread", "component"):
+        return "a spread, an error or a component"
+    if not hint.role and not file.is_array and (values := file.numbers(column)) is not None:
+        shares = np.bincount(truth.file.combinations(truth.columns[0])) / len(truth.file.table)
+        if len(shares) == 2 and file.holds_fractions(column) and not (np.abs(values) > shares.min() / 3).any():
+            return "too small for a probability of this truth"
     # Beside a truth called cost, cost_forest is a model's.
     name = (hint.model or "") if hint.role == "score" else "" if hint.is_output else column
     if known_direction(vocabulary.words(name).replace(true_name, "") if known_direction(true_name) else name):
@@ -53,11 +59,18 @@ def set_aside(file: InputFile, truth: TrueColumns) -> None:
             file.leave_out(reason, column)
 
 
+def _counts_rows(file: InputFile, column: str) -> bool:
+    return (values := file.numbers(column)) is not None and len(values) > 4 and bool((np.diff(values) == 1).all())
+
+
 def candidates(file: InputFile) -> list[str]:
     """The free columns that may be outputs. One that is called `model` may be."""
     return [
         column
         for column in file.free
         if file.hint(column).is_output
-        or (file.hint(column).role in (None, "truth", "model") and not vocabulary.is_id(column))
+        or (
+            file.hint(column).role in (None, "truth", "model")
+            and not (vocabulary.is_id(column) or _counts_rows(file, column))
+        )
     ]

@@ -66,8 +66,8 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
             if any(is_error(numbers, own, other) for other in values.T[:_MOST_COMPARED]):
                 file.leave_out("the error of a prediction", column)
     far = [column for column, numbers in zip(columns, values.T, strict=True) if is_off_scale(numbers, true)]
-    if set(columns).intersection(file.free).difference(far):
-        file.leave_out("far off the truth's scale", *far)
+    if (rest := set(columns).intersection(file.free)).difference(far):
+        file.leave_out("far off the truth's scale", *rest.intersection(far))
     return [column for column in columns if column not in file.roles]
 
 
@@ -75,9 +75,9 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
     free = [column for column in free if file.numbers(column) is not None]
     ranges = _ranges(file, free)
     free = [column for column in free if not any(column in model.columns for model in ranges.values())]
-    has_median = any("0.5" in (m.entries["quantiles"].value or ()) for m in ranges.values() if "quantiles" in m.entries)
+    has_quantiles = None in ranges and "quantiles" in ranges[None].entries
     tiers = [file.named("prediction"), file.outputs, file.find("mean") if None in ranges else [], file.find("label")]
-    tiers.append([column for column in free if column in ranges or not (has_median and None in ranges)])
+    tiers.append([column for column in free if column in ranges or not has_quantiles])
     points = _plausible(file, next(filter(None, ([c for c in tier if c in free] for tier in tiers)), []), truth)
     models = []
     for column in points:

@@ -8,7 +8,7 @@ from evalreport.config import limits
 from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import OPEN, Entry, TaskDraft, one_or_list
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.keys import Timeline, parts
+from evalreport.drafting.keys import Timeline
 from evalreport.drafting.long_tables import RowDividers
 
 _MOST_TIMES_LISTED = 500
@@ -16,7 +16,7 @@ _MOST_FOLDS = 20
 
 
 def _taken(file: InputFile, role: str, column: str, reason: str) -> Entry:
-    file.take(role, column)
+    file.take(role.replace("_", " "), column)
     return Entry(role, column, reason)
 
 
@@ -36,15 +36,13 @@ def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline
 
 
 def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:
-    main, within = task.truth.file, [*found.models, *found.seed, *parts(task.truth.file)]
-    ids = [
-        column
-        for column in key
-        if vocabulary.is_id(column) and main.settles([column], *task.truth.columns, *main.find("doc_hash"))
-    ]
-    others = [column for column in main.named("subject", "id") if column in main.free]
-    for column in [*others, *ids, *(key if len(key) == 1 else [])]:
-        if main.values(column)[1:] and not main.is_unique(column, *within):
+    main = task.truth.file
+    ids = [column for column in main.named("subject", "id") if column in main.free]
+    # The rest of such a key numbers a case's trials or visits.
+    same = [*task.truth.columns, *main.find("doc_hash")]
+    ids += [column for column in key if (vocabulary.is_id(column) or not key[1:]) and main.settles([column], *same)]
+    for column in ids:
+        if main.values(column)[1:] and not main.is_unique(column, *found.models, *found.seed, *main.parts):
             rest = [other for other in (*key, *found.repeats) if other != column and column in key]
             hint = f"; if {rest[0]} numbers retrained models, give them `runs` instead" if len(rest) == 1 else ""
             yield _taken(main, "group", column, f"it repeats, and the rows that share it are not independent{hint}")

@@ -1,7 +1,6 @@
 """Drafts `task: scores`, for files in which each row already holds its marks."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,160 +13,137 @@ from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness
 
 _VERDICTS = ({"pass", "fail"}, {"passed", "failed"}, {"c", "i"}, {"correct", "incorrect"}, {"合格", "不合格"})
-_JUDGE_FAILED = r"(.+_)?(judge|grader|grading|scorer|parse|parsing|eval)_(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
-_SETTINGS = r"(.+_)?(index|idx|no|number|temperature|top_[kp]|max_.+|threshold|created(_at)?|version|level|difficulty)"
 _REPEATS = r"epoch|trial|attempt|sample(_(idx|index))?|generation"
-_ASPECTS = r"answer|context|prompt|completion|input|output|total|rouge.*|inst|response|retrieval|.*_level"
+_MODEL_AND_SCORE = (
+    r"(?P<model>.+?)[._](?P<score>.+)",
+    r"(?P<model>.+)[._](?P<score>.+)",
+    r"(?P<score>.+)[._](?P<model>.+)",
+)
+_ASPECTS = r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level"
+Marks = dict[str | None, dict[str, str]]  # each model's column of each score
+
+
+def _holds_prose(file: InputFile, column: str) -> bool:
+    texts = [] if file.numbers(column) is not None or file.dates(column) is not None else file.values(column)[:100]
+    return 2 * sum(" " in text or len(text) > 12 for text in texts) > len(texts) > min(len(file.table) / 3, 20)
 
 
 def _holds_verdicts(file: InputFile, column: str) -> bool:
     return set(map(likeness, file.labels(column)[:3])) in _VERDICTS
 
 
-def _holds_prose(file: InputFile, column: str) -> bool:
-    texts = file.values(column)[:100]
-    is_wordy = 2 * sum(" " in text or len(text) > 12 for text in texts) > len(texts)
-    return is_wordy and 2 * file.distinct(column) > min(len(file.table), 40) and file.dates(column) is None
-
-
-def _marks(file: InputFile) -> list[str]:
-    """The columns that may be marks, with those of quality first."""
-    barred = {*file.matching(_SETTINGS), *file.matching(_REPEATS), *file.matching(_JUDGE_FAILED)}
-    found = [
-        column
-        for column in file.free
-        if file.hint(column).role in (None, "score") or (file.hint(column).model and known_direction(column))
-        if column not in barred and not vocabulary.is_id(column) and file.labels(column)
-        if file.numbers(column) is not None or usual_pair(file.labels(column)[:3]) or _holds_verdicts(file, column)
-    ]
-    return sorted(found, key=lambda column: _direction(file, column) != "higher")
-
-
 def _direction(file: InputFile, column: str) -> str | None:
     return "higher" if _holds_verdicts(file, column) else known_direction(column)
 
 
-def _has_truth(file: InputFile, marks: list[str]) -> bool:
-    """Whether the file is better read as true values and predictions, although it has columns named as marks."""
-    rest = [column for column in file.free if column not in marks and not _holds_prose(file, column)]
-    for truth in file.named("truth"):
-        labels = file.labels(truth)
-        is_open_ended = len(labels) > max(3, 0.7 * len(file.table)) and not file.holds_fractions(truth)
-        if _holds_prose(file, truth) or (is_open_ended and any(_holds_prose(file, c) for c in file.columns)):
-            return False
-        scores = [mark for mark in marks if file.hint(mark).is_output and not _holds_verdicts(file, mark)]
-        is_scored = scores and (len(labels) <= 2 or file.numbers(truth) is not None or scores[1:])
-        others = [column for column in rest if column != truth and not vocabulary.is_id(column)]
-        is_labelled = any(file.holds_labels(column, labels) or file.holds_fractions(column) for column in others)
-        return bool(is_scored or is_labelled or set(file.outputs).intersection(rest))
-    if set(file.named("prediction", "probability", "logit")).intersection(rest):
-        return True
-    # A bare score beside a column of two values, or of numbers, may be a classifier's or a regressor's.
-    is_bare = all(file.hint(mark).is_output for mark in marks) and not any(_holds_prose(file, c) for c in file.columns)
-    unnamed = [column for column in rest if not file.hint(column).role and not vocabulary.is_id(column)]
-    is_scaled = any(map(file.holds_fractions, marks))
-    return is_bare and is_scaled and any(file.distinct(c) == 2 and not file.is_unique(c) for c in unnamed)
+def _may_be_mark(file: InputFile, column: str) -> bool:
+    hint, labels = file.hint(column), file.labels(column)
+    if vocabulary.is_id(column) or column in file.matching(_REPEATS) or not labels:
+        return False
+    is_valued = file.numbers(column) is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
+    return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
+
+
+def _predicts(file: InputFile, column: str, truth: str) -> bool:
+    if _direction(file, column):  # of the marks, only a `score` may be a classifier's or a regressor's
+        takes_scores = len(file.labels(truth)) <= 2 or file.numbers(truth) is not None or len(file.named("score")) > 1
+        return column in file.outputs and takes_scores and not _holds_verdicts(file, column)
+    is_alike = file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column)
+    return column != truth and not vocabulary.is_id(column) and (is_alike or column in file.outputs)
+
+
+def _holds_marks(file: InputFile, marks: list[str]) -> bool:
+    """Whether the file is better read as marks than as true values and predictions."""
+    known = [mark for mark in marks if _direction(file, mark)]
+    short = [column for column in file.free if not _holds_prose(file, column)]
+    has_texts = bool(file.named("text")) or short != file.free
+    judged = [mark for mark in known if _direction(file, mark) == "higher"]
+    judged = [mark for mark in judged if not (mark in file.outputs and file.holds_fractions(mark))]
+    for truth in (column for column in file.named("truth") if column in short):
+        is_open_ended = len(file.labels(truth)) > max(3, 0.7 * len(file.table)) and not file.holds_fractions(truth)
+        is_predicted = any(_predicts(file, column, truth) for column in short)
+        return bool(known and not is_predicted) or bool(judged and has_texts and is_open_ended)
+    outputs = [column for column in file.named("prediction", "probability", "logit") if column not in known]
+    if set(outputs).intersection(short) and not (judged and has_texts):
+        return False
+    # A column of two values beside a bare score may be a truth under a name of its own.
+    unknown = [column for column in short if not (file.hint(column).role or _direction(file, column))]
+    scores = {mark for mark in marks if mark in (*file.outputs, *unknown)}
+    has_truth = any(file.distinct(column) == 2 < len(file.table) and scores - {column} for column in unknown)
+    return bool(judged) or (not has_truth and (has_texts or known == marks))
 
 
 def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
     for column in file.named("variant", "metric"):
-        if values := file.values(column)[1:]:
-            reason = f"a case has a row for each {column}: {examples(file.values(column), 24)}"
-            file.keep(column, file.values(column)[:1] if column in file.named("variant") else [OPEN], reason)
-    for column in file.matching(_JUDGE_FAILED):
-        if (pair := usual_pair(values := file.values(column))) and (
-            fine := [v for v in values if likeness(v) == pair[0]]
-        ):
-            file.keep(column, fine, "where the judge failed, the mark says nothing about the model")
+        if (values := file.values(column))[1:]:
+            reason = f"a case has a row for each {column}: {examples(values, 24)}"
+            file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
+    for column in file.named("failure"):
+        if pair := usual_pair(file.values(column)):
+            fine = [value for value in file.values(column) if likeness(value) == pair[0]]
+            file.keep(column, fine or [OPEN], "where the judge failed, the mark says nothing about the model")
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
         kinds = {kind for kind, mark in file.rows(column, marks[0]) if mark}
         if len(kinds) == 1 and file.values(column)[1:]:
             file.keep(column, list(kinds), f"only these rows have {marks[0]}")
 
 
-def _failure_marks(files: list[InputFile], column: str) -> list[str]:
-    """A code such as -1 or -999 among marks that are otherwise from 0. Marks of -1, 0 and 1 are a scale."""
-    values = np.concatenate([found for file in files if (found := file.numbers(column)) is not None] or [[]])
-    codes, rest = np.unique(values[values < 0]), values[values >= 0]
-    is_code = len(codes) == 1 and re.fullmatch(r"-(1|9+|100+)", f"{codes[0]:g}") and 2 * len(rest) > len(values)
-    is_scale = is_code and codes[0] == -1 and set(rest) <= {0, 1} and not re.search("judge|correct|acc|pass", column)
-    return [f"{codes[0]:g}"] if is_code and not is_scale else []
+def _failure_codes(files: list[InputFile], column: str) -> list[str]:
+    """A code such as -1 or -999 among marks that are otherwise from 0. Marks of -1, 0 and 1 may be a scale."""
+    values = np.concatenate([np.empty(0), *(found for file in files if (found := file.numbers(column)) is not None)])
+    codes, rest = [f"{code:g}" for code in np.unique(values[values < 0])], values[values >= 0]
+    is_scale = codes == ["-1"] and set(rest) <= {0, 1} and not re.search("judge|correct|acc|pass", column)
+    is_code = len(codes) == 1 and re.fullmatch(r"-(1|9+|100+)", codes[0]) and 2 * len(rest) > len(values)
+    return codes if is_code and not is_scale else []
 
 
-def _by_model(file: InputFile, marks: list[str]) -> dict[str | None, dict[str, str]]:
-    """Each model's column of each score. With a_correct and b_correct, one row holds the marks of several."""
-    for shape in (
-        r"(?P<model>.+?)[._](?P<score>.+)",
-        r"(?P<model>.+)[._](?P<score>.+)",
-        r"(?P<score>.+)[._](?P<model>.+)",
-    ):
-        grid: dict[str | None, dict[str, str]] = {}
+def _by_model(marks: list[str]) -> Marks | None:
+    """With a_correct and b_correct, one row holds the marks of several models."""
+    for shape in _MODEL_AND_SCORE:
+        grid: Marks = {}
         for found in filter(None, (re.fullmatch(shape, mark) for mark in marks)):
-            if known_direction(found["score"]) and not (
-                known_direction(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
-            ):
+            is_aspect = known_direction(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
+            if known_direction(found["score"]) and not is_aspect:
                 grid.setdefault(found["model"], {})[found["score"]] = found[0]
-        is_full = sum(map(len, grid.values())) == len(marks) and len({frozenset(own) for own in grid.values()}) == 1
         if (
             len(grid) > 1
-            and is_full
-            and all(known_direction(column) or "score" not in own for own in grid.values() for column in own.values())
+            and sum(map(len, grid.values())) == len(marks)
+            and len(set(map(frozenset, grid.values()))) == 1
         ):
             return grid
-    return {None: {mark: mark for mark in marks}}
+    return None
 
 
-def _models(grid: dict[str | None, dict[str, str]], keys: dict[str, str]) -> Iterator[ModelDraft]:
-    for name, own in grid.items():
-        columns: dict[str, str] = {keys[score]: column for score, column in own.items()}
-        entry = Entry("scores", columns) if len(own) > 1 else Entry("score", next(iter(own.values())))
-        yield ModelDraft(name).add(entry, *own.values())
+def _model(name: str | None, columns: dict[str, str]) -> ModelDraft:
+    first, *others = columns.values()
+    return ModelDraft(name).add(Entry("scores", columns) if others else Entry("score", first), first, *others)
 
 
 def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     first = files[0]
-    marks = [mark for mark in _marks(first) if all(mark in _marks(other) for other in files[1:])]
-    known = [mark for mark in marks if _direction(first, mark)]
-    is_beside_texts = first.named("text") or any(_holds_prose(first, column) for column in first.columns)
-    if not (known or is_beside_texts) or not marks:
-        return None
-    if (
-        known != marks
-        and not is_beside_texts
-        and all(first.hint(mark).is_output or _direction(first, mark) == "lower" for mark in known)
-    ):
-        return None  # a score or an error beside other numbers, of which one may be the truth
-    if any(_has_truth(file, known if file.named("truth") else marks) for file in files) or (
-        not known and first.named("truth") and not _holds_prose(first, first.named("truth")[0])
-    ):
+    marks = [column for column in first.free if all(_may_be_mark(file, column) for file in files)]
+    marks.sort(key=lambda mark: _direction(first, mark) != "higher")  # the first one ranks the models
+    if not (marks and all(_holds_marks(file, marks) for file in files)):
         return None
     for file in files:
         file.hints |= dict.fromkeys(file.matching(_REPEATS), vocabulary.Hint("repeat"))
         _keep_marked_rows(file, marks)
-    grid = {None: {mark: mark for mark in marks}} if files[1:] else _by_model(first, marks)
-    own = next(iter(grid.values()))
-    is_open = any(OPEN in values for values, _ in first.filters.values())
-    best = {
-        score: OPEN if is_open else _direction(first, column) or known_direction(score) or OPEN
-        for score, column in own.items()
-    }
-    keys = {score: score.replace("@", "_at_") for score in own}  # after an @, a metric's key has its parameter
-    task = TaskDraft(
-        "scores", "each row already holds its marks", TrueColumns(first, []), lambda *_: list(_models(grid, keys))
-    )
-    unknown = [score for score in own if best[score] == OPEN]
-    reason = f"is higher or lower better for {examples(unknown)}?" if unknown else "the names say which way is better"
-    if len(own) > 1:
-        task.settings.append(Entry("scores", {keys[score]: {"best": best[score]} for score in own}, reason))
-    else:
-        task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in own]
-    codes = sorted({code for mark in marks for code in _failure_marks(files, mark)})
-    if codes:
-        task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
-    if codes or (files[1:] and any(file.matching(_JUDGE_FAILED) for file in files)):
-        task.data.append(
-            Entry("missing", "drop", "leaves out the rows with no mark; a model's `missing: 0` counts them")
-        )
-    for file in files:
         file.take("score", *marks)
+    # After an @, a metric's key has its parameter.
+    grid = (None if files[1:] else _by_model(marks)) or {None: {mark.replace("@", "_at_"): mark for mark in marks}}
+    models = [_model(name, columns) for name, columns in grid.items()]
+    task = TaskDraft("scores", "each row already holds its marks", TrueColumns(first, []), lambda file, free: models)
+    best = {score: _direction(first, column) or OPEN for score, column in next(iter(grid.values())).items()}
+    if set(first.named("metric")).intersection(first.filters):
+        best = dict.fromkeys(best, OPEN)
+    unknown = [score for score in best if best[score] == OPEN]
+    reason = f"is higher or lower better for {examples(unknown)}?" if unknown else "the direction goes by the name"
+    if len(best) > 1:
+        task.settings.append(Entry("scores", {score: {"best": best[score]} for score in best}, reason))
+    else:
+        task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in best]
+    if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
+        task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
+    if codes or (files[1:] and any(file.named("failure") for file in files)):
+        task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
     return task

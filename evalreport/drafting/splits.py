@@ -50,9 +50,9 @@ def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:
     rest = validation + unknown
     if not test and len(rest) == 1 and (train or not unknown):
         test, validation = rest, []
-    parts = {"column": column} | {"train": value for value in train[:1]} | {"test": test[0] if test else OPEN}
-    parts |= {"validation": value for value in validation[:1] if test}
-    is_usual = [likeness(value) for value in parts.values()][1:] == ["train", "test"]
+    chosen = {"column": [column], "train": train, "test": test or [OPEN], "validation": validation if test else []}
+    parts = {name: values[0] for name, values in chosen.items() if values}
+    is_usual = sorted(map(likeness, sides)) == ["test", "train"]
     return Entry("split", column if is_usual else parts, reason if test else f"{reason}; which are the test rows?")
 
 
@@ -80,7 +80,7 @@ def _holds_quantile_levels(file: InputFile, column: str) -> bool:
     if not is_even or counts[0] < 2 or file.hint(column).is_output:
         return False
     blocks = [values == level for level in levels]
-    outputs = filter(lambda numbers: numbers is not None, map(file.numbers, set(file.columns) - {column}))
+    outputs = (numbers for other in file.free if other != column and (numbers := file.numbers(other)) is not None)
     return any((np.diff(np.column_stack([numbers[rows] for rows in blocks])) > 0).mean() > 0.9 for numbers in outputs)
 
 

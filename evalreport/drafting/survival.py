@@ -1,6 +1,7 @@
 """Drafts `task: survival`, from a time and an event column."""
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _OUTPUT = re.compile(
     r"|(?<![a-z])(?:risk(?:_score)?|lp|linear_pred(?:ictor)?|(?:partial_|log_)?hazard|crank|score|pi|リスク(?:スコア)?))"
     r"(?:_(?P<after>.+))?"
 )
+_OUTCOME = r"^[012. ]+$|dea[dt]|died|deceased|cens|event|alive|死亡|生存"
 _DAYS = {"d": 1, "日": 1, "m": 365 / 12, "y": 365, "年": 365}
 
 
@@ -51,41 +53,33 @@ def _models(file: InputFile, free: list[str], truth: TrueColumns) -> list[ModelD
     return [model for model in models.values() if model.entries]
 
 
+def _time_and_event(file: InputFile, given: str | None) -> list[str]:
+    """`--truth` may name both, under any names, or one of a pair with usual names."""
+    named = file.find(*given.split(",")) if given else []
+    events, times = (named, named) if named[1:] else (file.matching(_EVENT), file.matching(_TIME))
+    events = [column for column in events if 1 < len(file.labels(column)) <= 3 and not file.holds_fractions(column)]
+    # A request's status beside its duration is no event.
+    events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
+    times = [column for column in times if column not in events and file.numbers(column) is not None]
+    pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
+    is_agreed = named and set(named) <= set(pair) if given else set(file.named("truth")) <= set(pair)
+    return pair if pair[1:] and is_agreed else []
+
+
 def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | None:
-    for main in files:
-        named = main.find(*given.split(",")) if given else []
-        events = [
-            c for c in (*named, *main.matching(_EVENT)) if 1 < len(main.labels(c)) <= 3 and not main.holds_fractions(c)
-        ]
-        times = [c for c in (*named, *main.matching(_TIME)) if c not in events[:1] and main.numbers(c) is not None]
-        if not (events and times and set(named) <= {times[0], events[0]}) or (
-            not given and set(main.named("truth")) - {events[0]}
-        ):
-            continue
-        if len(named) < 2 and not (times[0] in main.matching(_TIME) and events[0] in main.matching(_EVENT)):
-            continue
-        truth, labels = TrueColumns(main, [times[0], events[0]]), main.labels(events[0])
-        is_coded = usual_pair(labels) or main.numbers(events[0]) is not None
-        if not (is_coded or re.search("dead|died|death|cens|event|alive|死亡|生存", " ".join(labels).lower())):
-            continue  # such as a request's status beside its duration
-        models = [
-            model for file in files for model in _models(file, [c for c in file.free if c not in truth.columns], truth)
-        ]
-        if not models:
-            continue
-        task = TaskDraft(
-            "survival",
-            f"{times[0]} and {events[0]} are a time to an event",
-            truth,
-            lambda file, free, truth=truth: _models(file, free, truth),
-        )
-        task.data.append(Entry("truth", {"time": times[0], "event": events[0]}, "by their names"))
-        curves = [entry.value for model in models for entry in model.entries.values() if isinstance(entry.value, dict)]
-        if horizons := list(dict.fromkeys(horizon for curve in curves for horizon in curve)):
-            task.settings.append(Entry("horizons", horizons, f"in the unit of {times[0]}, here and in each model"))
-        # Under `censored` or `cens`, some writers mean an event by 1, and others its lack.
-        if not usual_pair(labels) or re.search("cens|打ち切り", events[0].lower()):
-            task.settings.append(Entry("positive", OPEN, f"which of {examples(labels)} in {events[0]} is the event?"))
-        task.settings.append(Entry("report", {"terms": "clinical"}))
-        return task
-    return None
+    found = (TrueColumns(file, pair) for file in files if (pair := _time_and_event(file, given)))
+    if (truth := next(found, None)) is None:
+        return None
+    (time, event), find = truth.columns, partial(_models, truth=truth)
+    if not (models := [model for file in files for model in find(file, file.free)]):
+        return None
+    task = TaskDraft("survival", f"{time} is the time to {event}, or to the end of follow-up", truth, find)
+    task.data.append(Entry("truth", {"time": time, "event": event}, "by their names"))
+    curves = [entry.value for model in models for entry in model.entries.values() if isinstance(entry.value, dict)]
+    if horizons := list(dict.fromkeys(horizon for curve in curves for horizon in curve)):
+        task.settings.append(Entry("horizons", horizons, f"in the unit of {time}, here and in each model"))
+    # Under `censored` or `cens`, some writers mean an event by 1, and others its lack.
+    if not usual_pair(labels := truth.file.labels(event)) or re.search("cens|打ち切り", event.lower()):
+        task.settings.append(Entry("positive", OPEN, f"which of {examples(labels)} in {event} is the event?"))
+    task.settings.append(Entry("report", {"terms": "clinical"}))
+    return task

@@ -124,8 +124,8 @@ def _refuse_sequences(file: InputFile, column: str) -> None:
     labels, rows, _ = file.table.label_lists(column)
     if len(set(zip(rows.tolist(), labels.codes.tolist(), strict=True))) < 0.8 * len(rows):
         raise EvalReportError(
-            f"{file.name}: the lists in {quoted(column)} repeat their labels, as a tag for each token would. For spans, "
-            "save tags such as B-PER. Otherwise save one row for each token, and name the sentence's column as `group`."
+            f"{file.name}: the lists in {quoted(column)} repeat their labels, as a tag for each token would. "
+            "Save tags such as B-PER, or save one row for each token and name the sentence's column as `group`."
         )
 
 

@@ -24,7 +24,7 @@ _SET_WORD = re.compile(
 def several_targets(truth: TrueColumns) -> TaskDraft:
     if truth.file.matrix(truth.columns) is None:
         raise EvalReportError(
-            f"{truth.file.name}: {examples(truth.columns)} are neither all numbers nor all 0 and 1. Pass one as --truth."
+            f"{truth.file.name}: {examples(truth.columns)} do not all hold numbers. Pass one of them as --truth."
         )
     names = list(map(label_of, truth.columns))
 

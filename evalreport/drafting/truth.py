@@ -110,7 +110,9 @@ def _guessed(ranked: list[InputFile]) -> TrueColumns:
     first = ranked[0]
     if ranked[1:] and first.is_array and (len(first.columns) == 1 or all(map(first.holds_flags, first.columns))):
         return TrueColumns(first, first.columns, "by the names and the order of the files")
-    raise _ask(first, why or "unless each row already holds its mark, as under `task: scores`, ")
+    raise _ask(
+        first, why or "if each row already holds its mark, write `task: scores` and which way is `best`. Otherwise, "
+    )
 
 
 def _as_predicted(truth: TrueColumns) -> TrueColumns:

@@ -1,6 +1,7 @@
 """The names that people and tools give to columns. Only `init` goes by them, and the values have the last word."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from evalreport.text import folded
@@ -15,6 +16,7 @@ _ROLES = {
     "truth": "|".join(TRUTH),
     "row": r"row(_?index|_ids)?",
     "id": r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号",
+    "case": r"question|prompt|(user_)?input|text|image|file(_?name)?|test_(case|name)|質問|問題",
     "fold": r"(cv_|k_?)?fold(_(id|no|num|number|idx|index|assignment))?|resample|フォールド",
     "repeat": r"repeat(_id)?|rep|repetition",
     "resampling": r"iteration|iter|id2",
@@ -33,7 +35,11 @@ _ROLES = {
     "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
     "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
     "threshold": r"(decision_)?threshold|閾値|しきい値",
-    "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?)(_.+)?"
+    "failure": r"(.+_)?(judge|grader|grading|scorer|pars(e|ing)|eval)_(fail(ed|ure)?|err(or|ored)?|invalid|timeout)",
+    "setting": r"index|idx|no|(?!pred).+_(index|idx|number|threshold)"
+    r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty",
+    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+",
+    "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
     r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差",
 }
 _OUTPUTS = {
@@ -44,7 +50,6 @@ _OUTPUTS = {
     "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred)_(?:labels?|class)|predictions?|predicted|predict"
     r"|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
 }
-OUTPUTS = tuple(_OUTPUTS)
 # A layout that is known by name: the headers that it has, and the roles that it gives to headers.
 _LAYOUTS = {
     "lm-evaluation-harness": (
@@ -82,6 +87,7 @@ class Hint(NamedTuple):
         return self.role in _OUTPUTS
 
 
+@cache
 def words(text: str) -> str:
     """`rowIndex`, `.row_index` and `Row Index` are all row_index."""
     return "_".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
@@ -102,18 +108,17 @@ def output_hint(header: str) -> Hint:
 
 def hints(headers: list[str]) -> dict[str, Hint]:
     found = {header: Hint(role) if (role := lookup(_ROLES, header)) else output_hint(header) for header in headers}
-    for header in headers:  # a pair such as bert_label and bert_score
-        if (pair := re.fullmatch(r"(.+)[._](score|confidence)", header)) and (
-            label := header[: pair.start(2)] + "label"
-        ) in found:
+    for pair in filter(None, (re.fullmatch(r"(.+)([._])(score|confidence)", header) for header in headers)):
+        if (label := f"{pair[1]}{pair[2]}label") in found:  # such as bert_label beside bert_score
             model = None if output_hint(pair[1]) == ("prediction", None) else pair[1]
-            found |= {label: Hint("prediction", model), header: found[header]._replace(model=model)}
+            found |= {label: Hint("prediction", model), pair[0]: Hint(pair[3], model)}
     for signature, roles in _LAYOUTS.values():
         if all(any(re.fullmatch(part, header) for header in headers) for part in signature.split()):
             found |= {header: Hint(role) for role in roles for header in headers if re.fullmatch(roles[role], header)}
     return found
 
 
+@cache
 def is_id(header: str) -> bool:
     return lookup(_ROLES, header) in ("id", "row") or bool(re.search(r"[^a-z]id$", words(header)))
 
