@@ -91,6 +91,14 @@ READ = {
         "recall",
         {"rf": 1, "svm_out": 0.5},
     ),
+    "a toxicity that is predicted": (csv(label=Y, toxicity=CHANCE), [], "roc_auc", {"toxicity": 15 / 16}),
+    "classes named as marks": (
+        csv(y=np.take(["ok", "error"], Y), ok=np.subtract(1, CHANCE), error=CHANCE),
+        ["--positive", "error"],
+        "roc_auc",
+        {"p": 15 / 16},
+    ),
+    "True is no header": (csv(question=QUESTIONS, passed=np.equal(Y, 1)), [], "mean", {"p": 0.5}),
     "H2O": (csv(y=Y, predict=EAGER, p0=np.subtract(1, CHANCE), p1=CHANCE), [], "recall", {"p": 1}),
     "the likeliest class under any name": (
         csv(dict(zip(PETS, np.transpose(SHARES), strict=True)), y=pets(GRADES), pick=pets([0, 1, 2, 0])),
@@ -270,10 +278,13 @@ DRAFTED = {
             }
         },
     ),
-    "a cost beside each classifier": (
+    "a latency beside each classifier": (
         {"t.csv": csv(id=range(8), y=Y), "m.csv": csv(id=range(8), pred=LABEL, latency=TRUE)},
         [],
-        {"models": {"m": {"path": "m.csv", "prediction": "pred"}}},
+        {
+            "scores": {"latency": {"best": "lower"}},
+            "models": {"m": {"path": "m.csv", "prediction": "pred", "scores": {"latency": "latency"}}},
+        },
     ),
     "sites": (csv(hospital=halves("A", "B"), y=TRUE, pred=NEAR), [], {"data": {"test_set": "hospital"}}),
     "sets beside training rows": (
@@ -356,6 +367,8 @@ DRAFTED = {
     ),
     "a horizon in an unknown unit": (csv(FOLLOW_UP, risk5=CHANCE), [], {"horizons": ["FILL THIS IN 5"]}),
     "an event that may be its opposite": (csv(time=TRUE, censored=Y, risk=CHANCE), [], {"positive": "FILL THIS IN"}),
+    "a predicted time": (csv(time=TRUE, event=Y, pred=NEAR), [], {"models": {"pred": {"score": "FILL THIS IN"}}}),
+    "topics are no groups": (csv(subject=halves("law", "art"), y=Y, prob=CHANCE), [], {"data": {"group": None}}),
     "an event alone": (csv(FOLLOW_UP, prob=CHANCE), ["--truth", "status"], {"task": "binary"}),
 }
 

@@ -57,7 +57,8 @@ class ConfigDraft:
     settings: list[Entry]
     data: list[Entry]
     models: list[tuple[InputFile, ModelDraft]]
-    main: InputFile | None  # the file of `data.path`
+    main: InputFile  # the file that the keys under `data` are read from
+    files: list[InputFile]
 
 
 def one_or_list(columns: list[str]) -> Value:

@@ -37,7 +37,9 @@ class Options:
 
 
 def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
-    wanted = set(map(folded, (*options.truth_names, "id")))
+    # The header is the row with most of these names, and True and Y are cells more often than names.
+    usual = {*vocabulary.TRUTH, "id", "pred", "y_pred", "prediction", "prob"} - {"true", "y"}
+    wanted = {folded(options.truth), "id"} if options.truth else usual
     config = FileConfig(path=text_name(path), encoding=options.encoding, sheet=options.sheet)
     try:
         table = open_table(path, config, wanted.__contains__)
@@ -50,7 +52,7 @@ def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
             f"{table.name}: the first row ({examples(table.names)}) looks like data, not like a header. "
             "Add a header that names the columns, such as y_true and y_pred."
         )
-    return InputFile(table, runs)
+    return InputFile(table, runs, options.sheet)
 
 
 def open_files(paths: list[Path], options: Options) -> list[InputFile]:
@@ -82,7 +84,7 @@ def _marks_of_cases(file: InputFile, options: Options) -> list[str]:
     return [*ids[:1], *file.find("doc_hash"), *file.find(*options.truth_names)[:1]]
 
 
-def hold_same_cases(first: InputFile, others: Iterator[InputFile], options: Options) -> bool:
+def _hold_same_cases(first: InputFile, others: Iterator[InputFile], options: Options) -> bool:
     marks = _marks_of_cases(first, options)
     in_order = sorted if marks[1:] else list  # only an id can pair rows that are in another order
     ours = in_order(first.rows(*marks))
@@ -97,7 +99,7 @@ def _are_parts(group: list[InputFile], options: Options) -> bool:
     if any(all(_share_none(*pair, column) for pair in combinations(group, 2)) for column in ids):
         return True
     is_numbered = _PART_NUMBER.search(first.name) and first.find(*options.truth_names) and first.columns[1:]
-    return bool(is_numbered) and not hold_same_cases(first, iter(group), options)
+    return bool(is_numbered) and not _hold_same_cases(first, iter(group), options)
 
 
 def _runs(path: Path, options: Options) -> InputFile | None:
@@ -109,7 +111,7 @@ def _runs(path: Path, options: Options) -> InputFile | None:
     first = next(each)
     may_be_folds = _PART_NUMBER.search(first.name) and not _marks_of_cases(first, options)[1:]
     is_telling = SEED_NUMBER.search(first.name) or (any(map(vocabulary.is_id, first.columns)) and not may_be_folds)
-    return first if is_telling and hold_same_cases(first, each, options) else None
+    return first if is_telling and _hold_same_cases(first, each, options) else None
 
 
 def _share_none(first: InputFile, second: InputFile, column: str) -> bool:

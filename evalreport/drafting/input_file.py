@@ -35,9 +35,9 @@ def _forgiving(read: Callable[[str], T]) -> Callable[[str], T | None]:
 
 
 class InputFile:
-    def __init__(self, table: Table, runs: str | None = None) -> None:
+    def __init__(self, table: Table, runs: str | None = None, sheet: str | None = None) -> None:
         """With `runs`, a pattern, the table is the first of them and stands for all."""
-        self.name, self.runs = table.name, runs
+        self.name, self.runs, self.sheet = table.name, runs, sheet
         self.roles: dict[str, str] = {}  # what each column was taken for, or why it was left out
         self.filters: dict[str, tuple[list[str], str]] = {}  # the values that are kept, and why
         self._look_at(table)
@@ -49,6 +49,7 @@ class InputFile:
         names = [name for name in names if name in outputs or name.rpartition(".")[0] not in vectors]
         self.columns = [name for name in names if not (name in parents and table.holds_lists(name))]
         self.hints = vocabulary.hints(self.columns) | outputs
+        self.outputs = [column for column in self.columns if self.hints[column].is_output]  # by their names
 
     def _look_at(self, table: Table) -> None:
         self.table = table
@@ -91,7 +92,7 @@ class InputFile:
             names.pop()
         return next(filter(None, reversed(names)), "model")
 
-    @property
+    @cached_property
     def is_array(self) -> bool:
         return self.columns == list(map(str, range(len(self.columns))))
 
@@ -110,11 +111,6 @@ class InputFile:
 
     def matching(self, pattern: str) -> list[str]:
         return [column for column in self.columns if re.fullmatch(pattern, vocabulary.words(column))]
-
-    @property
-    def outputs(self) -> list[str]:
-        """Those that are named as a model's."""
-        return [column for column in self.columns if self.hints[column].is_output]
 
     def _expanded(self, column: str) -> "InputFile | None":
         inner = self.table.expand(column) if self.table.holds_lists(column) else None

@@ -97,7 +97,9 @@ def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -
     crossed = [column for column in shared if any(main.crossing([column], divider) > 0.8 for divider in named)]
     key = _fewest(crossed, lambda columns: main.is_unique(*columns, *named, *main.named(*RESAMPLING)))
     yield key if any(main.crossing(key, divider) > 0.8 for divider in named) else []
-    for column in filter(vocabulary.is_id, shared):
+    ids = list(filter(vocabulary.is_id, shared))
+    # An id that each file makes up for its own rows joins nothing.
+    for column in [c for c in ids if all(set(main.values(c)) & set(one.values(c)) for one in others)] or ids:
         # Each split may number its rows anew, as each task of a benchmark does its documents.
         within = [other for other in shared if other in main.parts or other == "doc_hash"]
         yield _fewest([column, *within], lambda columns: bool(columns) and main.is_unique(*columns))

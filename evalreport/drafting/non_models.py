@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from evalreport.config.directions import known_direction
+from evalreport.config import limits
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
@@ -41,21 +41,27 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
         return "the truth again"
     if hint.role in ("spread", "component"):
         return "a spread, an error or a component"
-    if not hint.role and not file.is_array and (values := file.numbers(column)) is not None:
-        shares = np.bincount(truth.file.combinations(truth.columns[0])) / len(truth.file.table)
-        if len(shares) == 2 and file.holds_fractions(column) and not (np.abs(values) > shares.min() / 3).any():
-            return "too small for a probability of this truth"
+    if (
+        hint.role not in (None, "score")
+        or file.is_array
+        or (file.numbers(column) is None and not file.holds_flags(column))
+    ):
+        return None
     # Beside a truth called cost, cost_forest is a model's.
-    name = (hint.model or "") if hint.role == "score" else "" if hint.is_output else column
-    if known_direction(vocabulary.words(name).replace(true_name, "") if known_direction(true_name) else name):
+    if vocabulary.is_measure(re.sub(f"(^|_){true_name}(_|$)", "_", vocabulary.words(column))):
         return "a mark, an error, a cost or a time"
-    return None
+    shares, values = np.bincount(truth.file.combinations(truth.columns[0])), file.numbers(column)
+    is_small = values is not None and len(shares) == 2 and not (np.abs(values) > shares.min() / shares.sum() / 3).any()
+    return "too small for a probability" if is_small and not hint.role and file.holds_fractions(column) else None
 
 
 def set_aside(file: InputFile, truth: TrueColumns) -> None:
     file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
+    classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])[: limits.CLASSES]))
     for column in file.free:
-        if reason := _why_no_model(file, column, truth):
+        if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`
+            file.hints[column] = vocabulary.Hint()
+        elif reason := _why_no_model(file, column, truth):
             file.leave_out(reason, column)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from evalreport.config.paths import text_name
 from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.keys import dividers
 from evalreport.drafting.non_models import candidates
 from evalreport.errors import EvalReportError, examples
 from evalreport.tables.formats import from_memory
@@ -15,8 +16,8 @@ _TREC = {
     "judgments": (rb"\S+\s+(Q?\d+(\.\d)?)\s+\S+\s+-?\d+", ["query", "item", "relevance"]),
     "run": (rb"\S+\s+Q?0\s+\S+\s+\d+\s+[-+.\deE]+\s+\S+", ["query", "item", "rank", "score"]),
 }
-_QUERY = r"q_?id|(query|topic|search|srch)(_id|_no)?|クエリ(id)?"
-_ASKER = r"(user|customer|session|question|impression|request)(_id)?|ユーザー?(id)?"
+_QUERY = r"q_?id|query|(query|topic|search|srch)_(id|no)|クエリ(id)?"
+_ASKER = r"(user|topic|customer|session|question|impression|request)(_id)?|ユーザー?(id)?"
 _ITEM = (
     r"(doc(ument)?|item|passage|chunk|corpus|product|prop|movie|candidate|article)(_?id|_?no)?|pid|url|(文書|商品)(id)?"
 )
@@ -35,7 +36,7 @@ def _trec_kind(path: Path) -> str | None:
     return next((kind for kind, (pattern, _) in _TREC.items() if re.fullmatch(pattern, line)), None)
 
 
-def draft_trec(paths: list[Path]) -> tuple[ConfigDraft, list[InputFile]] | None:
+def draft_trec(paths: list[Path]) -> ConfigDraft | None:
     kinds = {path: _trec_kind(path) if path.is_file() else None for path in paths}
     if "run" not in kinds.values() or None in kinds.values():
         return None
@@ -50,21 +51,20 @@ def draft_trec(paths: list[Path]) -> tuple[ConfigDraft, list[InputFile]] | None:
     main, form = by_kind["judgments"][0], Entry("format", "trec")
     models = [(file, ModelDraft(None).add(Entry("path", file.name)).add(form)) for file in by_kind["run"]]
     settings = [Entry("task", "ranking", "these are TREC's judgments and runs")]
-    return ConfigDraft(settings, [Entry("path", main.name), form], models, main), [main, *by_kind["run"]]
+    return ConfigDraft(settings, [Entry("path", main.name), form], models, main, [main, *by_kind["run"]])
 
 
 def _rankers(file: InputFile, free: list[str]) -> list[ModelDraft]:
     ranks = [column for column in file.matching(_RANK) if column in free and not file.holds_fractions(column)]
     scores = [column for column in free if column not in ranks and file.numbers(column) is not None]
     named = [column for column in scores if column in file.outputs]
-    key, columns = ("score", named or list(filter(file.holds_fractions, scores)))
-    if not columns:
-        key, columns = "rank", ranks
-    reason = "1 is the best" if key == "rank" else "higher must mean better"
-    names = [file.hint(c).model if c in named else re.sub(r"_?(rank|position)_?", "", c) or None for c in columns]
-    return [
-        ModelDraft(name).add(Entry(key, column, reason), column) for name, column in zip(names, columns, strict=True)
-    ]
+    scores = named or list(filter(file.holds_fractions, scores))
+    models = []
+    for column in scores or ranks:
+        name = file.hint(column).model if named else re.sub(r"_?(rank|position)_?", "", column) or None
+        entry = Entry("score", column, "higher must mean better") if scores else Entry("rank", column, "1 is the best")
+        models.append(ModelDraft(name).add(entry, column))
+    return models
 
 
 def _of_rows(main: InputFile, files: list[InputFile], grade: str) -> TaskDraft | None:
@@ -75,7 +75,11 @@ def _of_rows(main: InputFile, files: list[InputFile], grade: str) -> TaskDraft |
         return None
     query, items = queries[0], [*main.matching(_ITEM), *main.named("id")][:1]
     is_scored = any(model for file in files for model in _rankers(file, candidates(file)) if grade not in model.columns)
-    if not is_scored or (not main.matching(_ITEM) and main.settles([query], grade)):
+    # With no column of items, a query may repeat for the models or the runs of a long table.
+    is_listed = main.matching(_ITEM) or not (
+        main.settles([query], grade) or dividers(main) or query in main.matching(_ASKER)
+    )
+    if not (is_scored and is_listed):
         return None
     item = Entry("item", items[0] if items else OPEN, "the column that names a query's items; add one if there is none")
     data = [Entry("query", query, "its items are ranked against each other"), item]
@@ -110,6 +114,6 @@ def _of_lists(main: InputFile, files: list[InputFile], relevant: str) -> TaskDra
 def guess_ranking(files: list[InputFile], given: str | None) -> TaskDraft | None:
     for main in files:
         named = [*main.matching(_RELEVANT), *main.matching(_GRADE), *main.named("truth"), *main.find("rating")]
-        for column in (main.find(given) if given else named)[:1]:
+        for column in main.find(given) if given else [column for column in named if not main.holds_fractions(column)]:
             return _of_lists(main, files, column) or _of_rows(main, files, column)
     return None

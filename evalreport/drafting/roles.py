@@ -1,5 +1,6 @@
 """The lines under `data` that give the remaining columns a role."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,6 +21,11 @@ def _taken(file: InputFile, role: str, column: str, reason: str) -> Entry:
     return Entry(role, column, reason)
 
 
+def id_entries(main: InputFile, key: list[str], found: RowDividers) -> Iterator[Entry]:
+    if key and main.is_unique(*key, *found.columns):
+        yield Entry("id", one_or_list([*key, *found.repeats]), "it tells each model's rows apart")
+
+
 def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline) -> Iterator[Entry]:
     time = timeline.time
     yield _taken(main, "time", time, "errors near in time are not independent")
@@ -38,6 +44,8 @@ def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline
 def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:
     main = task.truth.file
     ids = [column for column in main.named("subject", "id") if column in main.free]
+    # A subject that is no number or code is a topic.
+    ids = [column for column in ids if vocabulary.is_id(column) or re.search(r"\d", "".join(main.values(column)[:1]))]
     # The rest of such a key numbers a case's trials or visits.
     same = [*task.truth.columns, *main.find("doc_hash")]
     ids += [column for column in key if (vocabulary.is_id(column) or not key[1:]) and main.settles([column], *same)]

@@ -20,6 +20,7 @@ _MODEL_AND_SCORE = (
     r"(?P<score>.+)[._](?P<model>.+)",
 )
 _ASPECTS = r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level"
+_EXPENSE = r"(.+_)?(latency(_m?s)?|cost_usd|(input|output|prompt|completion|total)_tokens)"
 Marks = dict[str | None, dict[str, str]]  # each model's column of each score
 
 
@@ -38,18 +39,20 @@ def _direction(file: InputFile, column: str) -> str | None:
 
 def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
-    if vocabulary.is_id(column) or column in file.matching(_REPEATS) or not labels:
+    if vocabulary.is_id(column) or re.fullmatch(_REPEATS, vocabulary.words(column)) or not labels:
         return False
     is_valued = file.numbers(column) is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
     return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
 
 
 def _predicts(file: InputFile, column: str, truth: str) -> bool:
-    if _direction(file, column):  # of the marks, only a `score` may be a classifier's or a regressor's
-        takes_scores = len(file.labels(truth)) <= 2 or file.numbers(truth) is not None or len(file.named("score")) > 1
-        return column in file.outputs and takes_scores and not _holds_verdicts(file, column)
-    is_alike = file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column)
-    return column != truth and not vocabulary.is_id(column) and (is_alike or column in file.outputs)
+    if column == truth or vocabulary.is_id(column) or vocabulary.is_measure(column):
+        return False
+    if _holds_verdicts(file, column) and not _holds_verdicts(file, truth):
+        return False
+    if _direction(file, column) and file.numbers(column) is not None:  # one number cannot predict several classes
+        return len(file.labels(truth)) <= 2 or file.numbers(truth) is not None or len(file.named("score")) > 1
+    return file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column) or column in file.outputs
 
 
 def _holds_marks(file: InputFile, marks: list[str]) -> bool:
@@ -147,3 +150,22 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     if codes or (files[1:] and any(file.named("failure") for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
     return task
+
+
+def add_expenses(models: list[tuple[InputFile, ModelDraft]]) -> list[Entry]:
+    """Beside another task: the costs and latencies that every model has for every row."""
+    found = []
+    for file, model in models:
+        columns = [column for column in file.matching(_EXPENSE) if file.roles.get(column) != "truth"]
+        columns = [c for c in columns if (values := file.numbers(c)) is not None and np.isfinite(values).all()]
+        is_alone = all(other is not file or rival.columns == model.columns for other, rival in models)
+        own = (
+            re.fullmatch(("()" if is_alone else f"({re.escape(model.name or '')}[._])") + "(.+)", c) for c in columns
+        )
+        found.append({match[2]: match[0] for match in own if match and match[0] not in model.columns})
+    if not (shared := [score for score in found[0] if all(score in own for own in found)]):
+        return []
+    for (file, model), own_columns in zip(models, found, strict=True):
+        model.add(Entry("scores", {score: own_columns[score] for score in shared}))
+        file.take("score", *(own_columns[score] for score in shared))
+    return [Entry("scores", {score: {"best": "lower"} for score in shared}, "what each row cost the model")]

@@ -21,17 +21,14 @@ def _tag_columns(file: InputFile) -> list[str]:
 def _taggers(file: InputFile, free: list[str]) -> list[ModelDraft]:
     columns = [column for column in _tag_columns(file) if column in free]
     named = [column for column in columns if column in file.outputs]  # beside them, chunk tags are a feature
-    return [
-        ModelDraft(file.hint(column).model if named else column).add(
-            Entry("prediction", column, "it holds tags"), column
-        )
-        for column in named or columns
-    ]
+    names = {column: file.hint(column).model for column in named} or {column: column for column in columns}
+    return [ModelDraft(names[column]).add(Entry("prediction", column, "it holds tags"), column) for column in names]
 
 
 def _stretches(file: InputFile) -> list[str]:
     """The columns whose every value covers one stretch of rows, the finest first."""
-    columns = [column for column in file.free if column not in _tag_columns(file) and file.values(column)]
+    tags = _tag_columns(file)
+    columns = [column for column in file.free if column not in tags and file.values(column)]
     changes = {column: np.count_nonzero(np.diff(file.combinations(column))) + 1 for column in columns}
     found = [column for column in columns if changes[column] == file.distinct(column) <= len(file.table) / 1.5]
     return sorted(found, key=file.distinct, reverse=True)
@@ -43,19 +40,14 @@ def guess_spans(files: list[InputFile], given: str | None) -> TaskDraft | None:
     # Classes such as B-cell and E-mail have no O, and no I-.
     if not (tagged[1:] and len(tags) > 1 and any(tag[0] in "OI" for tag in tags)):
         return None
-    names = [
-        (file, c)
-        for file in files
-        for c in (file.find(given) if given else [*file.find(*vocabulary.TRUTH), *file.matching(_TRUE_TAGS)])
-    ]
+    usual = {file: [*file.find(*vocabulary.TRUTH), *file.matching(_TRUE_TAGS)] for file in files}
+    names = [(file, column) for file in files for column in (file.find(given) if given else usual[file])]
     if not (named := [pair for pair in names if pair in tagged]):
         if names:
             return None
         raise EvalReportError(f"{files[0].name}: name the true tags with --truth: {examples(c for _, c in tagged)}.")
     main, column = named[0]
-    task = TaskDraft(
-        "spans", f"{column} holds tags such as B-PER", TrueColumns(main, [column], "by its name"), _taggers
-    )
+    task = TaskDraft("spans", f"{column} holds tags such as B-PER", TrueColumns(main, [column]), _taggers)
     if main.label_lists(column):
         return task
     stretches, sentences = _stretches(main), main.matching(r"(sent(ence)?|seq(uence)?)(_.+)?|文(id|番号)?")

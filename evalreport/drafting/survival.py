@@ -36,7 +36,18 @@ def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
     return f"{horizon:g}" if is_within else f"{OPEN} {found['horizon']}{found['unit'] or ''}"
 
 
-def _models(file: InputFile, free: list[str], truth: TrueColumns) -> list[ModelDraft]:
+def _score(file: InputFile, column: str, truth: TrueColumns) -> Entry:
+    """A predicted time, or the linear predictor of an accelerated failure time model, runs the other way."""
+    pairs = file.matrix([column, truth.columns[0]]) if file.has(truth.columns[0]) else None
+    is_varied = (
+        pairs is not None and len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) > 2 and np.ptp(pairs, axis=0).all()
+    )
+    if pairs is not None and is_varied and np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs)) > 2:
+        return Entry("score", OPEN, f"{column} rises with the time. A score must be higher for an earlier event")
+    return Entry("score", column, "higher must mean an earlier event")
+
+
+def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: bool) -> list[ModelDraft]:
     models: dict[str | None, ModelDraft] = {}
     curves: dict[tuple[str | None, str], dict[str, str]] = {}
     for column in free:
@@ -45,11 +56,15 @@ def _models(file: InputFile, free: list[str], truth: TrueColumns) -> list[ModelD
         name = re.sub(r"^pred(icted)?(_|$)", "", "_".join(filter(None, [found["before"], found["after"]]))) or None
         model = models.setdefault(name, ModelDraft(name))
         if not found["horizon"] and "score" not in model.entries:
-            model.add(Entry("score", column, "higher must mean an earlier event"), column)
+            model.add(_score(file, column, truth), column)
         elif found["horizon"] and is_probability(values):
             key = "risk" if found["kind"] in ("risk", "リスク") else "survival"
             curves.setdefault((name, key), {})[_horizon(found, truth)] = column
             model.add(Entry(key, curves[name, key], f"by horizon, in the unit of {truth.columns[0]}"), column)
+    if any_name and not models:
+        others = [column for column in free if column not in truth.columns and file.holds_fractions(column)]
+        others = [column for column in others if column in file.outputs] or others
+        return [ModelDraft(column).add(_score(file, column, truth), column) for column in others]
     return [model for model in models.values() if model.entries]
 
 
@@ -70,7 +85,8 @@ def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | Non
     found = (TrueColumns(file, pair) for file in files if (pair := _time_and_event(file, given)))
     if (truth := next(found, None)) is None:
         return None
-    (time, event), find = truth.columns, partial(_models, truth=truth)
+    # With only the event as --truth, a plain probability is that of a binary task.
+    (time, event), find = truth.columns, partial(_models, truth=truth, any_name=given != truth.columns[1])
     if not (models := [model for file in files for model in find(file, file.free)]):
         return None
     task = TaskDraft("survival", f"{time} is the time to {event}, or to the end of follow-up", truth, find)

@@ -59,7 +59,7 @@ def _are_amounts(truth: TrueColumns, classes: list[str], files: list[InputFile])
     if len(codes) > max(_MOST_CLASSES_AS_NUMBERS, len(file.table) / 10):
         return True
     # Classes repeat, are numbered from 0 or 1, and are all that a classifier predicts.
-    if codes.min() >= 0 and codes.max() <= len(codes):
+    if codes.min() >= 0 and codes.max() <= len(codes) and (len(codes) < 5 or not file.is_unique(*truth.columns)):
         return False
     predicted = [_sorted_classes(other.labels(c)) for other, c in _predictions(files) if other.numbers(c) is not None]
     is_new = bool(predicted) and all(len(set(labels).difference(classes)) > 1 for labels in predicted)
@@ -85,7 +85,7 @@ def _is_measured(truth: TrueColumns, classes: list[str], files: list[InputFile])
         return bool(decimals) or _are_amounts(truth, classes, files)
     are_unbounded = not all(map(is_probability, decimals))
     if classes[1:]:
-        return are_unbounded and not usual_pair(classes)
+        return not usual_pair(classes) and (are_unbounded or (not decimals and _are_amounts(truth, classes, files)))
     return are_unbounded or (bool(decimals) and (are_named or not usual_pair(classes)))
 
 

@@ -16,7 +16,7 @@ from evalreport.inputs.class_columns import PLACEHOLDER
 _PLACEHOLDER = "{test_set}"
 _SET_WORD = re.compile(
     r"(?<![a-z])(internal|external|temporal|prospective|ood|holdout|test\d?|val(id(ation)?)?|dev|train(ing)?"
-    r"|(site|hospital|cent(er|re)|cohort)[_-]?[a-z\d]+)(?![a-z])|[内外]部",
+    r"|(site|hospital|cent(er|re)|cohort)[_-]?(\d+|[a-z]))(?![a-z])|[内外]部",
     re.IGNORECASE,
 )
 
@@ -30,13 +30,11 @@ def several_targets(truth: TrueColumns) -> TaskDraft:
 
     def find_models(file: InputFile, free: list[str]) -> list[ModelDraft]:
         outputs = list(in_columns(file, names, free))
-        named = [output for output in outputs if output.hint.is_output]
-        return [
-            output._replace(
-                value=str(output.value).replace(PLACEHOLDER, _PLACEHOLDER), reason="one for each target"
-            ).as_model("prediction")
-            for output in named or outputs
-        ]
+        models = []
+        for output in [output for output in outputs if output.hint.is_output] or outputs:
+            entry = Entry("prediction", str(output.value).replace(PLACEHOLDER, _PLACEHOLDER), "one for each target")
+            models.append(ModelDraft(output.hint.model).add(entry, *output.columns))
+        return models
 
     sets = {name: {"truth": column} for name, column in zip(names, truth.columns, strict=True)}
     settings = [Entry("test_sets", sets, "each target is evaluated on its own")]
@@ -51,11 +49,8 @@ def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
         for name in names:
             for found in list(_SET_WORD.finditer(name))[position:][:1]:
                 sets.setdefault(found[0], {})[name[: found.start()] + _PLACEHOLDER + name[found.end() :]] = name
-        if (
-            len(sets) > 1
-            and sum(map(len, sets.values())) == len(names)
-            and len(set(map(frozenset, sets.values()))) == 1
-        ):
+        is_whole = sum(map(len, sets.values())) == len(names)
+        if len(sets) > 1 and is_whole and len(set(map(frozenset, sets.values()))) == 1:
             return dict(sorted(sets.items(), key=lambda item: item[0].lower().startswith("train")))
     return {}
 
@@ -63,11 +58,12 @@ def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
 def for_each_set(sets: dict[str, dict[str, str]], draft_one: Callable[[list[Path]], ConfigDraft]) -> ConfigDraft:
     """The first set's draft, with patterns in place of its files."""
     word, first = next(iter(sets.items()))
-    draft, patterns = draft_one([Path(system_name(name)) for name in first.values()]), {v: k for k, v in first.items()}
+    draft = draft_one([Path(system_name(name)) for name in first.values()])
+    patterns = {name: pattern for pattern, name in first.items()}
     if any(entry.key in ("test_sets", "test_set") for entry in (*draft.settings, *draft.data)):
         raise EvalReportError(f"{examples(sets)} seem to be test sets, and each holds several. Pass the files of one.")
-    main = draft.main or draft.models[0][0]
-    paths = {name: {"path": own.get(patterns.get(main.name, ""), main.name)} for name, own in sets.items()}
+    main = patterns.get(draft.main.runs or draft.main.name)
+    paths = {name: {"path": own[main or next(iter(own))]} for name, own in sets.items()}
     draft.settings.append(Entry("test_sets", paths, "the files differ only in this word"))
     draft.data = [entry for entry in draft.data if entry.key != "path"]
     for file, model in draft.models:

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from evalreport.config.directions import known_direction
 from evalreport.text import folded
 
 TRUTH = (  # the surest first
@@ -23,7 +24,7 @@ _ROLES = {
     "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード",
     "model": r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|system|config|モデル名?|手法",
     "split": r"(data_)?split|part|partition|set|subset",
-    "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|施設名?|病院",
+    "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|variable|施設名?|病院",
     "subject": r"(patient|subject|participant|speaker)(_id)?|group_id|患者(id|番号)",
     "group": r"group",
     "weight": r"(sampl(e|ing)|case|survey|instance)_weights?",
@@ -36,7 +37,7 @@ _ROLES = {
     "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
     "threshold": r"(decision_)?threshold|閾値|しきい値",
     "failure": r"(.+_)?(judge|grader|grading|scorer|pars(e|ing)|eval)_(fail(ed|ure)?|err(or|ored)?|invalid|timeout)",
-    "setting": r"index|idx|no|(?!pred).+_(index|idx|number|threshold)"
+    "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
@@ -68,6 +69,7 @@ _LAYOUTS = {
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
 }
+_PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 SPLITS = {
     "train": r"(train(ing)?|trn|fit|in_?sample|derivation)(_?(set|data|\d))?|(学習|訓練)用?(データ)?",
     "test": r"(test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof)(_?(set|data))?|(テスト|評価)用?(データ)?",
@@ -102,7 +104,7 @@ def output_hint(header: str) -> Hint:
     for shape in ("(?:{})()", "(?:{})[._ -](.+)", "(.+)[._ -](?:{})"):
         for role, pattern in _OUTPUTS.items():
             if found := re.fullmatch(shape.format(pattern), text, re.IGNORECASE):
-                return Hint(role, found[1] or None)
+                return Hint(role, found[1].strip(" ._-") or None)
     return Hint()
 
 
@@ -121,6 +123,11 @@ def hints(headers: list[str]) -> dict[str, Hint]:
 @cache
 def is_id(header: str) -> bool:
     return lookup(_ROLES, header) in ("id", "row") or bool(re.search(r"[^a-z]id$", words(header)))
+
+
+def is_measure(header: str) -> bool:
+    """Whether it is named for how well or how dearly a model did. A toxicity may be what it predicts."""
+    return bool(known_direction(header)) and not re.search(_PREDICTABLE, words(header))
 
 
 def label_of(column: str) -> str:
