@@ -183,6 +183,7 @@ READ = {
     ),
     "marks as words": (csv(id=range(8), target=list("ABCDABCD"), grade=list("CCCICICC")), [], "mean", {"p": 0.75}),
     "a judge's code for failure": (csv(id=range(9), score=[*MARKS, -1]), [], "mean", {"p": 4}),
+    "a code above the scale": (csv(id=range(9), score=[*MARKS, 99]), [], "mean", {"p": 4}),
     "a win, a tie or a loss": (csv(id=range(4), score=[1, 0, -1, 1]), [], "mean", {"p": 0.25}),
     "a table of counts": (csv(y=[1, 0, 1, 0], scan=[1, 1, 0, 0], Freq=[6, 1, 1, 2]), [], "accuracy", {"scan": 0.8}),
     "a count that is a feature": (csv(y=Y, prob=CHANCE, count=range(1, 9)), [], "roc_auc", {"p": 15 / 16}),
@@ -230,6 +231,11 @@ REFUSED = {
 @pytest.mark.parametrize(("text", "words"), REFUSED.values(), ids=REFUSED)
 def test_it_refuses(init, text, words):
     assert words in init({"p.csv": text}, status=2)
+
+
+def test_a_split_that_only_the_model_knows_is_refused(init):
+    files = {"truth.csv": csv(y=TRUE), "net.csv": csv(pred=NEAR, phase=halves("train", "test"))}
+    assert "'phase'" in init(files, status=2)
 
 
 def test_the_lower_error_wins(init, run):

@@ -10,9 +10,9 @@ from evalreport.drafting.entries import Entry, ModelDraft
 from evalreport.drafting.evidence import follows, is_probability, label_above_cut
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.predictions import Array
 from evalreport.tables.spelling import likeness, spelling
 from evalreport.text import folded
+from evalreport.truth import Array
 
 _SCORES = ("probability", "score", "confidence")
 Scored = tuple[ModelDraft, Array]  # a model, and its scores as a matrix

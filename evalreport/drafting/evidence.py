@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalreport.drafting.input_file import InputFile
-from evalreport.predictions import Array
+from evalreport.truth import Array
 
 _SCALE_FACTOR = 3  # no model is this many times too large or too small on average
 

@@ -12,11 +12,11 @@ from evalreport.drafting import vocabulary
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS
 from evalreport.inputs.spare_columns import is_row_index
-from evalreport.predictions import Array
 from evalreport.tables.filtering import keep_rows
 from evalreport.tables.spelling import likeness
 from evalreport.tables.table import Table
 from evalreport.tables.times import read_times
+from evalreport.truth import Array
 
 PADDING = "-100"  # PyTorch's ignore_index
 _SPARK_VECTOR = ("type", "size", "indices", "values")

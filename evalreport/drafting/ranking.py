@@ -10,7 +10,7 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import dividers
 from evalreport.drafting.non_models import candidates
 from evalreport.errors import EvalReportError, examples
-from evalreport.tables.formats import from_memory
+from evalreport.tables.table import Table
 
 _TREC = {
     "judgments": (rb"\S+\s+(Q?\d+(\.\d)?)\s+\S+\s+-?\d+", ["query", "item", "relevance"]),
@@ -43,7 +43,7 @@ def draft_trec(paths: list[Path]) -> ConfigDraft | None:
     # Their columns are fixed, so the rows need no reading.
     by_kind: dict[str | None, list[InputFile]] = {"judgments": [], "run": []}
     for path, kind in kinds.items():
-        file = InputFile(from_memory(text_name(path), {column: [0] for column in _TREC[str(kind)][1]}))
+        file = InputFile(Table(text_name(path), _TREC[str(kind)][1], lambda positions, numeric: [], 0))
         file.take(f"TREC {kind}", *file.columns)
         by_kind[kind].append(file)
     if len(by_kind["judgments"]) != 1:

@@ -41,11 +41,15 @@ def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
     if vocabulary.is_id(column) or re.fullmatch(_REPEATS, vocabulary.words(column)) or not labels:
         return False
+    if (cells := file.coded(column)) and np.count_nonzero(cells.codes >= 0) == 1 < len(file.table) - 1:
+        return False  # of a last line of overall results
     is_valued = file.numbers(column) is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
     return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
 
 
 def _predicts(file: InputFile, column: str, truth: str) -> bool:
+    if column in file.labels(truth):  # the probability of a class called `error`
+        return True
     if column == truth or vocabulary.is_id(column) or vocabulary.is_measure(column):
         return False
     if _holds_verdicts(file, column) and not _holds_verdicts(file, truth):
@@ -92,11 +96,12 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
 
 
 def _failure_codes(files: list[InputFile], column: str) -> list[str]:
-    """A code such as -1 or -999 among marks that are otherwise from 0. Marks of -1, 0 and 1 may be a scale."""
+    """A code such as -1 or 999, outside the scale of the other marks. Marks of -1, 0 and 1 may be a scale."""
     values = np.concatenate([np.empty(0), *(found for file in files if (found := file.numbers(column)) is not None)])
-    codes, rest = [f"{code:g}" for code in np.unique(values[values < 0])], values[values >= 0]
+    is_outside = (values < 0) | ((values >= 99) & np.all((values <= 10) | (values >= 99)))
+    codes, rest = [f"{code:g}" for code in np.unique(values[is_outside])], values[~is_outside & np.isfinite(values)]
     is_scale = codes == ["-1"] and set(rest) <= {0, 1} and not re.search("judge|correct|acc|pass", column)
-    is_code = len(codes) == 1 and re.fullmatch(r"-(1|9+|100+)", codes[0]) and 2 * len(rest) > len(values)
+    is_code = len(codes) == 1 and re.fullmatch(r"-?99+|-9|-1|-100+", codes[0]) and 2 * len(rest) > len(values)
     return codes if is_code and not is_scale else []
 
 

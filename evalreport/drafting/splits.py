@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import OPEN, Entry
 from evalreport.drafting.input_file import InputFile
-from evalreport.errors import examples
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness
 
@@ -61,11 +61,18 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
         if (values := main.values(column)) and all(map(_FOLD.match, values)):  # tidymodels calls its folds `id`
             is_repeat = values[0].lower().startswith("repeat")
             main.hints[column] = vocabulary.Hint("repeat" if is_repeat else "fold")
-    for column in main.free:
-        if not main.hint(column).is_output and (sides := _sides(main, column)):
+    for file in (main, *files):
+        for column in (column for column in file.free if column not in file.outputs):
+            if not (sides := _sides(file, column)):
+                continue
+            if file is not main:
+                raise EvalReportError(
+                    f"{file.name}: {quoted(column)} holds {examples(sides)}, which must not be pooled. "
+                    f"Add that column to {main.name}, which has the truth."
+                )
             yield _split(main, column, sides)
-            for file in files:
-                file.take(main.roles[column], column)
+            for other in files:
+                other.take(main.roles[column], column)
             return
 
 
