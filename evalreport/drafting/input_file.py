@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from evalreport.config import limits
 from evalreport.drafting import vocabulary
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS
@@ -120,6 +121,8 @@ class InputFile:
         return self.table.label_lists(column)[0].values if self.table.holds_lists(column) else None
 
     def _dates(self, column: str) -> Array | None:
+        if self.numbers(column) is not None or self.table.holds_lists(column):
+            return None
         times, are_dates = read_times(self.table, column)
         return times if are_dates and np.isfinite(times).any() else None
 
@@ -127,7 +130,9 @@ class InputFile:
         return cells.values if (cells := self.coded(column)) else []
 
     def labels(self, column: str) -> list[str]:
-        return [value for value in self.values(column) if value not in (*MISSING_WORDS, PADDING)]
+        """None of measured numbers, and of ids only enough to show that they are too many."""
+        values = [] if self.holds_fractions(column) else self.values(column)[: 2 * limits.CLASSES]
+        return [value for value in values if value not in (*MISSING_WORDS, PADDING)]
 
     def rows(self, *columns: str) -> list[tuple[str, ...]]:
         coded = filter(None, map(self.coded, columns))
@@ -135,7 +140,7 @@ class InputFile:
 
     def holds_labels(self, column: str, classes: list[str]) -> bool:
         values, known = self.labels(column), set(map(likeness, classes))
-        shared = sum(likeness(value) in known for value in values[:5000])
+        shared = sum(likeness(value) in known for value in values)
         return bool(shared) and (shared == len(values) or (len(classes) != 2 and 2 * shared >= len(values)))
 
     def holds_flags(self, column: str) -> bool:

@@ -29,7 +29,8 @@ class RowDividers:
 
 def _repeats_the_truth(file: InputFile, column: str, truth: list[str], *, is_named: bool) -> bool:
     """Whether each value of the column has the same truth. Without a telling name, chance must be ruled out."""
-    if not 1 < len(file.values(column)) <= limits.MODELS:
+    numbers = file.numbers(column)
+    if not 1 < len(file.values(column) if numbers is None else np.unique(numbers)) <= limits.MODELS:
         return False
     truths, blocks = file.combinations(*truth), file.combinations(column)
     first, *rest = (truths[blocks == block] for block in range(blocks.max() + 1))

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from evalreport.config import limits
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
@@ -57,7 +56,7 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
 
 def set_aside(file: InputFile, truth: TrueColumns) -> None:
     file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
-    classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])[: limits.CLASSES]))
+    classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
     for column in file.free:
         if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`
             file.hints[column] = vocabulary.Hint()

@@ -39,11 +39,15 @@ def _direction(file: InputFile, column: str) -> str | None:
 
 def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
-    if vocabulary.is_id(column) or re.fullmatch(_REPEATS, vocabulary.words(column)) or not labels:
+    if (
+        vocabulary.is_id(column)
+        or re.fullmatch(_REPEATS, vocabulary.words(column))
+        or not (labels or file.holds_fractions(column))
+    ):
         return False
-    if (cells := file.coded(column)) and np.count_nonzero(cells.codes >= 0) == 1 < len(file.table) - 1:
+    if (values := file.numbers(column)) is not None and np.isfinite(values).sum() == 1 < len(values) - 1:
         return False  # of a last line of overall results
-    is_valued = file.numbers(column) is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
+    is_valued = values is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
     return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
 
 
@@ -67,7 +71,7 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     judged = [mark for mark in known if _direction(file, mark) == "higher"]
     judged = [mark for mark in judged if not (mark in file.outputs and file.holds_fractions(mark))]
     for truth in (column for column in file.named("truth") if column in short):
-        is_open_ended = len(file.labels(truth)) > max(3, 0.7 * len(file.table)) and not file.holds_fractions(truth)
+        is_open_ended = not file.holds_fractions(truth) and file.distinct(truth) > max(3, 0.7 * len(file.table))
         is_predicted = any(_predicts(file, column, truth) for column in short)
         return bool(known and not is_predicted) or bool(judged and has_texts and is_open_ended)
     outputs = [column for column in file.named("prediction", "probability", "logit") if column not in known]

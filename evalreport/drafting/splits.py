@@ -18,7 +18,7 @@ _FOLD = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+", re.IGNOREC
 
 def _sides(file: InputFile, column: str) -> dict[str, str | None]:
     """What each value means, if the column divides training from test rows: by its words, or as a flag named so."""
-    values = file.values(column)
+    values = file.labels(column)
     if not 1 < len(values) <= _MOST_PARTS:
         return {}
     name = re.sub(r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$", "", vocabulary.words(column))
@@ -58,7 +58,7 @@ def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:
 
 def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
     for column in main.free:
-        if (values := main.values(column)) and all(map(_FOLD.match, values)):  # tidymodels calls its folds `id`
+        if (values := main.labels(column)) and all(map(_FOLD.match, values)):  # tidymodels calls its folds `id`
             is_repeat = values[0].lower().startswith("repeat")
             main.hints[column] = vocabulary.Hint("repeat" if is_repeat else "fold")
     for file in (main, *files):

@@ -70,8 +70,6 @@ def _is_measured(truth: TrueColumns, classes: list[str], files: list[InputFile])
     main, column = truth.file, truth.columns[0]
     if main.numbers(column) is None or not any(is_number(label.replace(",", ".")) for label in classes):
         return False
-    if classes[2:] and main.holds_fractions(column):
-        return True
     if any(class_outputs(file, classes, candidates(file)) for file in files):
         return False
     if not usual_pair(classes) and any(file.named("series") and file.named("step") for file in files):
@@ -146,6 +144,8 @@ def guess_task(truth: TrueColumns, files: list[InputFile], positive: str | None)
     regression = TaskDraft(
         "regression", f"{column} holds measured numbers", truth, partial(guess_regressors, truth=truth)
     )
+    if main.holds_fractions(column) and main.values(column)[2:]:
+        return regression
     values = main.table.coded(column).values
     absent = odd_ones_out(values)
     if not (found := _sorted_classes([value for value in values if value not in absent])):
