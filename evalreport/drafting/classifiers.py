@@ -50,15 +50,14 @@ def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
     scored: list[Scored] = []
     for column in sorted(free, key=lambda column: not is_probability(file.numbers(column))):
         role = vocabulary.output_hint(file.stem).role or "score" if file.is_array else file.hint(column).role
-        if (values := file.matrix([column])) is None or not (
-            is_probability(values) or file.is_array or column in file.outputs
-        ):
+        is_named = file.is_array or column in file.outputs
+        if (values := file.matrix([column])) is None or not (is_named or is_probability(values)):
             continue
         entry = Entry("probability", column, "it lies in [0, 1]; it must be that of the positive class")
         if not is_probability(values):
             entry = Entry("logit" if role == "logit" else "score", column, "higher must mean positive")
             in_order = (other[np.argsort(values[:, 0]), 0] for model, other in scored if "probability" in model.entries)
-            if any((np.diff(other) >= 0).all() and np.ptp(other) and column in file.outputs for other in in_order):
+            if any((np.diff(other) >= 0).all() and np.ptp(other) for other in in_order):
                 file.leave_out("a probability beside it says the same", column)
                 continue
         scored.append((ModelDraft(_name_of(file, column)).add(entry, column), values))
@@ -120,8 +119,9 @@ def _refuse_other_class(file: InputFile, model: ModelDraft, scores: Array, class
     elif model.name and model.name in classes and not file.has(column.replace(model.name, positive)):
         of_class = None if model.name.isdigit() and model.name != "0" else model.name
     if of_class and likeness(of_class) != likeness(positive):
+        evidence = "its name" if of_class == model.name else quoted(model.columns[1])
         raise EvalReportError(
-            f"{file.name}: {quoted(column)} seems to be of the class {quoted(of_class)}, not of {quoted(positive)}. "
+            f"{file.name}: {quoted(column)} seems to be of the class {quoted(of_class)}, judging by {evidence}. "
             f"Pass --positive {of_class}, or save the probability of {quoted(positive)}."
         )
 
@@ -129,8 +129,8 @@ def _refuse_other_class(file: InputFile, model: ModelDraft, scores: Array, class
 def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
     """One that a column states, or that a decision in other words than the truth's shows."""
     for column in file.free if model.entries.keys() in ({"probability"}, {"score"}) else []:
-        values = file.values(column)
-        if column in file.named("threshold") and len(values) == 1 and file.numbers(column) is not None:
+        values = file.values(column) if file.hint(column).role == "threshold" else file.labels(column)
+        if file.hint(column).role == "threshold" and len(values) == 1 and file.numbers(column) is not None:
             model.add(Entry("threshold", values[0], f"as {column} states"), column)
         elif len(values) == 2 and column not in model.columns and _is_decision(file, column, scores):
             is_above = np.array(file.rows(column)) == label_above_cut(file, column, scores[:, 0])
@@ -154,9 +154,8 @@ def guess_classifiers(
     labels = _give_labels(file, labels, scored)
     unowned = _give_labels(file, [column for column in labels if column not in confidences], single)
     for column in (column for column in labels if column in unowned or column in confidences):
-        model = ModelDraft(_name_of(file, column)).add(
-            Entry("prediction", column, "it holds the truth's labels"), column
-        )
+        model = ModelDraft(_name_of(file, column))
+        model.add(Entry("prediction", column, "it holds the truth's labels"), column)
         if score := confidences.get(column):
             model.add(Entry("confidence", score, "it seems to be the probability of the predicted label"), score)
         models.append(model)

@@ -7,7 +7,7 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import is_relabelling
+from evalreport.drafting.evidence import is_probability, is_relabelling
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import label_of
 
@@ -38,18 +38,20 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
     is_named_alike = hint.role == "truth" or re.search(f"(^|_){true_name}(_|$)", vocabulary.words(column))
     if file is truth.file and is_named_alike and not hint.is_output and is_relabelling(file, column, truth.columns[0]):
         return "the truth again"
+    # Where `rf` is a probability, `rf_pred` is that model's label.
+    target = hint.model if hint.role == "prediction" and hint.model in file.columns and file.outputs[1:] else None
+    is_chance = target and is_probability(file.numbers(target)) and file.holds_fractions(target)
+    if target and target not in truth.columns and not is_chance:
+        return "another target or its prediction"
     if hint.role in ("spread", "component"):
         return "a spread, an error or a component"
-    if (
-        hint.role not in (None, "score")
-        or file.is_array
-        or (file.numbers(column) is None and not file.holds_flags(column))
-    ):
+    values = file.numbers(column)
+    if hint.role not in (None, "score") or file.is_array or (values is None and not file.holds_flags(column)):
         return None
     # Beside a truth called cost, cost_forest is a model's.
     if vocabulary.is_measure(re.sub(f"(^|_){true_name}(_|$)", "_", vocabulary.words(column))):
         return "a mark, an error, a cost or a time"
-    shares, values = np.bincount(truth.file.combinations(truth.columns[0])), file.numbers(column)
+    shares = np.bincount(truth.file.combinations(truth.columns[0]))
     is_small = values is not None and len(shares) == 2 and not (np.abs(values) > shares.min() / shares.sum() / 3).any()
     return "too small for a probability" if is_small and not hint.role and file.holds_fractions(column) else None
 
@@ -70,12 +72,6 @@ def _counts_rows(file: InputFile, column: str) -> bool:
 
 def candidates(file: InputFile) -> list[str]:
     """The free columns that may be outputs. One that is called `model` may be."""
-    return [
-        column
-        for column in file.free
-        if file.hint(column).is_output
-        or (
-            file.hint(column).role in (None, "truth", "model")
-            and not (vocabulary.is_id(column) or _counts_rows(file, column))
-        )
-    ]
+    unnamed = {column for column in file.free if file.hint(column).role in (None, "truth", "model")}
+    unnamed = {column for column in unnamed if not (vocabulary.is_id(column) or _counts_rows(file, column))}
+    return [column for column in file.free if column in unnamed or file.hint(column).is_output]

@@ -8,6 +8,8 @@ import numpy as np
 from evalreport.drafting.entries import Entry, ModelDraft, TrueColumns
 from evalreport.drafting.evidence import is_error, is_off_scale
 from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import words
+from evalreport.errors import EvalReportError, quoted
 from evalreport.text import folded
 
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
@@ -66,6 +68,13 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
             if any(is_error(numbers, own, other) for other in values.T[:_MOST_COMPARED]):
                 file.leave_out("the error of a prediction", column)
     far = [column for column, numbers in zip(columns, values.T, strict=True) if is_off_scale(numbers, true)]
+    for other in file.matching(f"(.+_)?{words(truth.columns[0])}(_.+)?") if far == columns else []:
+        theirs = file.numbers(other)
+        if other not in columns and theirs is not None and not is_off_scale(values[:, 0], theirs):
+            raise EvalReportError(
+                f"{file.name}: {quoted(columns[0])} is on the scale of {quoted(other)}, not of "
+                f"{quoted(truth.columns[0])}. Pass --truth {other}, or save predictions on the truth's scale."
+            )
     if (rest := set(columns).intersection(file.free)).difference(far):
         file.leave_out("far off the truth's scale", *rest.intersection(far))
     return [column for column in columns if column not in file.roles]

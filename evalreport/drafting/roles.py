@@ -75,6 +75,8 @@ def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
         return [column for column in main.named(*roles) if column in main.free and main.values(column)[1:]][:1]
 
     for column in free("fold"):
+        if "-1" in main.values(column):
+            main.filters[column] = [OPEN], "list the folds to evaluate, since -1 may mark training or held-out rows"
         # A case that changes its fold from one model or run to the next has none of its own.
         if main.distinct(column) <= _MOST_FOLDS and (not found.columns or main.settles(key, column)):
             yield _taken(main, "fold", column, "the folds of a cross-validation")

@@ -89,9 +89,14 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
         if (values := file.values(column))[1:]:
             reason = f"a case has a row for each {column}: {examples(values, 24)}"
             file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
-    for column in file.named("failure"):
-        if pair := usual_pair(file.values(column)):
-            fine = [value for value in file.values(column) if likeness(value) == pair[0]]
+    for column in (*file.named("failure"), *file.find("status")):
+        values, pair = file.values(column), usual_pair(file.values(column))
+        if column not in file.named("failure"):
+            fine = [value for value in values if not re.search("error|timeout|invalid", value.lower())]
+        else:
+            is_inverted = bool(re.search("_(ok|valid)$", vocabulary.words(column)))
+            fine = [value for value in values if pair and likeness(value) == pair[is_inverted]]
+        if any(state and state not in fine and mark for state, mark in file.rows(column, marks[0])):
             file.keep(column, fine or [OPEN], "where the judge failed, the mark says nothing about the model")
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
         kinds = {kind for kind, mark in file.rows(column, marks[0]) if mark}
@@ -156,7 +161,7 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
         task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in best]
     if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
         task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
-    if codes or (files[1:] and any(file.named("failure") for file in files)):
+    if codes or (files[1:] and any(file.named("failure") or "status" in file.filters for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
     return task
 

@@ -24,16 +24,17 @@ def _sides(file: InputFile, column: str) -> dict[str, str | None]:
     name = re.sub(r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$", "", vocabulary.words(column))
     side = vocabulary.lookup(vocabulary.SPLITS, name)
     # `test` alone may be a diagnostic test's result, and `is_valid` a check.
-    is_clear = name not in ("valid", "fit", "eval", "oof", "評価") and vocabulary.words(column) != "test"
-    if side in ("train", "test", "validation") and is_clear and len(values) == 2 and (pair := usual_pair(values)):
+    is_clear = name not in ("valid", "fit", "fitted", "forecast", "eval", "oof", "評価") and column.lower() != "test"
+    pair = ("n", "y") if set(map(likeness, values)) == {"n", "y"} else usual_pair(values)
+    if side in ("train", "test", "validation") and is_clear and len(values) == 2 and pair:
         return {value: "train" if (likeness(value) == pair[1]) == (side == "train") else "test" for value in values}
     sides = {value: vocabulary.lookup(vocabulary.SPLITS, value) for value in values}
-    known = list(filter(None, sides.values()))
-    # A train beside a bus is no split.
-    is_split = known[1:] or (known and file.hint(column).role in ("split", "site", "fold"))
-    is_split = is_split or any(likeness(value) == "training" for value in values)
-    is_open = vocabulary.words(column) == "split" and len(values) == 2
-    return sides if is_split or is_open else {}
+    known = [vocabulary.words(value) for value in values if sides[value]]
+    if file.hint(column).role in ("split", "site", "fold"):
+        return sides if known or (vocabulary.words(column) == "split" and len(values) == 2) else {}
+    # A train beside a bus is no split, and nor are the names of unit tests.
+    is_plain = any(re.match("training|hold_?out|in_sample|学習|訓練", word) for word in known)
+    return sides if is_plain or (known[1:] and not all("test" in word for word in known)) else {}
 
 
 def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:

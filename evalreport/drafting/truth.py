@@ -91,7 +91,7 @@ def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
 def _guessed(ranked: list[InputFile]) -> TrueColumns:
     why = ""
     for name in vocabulary.TRUTH:
-        holders = [(file, column) for file in ranked for column in file.find(name) if column not in file.roles]
+        holders = [(file, column) for file in ranked for column in file.find(name) or file.matching(name)[:1]]
         if name == "label" and holders:
             why = f"{quoted(holders[0][1])} may be a model's prediction, so "
             holders = [(file, column) for file, column in holders if not is_predicted_label(file, column)]

@@ -36,9 +36,10 @@ _ROLES = {
     "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
     "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
     "threshold": r"(decision_)?threshold|閾値|しきい値",
-    "failure": r"(.+_)?(judge|grader|grading|scorer|pars(e|ing)|eval)_(fail(ed|ure)?|err(or|ored)?|invalid|timeout)",
+    "failure": r"(.+_)?(judge|grader|grading|scorer|pars(e|ing)|eval)_"
+    r"(fail(ed|ure)?|err(or|ored)?|(in)?valid|timeout|ok)",
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
-    r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty",
+    r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
     r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差",
@@ -71,8 +72,10 @@ _LAYOUTS = {
 }
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 SPLITS = {
-    "train": r"(train(ing)?|trn|fit|in_?sample|derivation)(_?(set|data|\d))?|(学習|訓練)用?(データ)?",
-    "test": r"(test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof)(_?(set|data))?|(テスト|評価)用?(データ)?",
+    "train": r"(train(ing)?|trn|fit(ted)?|in_?sample|derivation|development|estimation)(_?(set|data|\d))?"
+    r"|(学習|訓練)用?(データ)?",
+    "test": r"(test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast)(_?(set|data))?"
+    r"|(テスト|評価)用?(データ)?",
     "validation": r"(val(id(ate|ation)?)?|dev|eval(uation)?|calibration)(_?(set|data))?|検証用?(データ)?",
     "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
 }
