@@ -361,6 +361,11 @@ DRAFTED = {
         [],
         {"task": "spans", "data": {"truth": "tag", "sequence": "s"}, "models": {"crf": {"prediction": "crf"}}},
     ),
+    "sentences numbered in each document": (
+        csv(doc=HALVES, sentence=twice([1, 1, 2, 2]), tag=TAGS, crf=TAGS[::-1]),
+        [],
+        {"data": {"sequence": ["doc", "sentence"], "group": "doc"}},
+    ),
     "lists of tags": (
         {"p.jsonl": jsonl(ner_tags=[TAGS[:3], TAGS[3:]], predictions=[TAGS[:3], ["O"] * 5])},
         [],

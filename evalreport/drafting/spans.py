@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns, one_or_list
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples
 
@@ -51,11 +51,12 @@ def guess_spans(files: list[InputFile], given: str | None) -> TaskDraft | None:
     if main.label_lists(column):
         return task
     stretches, sentences = _stretches(main), main.matching(r"(sent(ence)?|seq(uence)?)(_.+)?|文(id|番号)?")
-    # Sentences that are numbered anew in each document are no stretches, and the document is no sentence.
-    sequence = [column for column in stretches if column in sentences or not sentences][:1]
-    task.key = sequence
-    task.data.append(Entry("sequence", sequence[0] if sequence else OPEN, "one value for each sentence in the file"))
-    for document in [c for c in main.matching(r"(doc(ument)?|article|文書)_?(id)?") if c not in sequence][:1]:
+    documents = main.matching(r"(doc(ument)?|article|文書)_?(id)?")[:1]
+    task.key = [column for column in stretches if column in sentences or not sentences][:1]
+    if sentences and documents and not task.key:  # each document numbers its sentences anew
+        task.key = [*documents, sentences[0]]
+    task.data.append(Entry("sequence", one_or_list(task.key or [OPEN]), "it tells the sentences apart"))
+    for document in documents if documents != task.key else []:
         main.take("group", document)
         task.data.append(Entry("group", document, "the sentences of one document are not independent"))
     return task
