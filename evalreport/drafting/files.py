@@ -39,7 +39,7 @@ class Options:
 def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
     # The header is the row with most of these names, and True and Y are cells more often than names.
     usual = {*vocabulary.TRUTH, "id", "pred", "y_pred", "prediction", "prob"} - {"true", "y"}
-    wanted = {folded(options.truth), "id"} if options.truth else usual
+    wanted = {"id", *map(folded, options.truth.split(","))} if options.truth else usual
     config = FileConfig(path=text_name(path), encoding=options.encoding, sheet=options.sheet)
     try:
         table = open_table(path, config, wanted.__contains__)

@@ -32,7 +32,8 @@ def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
     unit = re.search(r"day|month|year|日", vocabulary.words(truth.columns[0]))
     if found["unit"] and unit:
         return f"{horizon * _DAYS[found['unit'][0]] / _DAYS[unit[0][0]]:g}"
-    is_within = times is not None and np.nanmax(times) / 25 <= horizon <= 1.5 * np.nanmax(times)
+    longest = 0 if times is None else np.nan_to_num(times).max()
+    is_within = longest / 25 <= horizon <= 1.5 * longest
     return f"{horizon:g}" if is_within else f"{OPEN} {found['horizon']}{found['unit'] or ''}"
 
 
@@ -77,7 +78,7 @@ def _time_and_event(file: InputFile, given: str | None) -> list[str]:
     events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
     times = [column for column in times if column not in events and file.numbers(column) is not None]
     pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
-    is_agreed = named and set(named) <= set(pair) if given else set(file.named("truth")) <= set(pair)
+    is_agreed = set(named if given else file.named("truth")) <= set(pair) and (not given or file.has(*given.split(",")))
     return pair if pair[1:] and is_agreed else []
 
 
