@@ -1,155 +1,104 @@
-"""Puts the guesses together as the config that `init` prints."""
+"""Puts the guesses together. Each step takes the columns that it can explain, and leaves the rest to the next."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from evalreport.drafting import harness, roles, rows, vocabulary
-from evalreport.drafting.entries import Entry, Guess, flow, one_or_list
-from evalreport.drafting.files import check_same_rows, open_sources
-from evalreport.drafting.labels import is_predicted_label
-from evalreport.drafting.seeds import merge_seeds
-from evalreport.drafting.source import Source
-from evalreport.drafting.tasks import GuessedTask, guess_task
-from evalreport.drafting.truth import Truth, find_truth
-from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.drafting import keys, non_models, roles, splits, test_sets, writing
+from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, ModelDraft, TaskDraft, one_or_list
+from evalreport.drafting.files import Options, check_same_rows, open_files
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.long_tables import RowDividers, find_dividers
+from evalreport.drafting.models import find_outputs, place_models, where_entries
+from evalreport.drafting.ranking import draft_trec, guess_ranking
+from evalreport.drafting.scores import add_expenses, guess_scores
+from evalreport.drafting.spans import guess_spans
+from evalreport.drafting.survival import guess_survival
+from evalreport.drafting.tasks import guess_task
+from evalreport.drafting.truth import find_truth
+from evalreport.errors import examples
 from evalreport.inputs.spare_columns import MOST_COLUMNS, spare_names, telling_columns
 
-Models = list[tuple[Source, Guess]]
-_HEADING = "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder."
+
+def _task_and_split(files: list[InputFile], options: Options) -> tuple[TaskDraft, list[Entry]]:
+    given = options.truth
+    task = guess_spans(files, given) or guess_ranking(files, given) or guess_survival(files, given)
+    task = task or (None if given else guess_scores(files))
+    truth = task.truth if task else find_truth(files, given)
+    truth.file.take("truth", *truth.columns)
+    split = list(splits.split_entries(files, truth.file))
+    for file in files if truth.columns else []:
+        splits.keep_median(file)
+        non_models.set_aside(file, truth)
+    return task or guess_task(truth, files, options.positive), split
 
 
-def _restates(truth: Truth, column: str) -> bool:
-    """Whether a column is the truth again, perhaps with names for its numbers."""
-    source = truth.source
-    ours, theirs = source.numbers(truth.columns[0]), source.numbers(column)
-    if ours is not None and theirs is not None:
-        is_same = np.array_equal(ours, theirs, equal_nan=True)
-    else:
-        is_same = source.distinct(column, *truth.columns) == source.distinct(column) == source.distinct(*truth.columns)
-    return is_same and not (column.lower() == "label" and is_predicted_label(source, column))
+def _dividers(file: InputFile, task: TaskDraft, key: list[str], outputs: list[ModelDraft]) -> RowDividers:
+    main, truth = task.truth.file, task.truth.columns
+    columns = {column for model in outputs for column in model.columns}
+    if task.key is None:
+        keys.refuse_copies(file, key)
+        if file is not main:
+            check_same_rows(main, file, key, [column for column in file.find(*truth) if column not in columns])
+    elif task.name == "spans" or not keys.dividers(file):
+        return RowDividers()
+    return find_dividers(file, key, truth, columns)
 
 
-def _free_columns(source: Source, truth: Truth, key: list[str]) -> list[str]:
-    """Those that may be a model's output."""
-    usual = (*vocabulary.ID, *vocabulary.SEED, *(n for ns in vocabulary.ROLES.values() for n in ns))
-    taken = {*source.all_named([*key, *usual]), *rows.resampling_columns(source)}
-    copies = source.all_named(truth.columns)
-    if source is truth.source:
-        taken.update(copies)
-        taken.update(column for column in source.all_named(vocabulary.TRUTH) if _restates(truth, column))
-    elif source.of_kind():  # without outputs of its own, a submission names its column as the truth does
-        taken.update(column for column in copies if column.lower() != "label" or not is_predicted_label(source, column))
-    return [column for column in source.columns if column not in taken]
+def _segments(main: InputFile, dividers: RowDividers) -> Iterator[Entry]:
+    spare = spare_names(main.table, main.roles.__contains__)
+    if len(spare) <= MOST_COLUMNS:
+        # A candidate's parameters say nothing about a case.
+        spare = [column for column in spare if not (dividers.models and main.settles(dividers.models, column))]
+        if found := [column.name for column in telling_columns(main.table, spare)]:
+            yield Entry("segments", "auto", f"searches {examples(found, 3)} for where a model does worse", False)
 
 
-def _guess_outputs(source: Source, truth: Truth, task: GuessedTask, free: list[str], *, alone: bool) -> list[Guess]:
-    copies = source.all_named(truth.columns)
-    must_predict = alone or source is not truth.source
-    has_no_names = not source.of_kind() and not source.is_array
-    guesses = task.find_models(source, [c for c in free if c not in copies] if has_no_names else free, must_predict)
-    if must_predict and not guesses:
-        guesses = task.find_models(source, free if has_no_names or source is truth.source else [*free, *copies], True)
-    if must_predict and not guesses:
-        raise EvalReportError(
-            f"{source.name}: no column looks like a {task.name} prediction of {examples(truth.columns)}"
-            f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
-            f"{examples(source.table.names)}. Write the config by hand, or pass another --truth."
-        )
-    return [replace(guess, name=None) if guess.name in (*copies, "label", "Label") else guess for guess in guesses]
+def _file_entries(task: TaskDraft, options: Options) -> Iterator[Entry]:
+    if truth := task.truth.columns:
+        yield Entry("path", task.truth.file.name)
+        yield from [Entry("sheet", options.sheet)] if options.sheet else []
+    yield from [Entry("encoding", options.encoding)] if options.encoding else []
+    if truth and not any(entry.key in ("truth", "test_sets") for entry in (*task.data, *task.settings)):
+        yield Entry("truth", one_or_list(truth), task.truth.reason)
 
 
-def _segments(main: Source, used: set[str]) -> Iterator[Entry]:
-    spare = spare_names(main.table, used.__contains__)
-    if len(spare) <= MOST_COLUMNS and (found := [column.name for column in telling_columns(main.table, spare)]):
-        yield Entry("segments", "auto", f"searches {examples(found, 3)} for where a model does worse", False)
-
-
-def _guess_config(sources: list[Source], truth: Truth) -> tuple[list[Entry], list[Entry], Models]:
-    """The top-level lines, those under `data`, and the models."""
-    main = truth.source
-    forecast_key = roles.forecast_key(main, sources)
-    key = forecast_key or rows.find_key(truth, sources)
-    free = {source: _free_columns(source, truth, key) for source in sources}
-    task = guess_task(truth, free)
-    models: Models = []
-    used, layouts = set(truth.columns), {}
-    for source in sources:
-        guesses = _guess_outputs(source, truth, task, free[source], alone=not sources[1:])
-        outputs = {column for guess in guesses for column in guess.columns}
-        layouts[source] = layout = rows.find_layout(source, key, truth.columns, outputs)
-        if source.runs and layout.seed:
-            raise EvalReportError(f"{source.runs}: both its files and {quoted(layout.seed)} seem to be runs. Keep one.")
-        # Where nothing is named as an output, a column that divides the rows may have passed for one.
-        guesses = [guess for guess in guesses if guess.columns.isdisjoint(layout.columns)]
-        if source is main:
-            used |= outputs
-        else:
-            copy = source.named(truth.columns[0])
-            check_same_rows(main, source, key, None if copy in outputs else copy)
-        for variant, entries in rows.variants(source, layout):
-            for guess in guesses:
-                name = " ".join(filter(None, [variant, guess.name if guesses[1:] or not variant else None]))
-                lines = {entry.key: entry for entry in entries} | guess.entries
-                models.append((source, replace(guess, name=name or None, entries=lines)))
-    layout = layouts[main]
-    data = [Entry("truth", one_or_list(truth.columns), truth.reason), *task.data, *roles.id_role(main, key, layout)]
-    data += roles.forecast_roles(main, sources, key) if forecast_key else []
-    data += roles.other_roles(truth, key, layout, used | set(layout.models), has_time=bool(forecast_key))
+def _draft(files: list[InputFile], options: Options) -> ConfigDraft:
+    task, split = _task_and_split(files, options)
+    main = task.truth.file
+    timeline = keys.find_timeline(task.truth, files) if task.name == "regression" else None
+    key = keys.find_key(task.truth, files, timeline) if task.key is None else task.key
+    models, dividers = [], {}
+    for file in files:
+        file.take("id", *set(key).difference(file.roles))
+        outputs = find_outputs(file, task, alone=not files[1:])
+        dividers[file] = _dividers(file, task, key, outputs)
+        models += [(file, model) for model in place_models(file, task, outputs, dividers[file])]
+    data = [*_file_entries(task, options), *task.data, *split]
     settings = [Entry("task", task.name, task.reason), *task.settings]
-    if any(guess.needs_class_order for _, guess in models):
+    if task.key is None:
+        data += roles.id_entries(main, key, dividers[main])
+        data += (
+            roles.forecast_entries(main, files, timeline)
+            if timeline
+            else roles.group_entries(task, key, dividers[main])
+        )
+        settings += add_expenses(models) if task.truth.columns else []
+    data += [*roles.other_entries(task, key, dividers[main]), *where_entries(main.filters, {})]
+    if options.positive is not None:
+        settings = [*(entry for entry in settings if entry.key != "positive"), Entry("positive", options.positive)]
+    if any(model.needs_class_order for _, model in models):
         settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
-    used |= {*key, *layout.columns, *rows.resampling_columns(main), *(str(entry.value) for entry in data)}
-    if layout.models:  # a candidate's parameters say nothing about a case
-        count = main.distinct(*layout.models)
-        used.update(column for column in main.columns if main.distinct(*layout.models, column) == count)
-    return [*settings, *_segments(main, used)], data, models
+    return ConfigDraft([*settings, *_segments(main, dividers[main])], data, models, main, files)
 
 
-def _model_names(models: Models) -> list[str]:
-    """The shortest that tell the models apart."""
-    counts, names = Counter(guess.name or source.stem for source, guess in models), list[str]()
-    for source, guess in models:
-        stem = source.stem
-        choices = [
-            guess.name or stem,
-            f"{stem} {guess.name}" if guess.name else source.name,
-            f"{stem} {len(names) + 1}",
-        ]
-        names.append(next(choice for choice in choices[counts[choices[0]] > 1 :] if choice not in names))
-    return names
+def draft_config(paths: list[Path], options: Options) -> tuple[str, list[str]]:
+    """The config, and the lines that say what each column was taken for."""
 
+    def draft_one(paths: list[Path]) -> ConfigDraft:
+        return draft_trec(paths) or _draft(open_files(paths, options), options)
 
-def _file_of(source: Source, main: Source | None, in_sheet: list[Entry]) -> list[Entry]:
-    if source.runs:
-        return [Entry("runs", source.runs, "its files hold the same rows, so each is one run"), *in_sheet]
-    return [] if source is main else [Entry("path", source.name), *in_sheet]
-
-
-def draft_config(
-    paths: list[Path], truth: str | None, positive: str | None, encoding: str | None, sheet: str | None
-) -> str:
-    sources = open_sources(paths, truth, encoding, sheet)
-    if not truth and harness.are_samples(sources):
-        main, (settings, data, models) = None, harness.guess_scores(sources)
-    else:
-        found = find_truth(sources, truth)
-        main, (settings, data, models) = found.source, _guess_config(sources, found)
-    if positive is not None:
-        task, *others = (entry for entry in settings if entry.key != "positive")
-        settings = [task, Entry("positive", positive), *others]
-    in_sheet = [Entry("sheet", sheet)] if sheet else []
-    file = [Entry("path", main.name), *in_sheet] if main else []
-    data = [*file, *([Entry("encoding", encoding)] if encoding else []), *data]
-    lines = [_HEADING, *(entry.line(0) for entry in settings), "", "data:", *(entry.line(1) for entry in data)]
-    lines += ["", "models:"]
-    named = {
-        name: [*_file_of(source, main, in_sheet), *guess.entries.values()]
-        for name, (source, guess) in zip(_model_names(models), models, strict=True)
-    }
-    for name, entries in merge_seeds(named).items():
-        lines += [f"  {flow(name)}:", *(entry.line(2) for entry in entries)]
-    return "\n".join([*lines, ""])
+    sets = test_sets.files_by_set(paths)
+    draft = test_sets.for_each_set(sets, draft_one) if sets else draft_one(paths)
+    config = writing.as_yaml(draft)
+    questions = [f"# Fill in the lines marked {OPEN} before you run it."] if OPEN in config else []
+    return config, [*writing.account(draft.files), *questions]

@@ -1,0 +1,169 @@
+"""Guesses the models of a task with one class a row."""
+
+from math import comb
+
+import numpy as np
+
+from evalreport.drafting import vocabulary
+from evalreport.drafting.by_class import class_outputs, score_key
+from evalreport.drafting.entries import Entry, ModelDraft
+from evalreport.drafting.evidence import follows, is_probability, label_above_cut
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.tables.spelling import likeness, spelling
+from evalreport.text import folded
+from evalreport.truth import Array
+
+_SCORES = ("probability", "score", "confidence")
+Scored = tuple[ModelDraft, Array]  # a model, and its scores as a matrix
+
+
+def _is_confidence(file: InputFile, score: str, label: str | None, class_count: int) -> bool:
+    """Whether the score may be the probability of the predicted label."""
+    if (values := file.numbers(score)) is None or not is_probability(values):
+        return False
+    if class_count > 2 or np.nanmin(values) >= 0.5:  # the likelier of two classes has at least a half
+        return True
+    if label is None or (cells := file.coded(label)) is None or label_above_cut(file, label, values):
+        return False
+    # Under another threshold, the label is a cut of the probability that the confidence stands for.
+    implied = np.where(cells.codes == 0, values, 1 - values)
+    return file.hint(score).role == "confidence" or label_above_cut(file, label, implied) == cells.values[0]
+
+
+def is_predicted_label(file: InputFile, column: str) -> bool:
+    """Whether a `label` comes from the scores beside it, as with mljar and Hugging Face."""
+    classes = list(map(spelling, file.labels(column)))
+    if file.hint(column).is_output:
+        return True
+    if file.holds_fractions(column) or any(file.holds_labels(other, classes) for other in file.named("prediction")):
+        return False
+    scores = list(filter(file.holds_fractions, file.outputs))
+    if len(scores) == 1 and scores[0] in file.named(*_SCORES) and _is_confidence(file, scores[0], None, len(classes)):
+        return True
+    by_class = class_outputs(file, classes, [other for other in file.columns if other != column])
+    matrices = [*(file.matrix([score]) for score in scores), file.matrix(scores), *(one.matrix for one in by_class)]
+    return any(follows(file, column, matrix) for matrix in matrices)
+
+
+def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
+    scored: list[Scored] = []
+    for column in sorted(free, key=lambda column: not is_probability(file.numbers(column))):
+        role = vocabulary.output_hint(file.stem).role or "score" if file.is_array else file.hint(column).role
+        is_named = file.is_array or column in file.outputs
+        if (values := file.matrix([column])) is None or not (is_named or is_probability(values)):
+            continue
+        entry = Entry("probability", column, "it lies in [0, 1]; it must be that of the positive class")
+        if not is_probability(values):
+            entry = Entry("logit" if role == "logit" else "score", column, "higher must mean positive")
+            in_order = (other[np.argsort(values[:, 0]), 0] for model, other in scored if "probability" in model.entries)
+            if any((np.diff(other) >= 0).all() and np.ptp(other) for other in in_order):
+                file.leave_out("a probability beside it says the same", column)
+                continue
+        scored.append((ModelDraft(_name_of(file, column)).add(entry, column), values))
+    return scored
+
+
+def _confidences(file: InputFile, classes: list[str], free: list[str], labels: list[str]) -> dict[str, str]:
+    """Each column of predicted labels that has its confidence beside it, with that column."""
+    scores = [column for column in file.named(*_SCORES) if column in free and column not in labels]
+    named = [column for column in labels if column in file.outputs or folded(column) == "label"]
+    found = {}
+    for column in named or (labels if len(labels) == 1 else []):
+        own = [score for score in scores if file.hint(score).model == file.hint(column).model]
+        for score in own or (scores if len(scores) == 1 and not named[1:] else []):
+            if _is_confidence(file, score, column, len(classes)):
+                found[column] = score
+    # Without its labels, a confidence would pass for the probability of the positive class.
+    foreign = [column for column in (*file.find("label"), *file.named("prediction")) if column in free]
+    foreign = [column for column in foreign if column not in labels and not file.holds_fractions(column)]
+    for score in scores if foreign else set(scores).intersection(file.named("confidence")):
+        if score not in found.values() and not classes[2:] and _is_confidence(file, score, None, 2):
+            other = f" {quoted(foreign[0])} has {examples(file.labels(foreign[0]))}." if foreign else ""
+            raise EvalReportError(
+                f"{file.name}: {quoted(score)} seems to be the confidence in a predicted label, but no column "
+                f"predicts {examples(classes)}.{other} Save the predicted labels as the truth spells them."
+            )
+    return found
+
+
+def _is_decision(file: InputFile, column: str, scores: Array) -> bool:
+    """Among a handful of rows, labels follow a score by chance."""
+    counts = np.bincount(file.combinations(column))
+    return (counts.sum() > 100 or comb(counts.sum(), counts.max()) >= 15) and follows(file, column, scores)
+
+
+def _give_labels(file: InputFile, labels: list[str], scored: list[Scored]) -> list[str]:
+    """Gives models their own labels: those of the same name, and then those that their scores decide."""
+
+    def is_namesake(column: str, model: ModelDraft, scores: Array) -> bool:
+        return model.name == _name_of(file, column)
+
+    for is_own in (is_namesake, lambda column, model, scores: _is_decision(file, column, scores)):
+        for model, scores in scored:
+            own = (column for column in labels if "prediction" not in model.entries and is_own(column, model, scores))
+            if column := next(own, None):
+                model.add(Entry("prediction", column, "the model's own decision"), column)
+                labels = [other for other in labels if other != column]
+    return labels
+
+
+def _name_of(file: InputFile, column: str) -> str | None:
+    return file.hint(column).model if column in file.outputs or file.is_array or folded(column) == "label" else column
+
+
+def _refuse_other_class(file: InputFile, model: ModelDraft, scores: Array, classes: list[str], positive: str) -> None:
+    column, of_class = model.columns[0], None
+    if model.columns[1:] and _is_decision(file, model.columns[1], scores):
+        of_class = label_above_cut(file, model.columns[1], scores[:, 0])
+    elif model.name and model.name in classes and not file.has(column.replace(model.name, positive)):
+        of_class = None if model.name.isdigit() and model.name != "0" else model.name
+    if of_class and likeness(of_class) != likeness(positive):
+        evidence = "its name" if of_class == model.name else quoted(model.columns[1])
+        raise EvalReportError(
+            f"{file.name}: {quoted(column)} seems to be of the class {quoted(of_class)}, judging by {evidence}. "
+            f"Pass --positive {of_class}, or save the probability of {quoted(positive)}."
+        )
+
+
+def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
+    """One that a column states, or that a decision in other words than the truth's shows."""
+    for column in file.free if model.entries.keys() in ({"probability"}, {"score"}) else []:
+        values = file.values(column) if file.hint(column).role == "threshold" else file.labels(column)
+        if file.hint(column).role == "threshold" and len(values) == 1 and file.numbers(column) is not None:
+            model.add(Entry("threshold", values[0], f"as {column} states"), column)
+        elif len(values) == 2 and column not in model.columns and _is_decision(file, column, scores):
+            is_above = np.array(file.rows(column)) == label_above_cut(file, column, scores[:, 0])
+            cut = (np.nanmax(scores[~is_above]) + np.nanmin(scores[is_above])) / 2
+            model.add(Entry("threshold", f"{cut:.12g}", f"it gives the decisions in {column}"), column)
+
+
+def guess_classifiers(
+    file: InputFile, free: list[str], *, classes: list[str], positive: str | None
+) -> list[ModelDraft]:
+    by_class = class_outputs(file, classes, free)
+    scored = [(output.as_model(score_key(output)), output.matrix) for output in by_class]
+    taken = {column for output in by_class for column in output.columns}
+    free = [column for column in free if column not in taken]
+    labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
+    confidences = _confidences(file, classes, free, labels)
+    rest = [column for column in free if column not in (*labels, *confidences.values())]
+    single = [] if classes[2:] else _positive_scores(file, rest)
+    models = [model for model, _ in (*scored, *single)]
+    # A confidence's labels may belong to the probabilities of all classes, but to no other single score.
+    labels = _give_labels(file, labels, scored)
+    unowned = _give_labels(file, [column for column in labels if column not in confidences], single)
+    for column in (column for column in labels if column in unowned or column in confidences):
+        model = ModelDraft(_name_of(file, column))
+        model.add(Entry("prediction", column, "it holds the truth's labels"), column)
+        if score := confidences.get(column):
+            model.add(Entry("confidence", score, "it seems to be the probability of the predicted label"), score)
+        models.append(model)
+    # Columns without a telling name count only when no other does.
+    tiers = ({*file.outputs, *taken}, set(file.find("label")), set(free))
+    models = next(filter(None, ([model for model in models if tier.intersection(model.columns)] for tier in tiers)), [])
+    for model, scores in (pair for pair in single if pair[0] in models):
+        if positive:
+            _refuse_other_class(file, model, scores, classes, positive)
+        _add_threshold(file, model, scores)
+    return sorted(models, key=lambda model: min(map(file.columns.index, model.columns)))

@@ -1,0 +1,77 @@
+"""Sets aside the columns that would pass for a model's output, and are none."""
+
+import re
+
+import numpy as np
+
+from evalreport.drafting import vocabulary
+from evalreport.drafting.classifiers import is_predicted_label
+from evalreport.drafting.entries import TrueColumns
+from evalreport.drafting.evidence import is_probability, is_relabelling
+from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.vocabulary import label_of
+
+
+def _of_other_targets(file: InputFile, truth: TrueColumns) -> list[str]:
+    """Where `pred_heating` is of the truth `heating`, both `cooling` and `pred_cooling` are another target's."""
+    own = label_of(truth.columns[0])
+    if truth.columns[1:] or own.lower() in vocabulary.TRUTH:
+        return []
+    headers = [header for header in file.columns if header not in truth.columns and own in header]
+    return [
+        column
+        for other in truth.file.columns
+        for header in headers
+        if other not in (*truth.columns, header) and label_of(other) != own
+        if file.has(theirs := header.replace(own, label_of(other))) and label_of(header) != own
+        for column in (other, theirs)
+    ]
+
+
+def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | None:
+    hint, true_name = file.hint(column), vocabulary.words(label_of(truth.columns[0]))
+    if column.lower() == "label" and is_predicted_label(file, column):
+        return None
+    if column in file.find(*truth.columns):
+        # Without outputs of its own, a submission names its column as the truth does.
+        return "the truth again" if file.outputs else None
+    is_named_alike = hint.role == "truth" or re.search(f"(^|_){true_name}(_|$)", vocabulary.words(column))
+    if file is truth.file and is_named_alike and not hint.is_output and is_relabelling(file, column, truth.columns[0]):
+        return "the truth again"
+    # Where `rf` is a probability, `rf_pred` is that model's label.
+    target = hint.model if hint.role == "prediction" and hint.model in file.columns and file.outputs[1:] else None
+    is_chance = target and is_probability(file.numbers(target)) and file.holds_fractions(target)
+    if target and target not in truth.columns and not is_chance:
+        return "another target or its prediction"
+    if hint.role in ("spread", "component"):
+        return "a spread, an error or a component"
+    values = file.numbers(column)
+    if hint.role not in (None, "score") or file.is_array or (values is None and not file.holds_flags(column)):
+        return None
+    # Beside a truth called cost, cost_forest is a model's.
+    if vocabulary.is_measure(re.sub(f"(^|_){true_name}(_|$)", "_", vocabulary.words(column))):
+        return "a mark, an error, a cost or a time"
+    shares = np.bincount(truth.file.combinations(truth.columns[0]))
+    is_small = values is not None and len(shares) == 2 and not (np.abs(values) > shares.min() / shares.sum() / 3).any()
+    return "too small for a probability" if is_small and not hint.role and file.holds_fractions(column) else None
+
+
+def set_aside(file: InputFile, truth: TrueColumns) -> None:
+    file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
+    classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
+    for column in file.free:
+        if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`
+            file.hints[column] = vocabulary.Hint()
+        elif reason := _why_no_model(file, column, truth):
+            file.leave_out(reason, column)
+
+
+def _counts_rows(file: InputFile, column: str) -> bool:
+    return (values := file.numbers(column)) is not None and len(values) > 4 and bool((np.diff(values) == 1).all())
+
+
+def candidates(file: InputFile) -> list[str]:
+    """The free columns that may be outputs. One that is called `model` may be."""
+    unnamed = {column for column in file.free if file.hint(column).role in (None, "truth", "model")}
+    unnamed = {column for column in unnamed if not (vocabulary.is_id(column) or _counts_rows(file, column))}
+    return [column for column in file.free if column in unnamed or file.hint(column).is_output]

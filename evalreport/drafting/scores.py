@@ -1,0 +1,185 @@
+"""Drafts `task: scores`, for files in which each row already holds its marks."""
+
+import re
+
+import numpy as np
+
+from evalreport.config.directions import known_direction
+from evalreport.drafting import vocabulary
+from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import examples
+from evalreport.inputs.labels import usual_pair
+from evalreport.tables.spelling import likeness
+
+_VERDICTS = ({"pass", "fail"}, {"passed", "failed"}, {"c", "i"}, {"correct", "incorrect"}, {"合格", "不合格"})
+_REPEATS = r"epoch|trial|attempt|sample(_(idx|index))?|generation"
+_MODEL_AND_SCORE = (
+    r"(?P<model>.+?)[._](?P<score>.+)",
+    r"(?P<model>.+)[._](?P<score>.+)",
+    r"(?P<score>.+)[._](?P<model>.+)",
+)
+_ASPECTS = r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level"
+_EXPENSE = r"(.+_)?(latency(_m?s)?|cost_usd|(input|output|prompt|completion|total)_tokens)"
+Marks = dict[str | None, dict[str, str]]  # each model's column of each score
+
+
+def _holds_prose(file: InputFile, column: str) -> bool:
+    texts = [] if file.numbers(column) is not None or file.dates(column) is not None else file.values(column)[:100]
+    return 2 * sum(" " in text or len(text) > 12 for text in texts) > len(texts) > min(len(file.table) / 3, 20)
+
+
+def _holds_verdicts(file: InputFile, column: str) -> bool:
+    return set(map(likeness, file.labels(column)[:3])) in _VERDICTS
+
+
+def _direction(file: InputFile, column: str) -> str | None:
+    return "higher" if _holds_verdicts(file, column) else known_direction(column)
+
+
+def _may_be_mark(file: InputFile, column: str) -> bool:
+    hint, labels = file.hint(column), file.labels(column)
+    if (
+        vocabulary.is_id(column)
+        or re.fullmatch(_REPEATS, vocabulary.words(column))
+        or not (labels or file.holds_fractions(column))
+    ):
+        return False
+    if (values := file.numbers(column)) is not None and np.isfinite(values).sum() == 1 < len(values) - 1:
+        return False  # of a last line of overall results
+    is_valued = values is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
+    return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
+
+
+def _predicts(file: InputFile, column: str, truth: str) -> bool:
+    if column in file.labels(truth):  # the probability of a class called `error`
+        return True
+    if column == truth or vocabulary.is_id(column) or vocabulary.is_measure(column):
+        return False
+    if _holds_verdicts(file, column) and not _holds_verdicts(file, truth):
+        return False
+    if _direction(file, column) and file.numbers(column) is not None:  # one number cannot predict several classes
+        return len(file.labels(truth)) <= 2 or file.numbers(truth) is not None or len(file.named("score")) > 1
+    return file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column) or column in file.outputs
+
+
+def _holds_marks(file: InputFile, marks: list[str]) -> bool:
+    """Whether the file is better read as marks than as true values and predictions."""
+    known = [mark for mark in marks if _direction(file, mark)]
+    short = [column for column in file.free if not _holds_prose(file, column)]
+    has_texts = bool(file.named("text")) or short != file.free
+    judged = [mark for mark in known if _direction(file, mark) == "higher"]
+    judged = [mark for mark in judged if not (mark in file.outputs and file.holds_fractions(mark))]
+    for truth in (column for column in file.named("truth") if column in short):
+        is_open_ended = not file.holds_fractions(truth) and file.distinct(truth) > max(3, 0.7 * len(file.table))
+        is_predicted = any(_predicts(file, column, truth) for column in short)
+        return bool(known and not is_predicted) or bool(judged and has_texts and is_open_ended)
+    outputs = [column for column in file.named("prediction", "probability", "logit") if column not in known]
+    if set(outputs).intersection(short) and not (judged and has_texts):
+        return False
+    # A column of two values beside a bare score may be a truth under a name of its own.
+    unknown = [column for column in short if not (file.hint(column).role or _direction(file, column))]
+    scores = {mark for mark in marks if mark in (*file.outputs, *unknown)}
+    has_truth = any(file.distinct(column) == 2 < len(file.table) and scores - {column} for column in unknown)
+    return bool(judged) or (not has_truth and (has_texts or known == marks))
+
+
+def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
+    for column in file.named("variant", "metric"):
+        if (values := file.values(column))[1:]:
+            reason = f"a case has a row for each {column}: {examples(values, 24)}"
+            file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
+    for column in (*file.named("failure"), *file.find("status")):
+        values, pair = file.values(column), usual_pair(file.values(column))
+        if column not in file.named("failure"):
+            fine = [value for value in values if not re.search("error|timeout|invalid", value.lower())]
+        else:
+            is_inverted = bool(re.search("_(ok|valid)$", vocabulary.words(column)))
+            fine = [value for value in values if pair and likeness(value) == pair[is_inverted]]
+        if any(state and state not in fine and mark for state, mark in file.rows(column, marks[0])):
+            file.keep(column, fine or [OPEN], "where the judge failed, the mark says nothing about the model")
+    for column in file.find("type"):  # a log of events, of which one kind holds the marks
+        kinds = {kind for kind, mark in file.rows(column, marks[0]) if mark}
+        if len(kinds) == 1 and file.values(column)[1:]:
+            file.keep(column, list(kinds), f"only these rows have {marks[0]}")
+
+
+def _failure_codes(files: list[InputFile], column: str) -> list[str]:
+    """A code such as -1 or 999, outside the scale of the other marks. Marks of -1, 0 and 1 may be a scale."""
+    values = np.concatenate([np.empty(0), *(found for file in files if (found := file.numbers(column)) is not None)])
+    is_outside = (values < 0) | ((values >= 99) & np.all((values <= 10) | (values >= 99)))
+    codes, rest = [f"{code:g}" for code in np.unique(values[is_outside])], values[~is_outside & np.isfinite(values)]
+    is_scale = codes == ["-1"] and set(rest) <= {0, 1} and not re.search("judge|correct|acc|pass", column)
+    is_code = len(codes) == 1 and re.fullmatch(r"-?99+|-9|-1|-100+", codes[0]) and 2 * len(rest) > len(values)
+    return codes if is_code and not is_scale else []
+
+
+def _by_model(marks: list[str]) -> Marks | None:
+    """With a_correct and b_correct, one row holds the marks of several models."""
+    for shape in _MODEL_AND_SCORE:
+        grid: Marks = {}
+        for found in filter(None, (re.fullmatch(shape, mark) for mark in marks)):
+            is_aspect = known_direction(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
+            if known_direction(found["score"]) and not is_aspect:
+                grid.setdefault(found["model"], {})[found["score"]] = found[0]
+        if (
+            len(grid) > 1
+            and sum(map(len, grid.values())) == len(marks)
+            and len(set(map(frozenset, grid.values()))) == 1
+        ):
+            return grid
+    return None
+
+
+def _model(name: str | None, columns: dict[str, str]) -> ModelDraft:
+    first, *others = columns.values()
+    return ModelDraft(name).add(Entry("scores", columns) if others else Entry("score", first), first, *others)
+
+
+def guess_scores(files: list[InputFile]) -> TaskDraft | None:
+    first = files[0]
+    marks = [column for column in first.free if all(_may_be_mark(file, column) for file in files)]
+    marks.sort(key=lambda mark: _direction(first, mark) != "higher")  # the first one ranks the models
+    if not (marks and all(_holds_marks(file, marks) for file in files)):
+        return None
+    for file in files:
+        file.hints |= dict.fromkeys(file.matching(_REPEATS), vocabulary.Hint("repeat"))
+        _keep_marked_rows(file, marks)
+        file.take("score", *marks)
+    # After an @, a metric's key has its parameter.
+    grid = (None if files[1:] else _by_model(marks)) or {None: {mark.replace("@", "_at_"): mark for mark in marks}}
+    models = [_model(name, columns) for name, columns in grid.items()]
+    task = TaskDraft("scores", "each row already holds its marks", TrueColumns(first, []), lambda file, free: models)
+    best = {score: _direction(first, column) or OPEN for score, column in next(iter(grid.values())).items()}
+    if set(first.named("metric")).intersection(first.filters):
+        best = dict.fromkeys(best, OPEN)
+    unknown = [score for score in best if best[score] == OPEN]
+    reason = f"is higher or lower better for {examples(unknown)}?" if unknown else "the direction goes by the name"
+    if len(best) > 1:
+        task.settings.append(Entry("scores", {score: {"best": best[score]} for score in best}, reason))
+    else:
+        task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in best]
+    if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
+        task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
+    if codes or (files[1:] and any(file.named("failure") or "status" in file.filters for file in files)):
+        task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
+    return task
+
+
+def add_expenses(models: list[tuple[InputFile, ModelDraft]]) -> list[Entry]:
+    """Beside another task: the costs and latencies that every model has for every row."""
+    found = []
+    for file, model in models:
+        columns = [column for column in file.matching(_EXPENSE) if file.roles.get(column) != "truth"]
+        columns = [c for c in columns if (values := file.numbers(c)) is not None and np.isfinite(values).all()]
+        is_alone = all(other is not file or rival.columns == model.columns for other, rival in models)
+        own = (
+            re.fullmatch(("()" if is_alone else f"({re.escape(model.name or '')}[._])") + "(.+)", c) for c in columns
+        )
+        found.append({match[2]: match[0] for match in own if match and match[0] not in model.columns})
+    if not (shared := [score for score in found[0] if all(score in own for own in found)]):
+        return []
+    for (file, model), own_columns in zip(models, found, strict=True):
+        model.add(Entry("scores", {score: own_columns[score] for score in shared}))
+        file.take("score", *(own_columns[score] for score in shared))
+    return [Entry("scores", {score: {"best": "lower"} for score in shared}, "what each row cost the model")]

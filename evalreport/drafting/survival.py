@@ -1,0 +1,102 @@
+"""Drafts `task: survival`, from a time and an event column."""
+
+import re
+from functools import partial
+
+import numpy as np
+
+from evalreport.drafting import vocabulary
+from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.evidence import is_probability
+from evalreport.drafting.input_file import InputFile
+from evalreport.errors import examples
+from evalreport.inputs.labels import usual_pair
+
+_TIME = r"(.+_)?(time|futime|duration|days|months|years|follow_?up|tte)(_.+)?|t|.*(期間|日数|時間)"
+_EVENT = (
+    r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?)(_(observed|indicator))?|e|イベント|転帰|死亡|打ち切り"
+)
+_OUTPUT = re.compile(
+    r"(?P<before>.*?)_?(?:(?<![a-z])(?P<kind>risk|surv(?:ival)?|リスク|生存率)(?:_prob(?:ability)?)?(?:_at)?_?"
+    r"(?P<horizon>\d+)_?(?P<unit>d(?:ays?)?|m(?:o|onths?)?|y(?:rs?|ears?)?|[日年])?"
+    r"|(?<![a-z])(?:risk(?:_score)?|lp|linear_pred(?:ictor)?|(?:partial_|log_)?hazard|crank|score|pi|リスク(?:スコア)?))"
+    r"(?:_(?P<after>.+))?"
+)
+_OUTCOME = r"^[012. ]+$|dea[dt]|died|deceased|cens|event|alive|死亡|生存"
+_DAYS = {"d": 1, "日": 1, "m": 365 / 12, "y": 365, "年": 365}
+
+
+def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
+    """In the unit of the time column. A bare 5 beside times in days is more likely years, so it is asked about."""
+    times, horizon = truth.file.numbers(truth.columns[0]), float(found["horizon"])
+    unit = re.search(r"day|month|year|日", vocabulary.words(truth.columns[0]))
+    if found["unit"] and unit:
+        return f"{horizon * _DAYS[found['unit'][0]] / _DAYS[unit[0][0]]:g}"
+    longest = 0 if times is None else np.nan_to_num(times).max()
+    is_within = longest / 25 <= horizon <= 1.5 * longest
+    return f"{horizon:g}" if is_within else f"{OPEN} {found['horizon']}{found['unit'] or ''}"
+
+
+def _score(file: InputFile, column: str, truth: TrueColumns) -> Entry:
+    """A predicted time, or the linear predictor of an accelerated failure time model, runs the other way."""
+    pairs = file.matrix([column, truth.columns[0]]) if file.has(truth.columns[0]) else None
+    is_varied = (
+        pairs is not None and len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) > 2 and np.ptp(pairs, axis=0).all()
+    )
+    if pairs is not None and is_varied and np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs)) > 2:
+        return Entry("score", OPEN, f"{column} rises with the time. A score must be higher for an earlier event")
+    return Entry("score", column, "higher must mean an earlier event")
+
+
+def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: bool) -> list[ModelDraft]:
+    models: dict[str | None, ModelDraft] = {}
+    curves: dict[tuple[str | None, str], dict[str, str]] = {}
+    for column in free:
+        if not (found := _OUTPUT.fullmatch(vocabulary.words(column))) or (values := file.numbers(column)) is None:
+            continue
+        name = re.sub(r"^pred(icted)?(_|$)", "", "_".join(filter(None, [found["before"], found["after"]]))) or None
+        model = models.setdefault(name, ModelDraft(name))
+        if not found["horizon"] and "score" not in model.entries:
+            model.add(_score(file, column, truth), column)
+        elif found["horizon"] and is_probability(values):
+            key = "risk" if found["kind"] in ("risk", "リスク") else "survival"
+            curves.setdefault((name, key), {})[_horizon(found, truth)] = column
+            model.add(Entry(key, curves[name, key], f"by horizon, in the unit of {truth.columns[0]}"), column)
+    if any_name and not models:
+        others = [column for column in free if column not in truth.columns and file.holds_fractions(column)]
+        others = [column for column in others if column in file.outputs] or others
+        return [ModelDraft(column).add(_score(file, column, truth), column) for column in others]
+    return [model for model in models.values() if model.entries]
+
+
+def _time_and_event(file: InputFile, given: str | None) -> list[str]:
+    """`--truth` may name both, under any names, or one of a pair with usual names."""
+    named = file.find(*given.split(",")) if given else []
+    events, times = (named, named) if named[1:] else (file.matching(_EVENT), file.matching(_TIME))
+    events = [column for column in events if 1 < len(file.labels(column)) <= 3 and not file.holds_fractions(column)]
+    # A request's status beside its duration is no event.
+    events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
+    times = [column for column in times if column not in events and file.numbers(column) is not None]
+    pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
+    is_agreed = set(named if given else file.named("truth")) <= set(pair) and (not given or file.has(*given.split(",")))
+    return pair if pair[1:] and is_agreed else []
+
+
+def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | None:
+    found = (TrueColumns(file, pair) for file in files if (pair := _time_and_event(file, given)))
+    if (truth := next(found, None)) is None:
+        return None
+    # With only the event as --truth, a plain probability is that of a binary task.
+    (time, event), find = truth.columns, partial(_models, truth=truth, any_name=given != truth.columns[1])
+    if not (models := [model for file in files for model in find(file, file.free)]):
+        return None
+    task = TaskDraft("survival", f"{time} is the time to {event}, or to the end of follow-up", truth, find)
+    task.data.append(Entry("truth", {"time": time, "event": event}, "by their names"))
+    curves = [entry.value for model in models for entry in model.entries.values() if isinstance(entry.value, dict)]
+    if horizons := list(dict.fromkeys(horizon for curve in curves for horizon in curve)):
+        task.settings.append(Entry("horizons", horizons, f"in the unit of {time}, here and in each model"))
+    # Under `censored` or `cens`, some writers mean an event by 1, and others its lack.
+    if not usual_pair(labels := truth.file.labels(event)) or re.search("cens|打ち切り", event.lower()):
+        task.settings.append(Entry("positive", OPEN, f"which of {examples(labels)} in {event} is the event?"))
+    task.settings.append(Entry("report", {"terms": "clinical"}))
+    return task
