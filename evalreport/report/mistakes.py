@@ -33,6 +33,7 @@ _TITLES = {
     "residual": "largest",
     "wrong_labels": "most_labels",
     "loss": "costliest",
+    "wrong_spans": "most_spans",
 }
 
 
@@ -56,7 +57,7 @@ def _row_table(
 def _mistake_table(view: View, found: list[Mistake]) -> Table:
     say, first, kind = view.say, found[0], found[0].kind or "score"
     spans = [(item.size, None, None) for item in found]
-    write = Notation(0) if kind == "wrong_labels" else Notation.fitting(spans, in_target_units=kind != "confidence")
+    write = Notation(0) if kind.startswith("wrong_") else Notation.fitting(spans, in_target_units=kind != "confidence")
     values = Notation.fitting(
         [(item.truth, None, None) for item in found if isinstance(item.truth, float)], in_target_units=True
     )
