@@ -62,6 +62,7 @@ class Cell:
     colour: str | None = None
     link: str | None = None
     alarm: bool = False  # tints the cell
+    rest: str = ""  # of a long text, a click away
 
 
 @dataclass(frozen=True)

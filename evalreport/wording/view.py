@@ -9,6 +9,7 @@ from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
 from evalreport.text import shared_start
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.notation import Notation
+from evalreport.wording.task_terms import in_terms_of
 
 MOST_FEATURED = 6
 _LONG_NAME = 32
@@ -36,6 +37,7 @@ class View:
         self.metrics = {metric.key: metric for metric in findings.metrics}
         short = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
         self.say = Wording(findings.language, short, self.metrics.values())
+        self.say.messages = in_terms_of(findings.task, self.say.messages)
         self.topics = findings.sections
         self.primary = findings.verdict.metric
         self.level = f"{100 * findings.settings.level:g}%"
