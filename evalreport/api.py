@@ -29,17 +29,16 @@ from evalreport.pipeline.opening import ReadOptions
 from evalreport.pipeline.row_table import row_table
 from evalreport.pipeline.run import Progress
 from evalreport.pipeline.test_sets import Experiment
-from evalreport.report.briefing import briefing_text
+from evalreport.report.briefing import briefing_text, lead
 from evalreport.report.flat import flat_metrics
 from evalreport.report.layout import report_page
 from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import fields_of
-from evalreport.report.verdict import verdict_text
 from evalreport.results import Findings
 from evalreport.tables.table import parquet_bytes
 from evalreport.tasks import TASKS
 from evalreport.text import printable
-from evalreport.wording.view import View
+from evalreport.wording.sets_view import one_set, view_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,31 +64,42 @@ class Results(Findings):
         results._source = source
         return results
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The estimates, one row each, with the field names of `results.json`."""
+    def test_set(self, name: str) -> "Results":
+        """One test set's results, as a run on it alone would give them."""
+        return one_set(self, name)
+
+    def to_frame(self, *, test_set: str | None = None) -> "pd.DataFrame":
+        """The estimates, one row each, with the field names of `results.json`: of all test sets, or of one."""
         import pandas as pd
 
-        frame = pd.DataFrame([estimate.model_dump() for estimate in self.estimates], columns=fields_of(self.estimates))
+        estimates = one_set(self, test_set).estimates
+        frame = pd.DataFrame([estimate.model_dump() for estimate in estimates], columns=fields_of(estimates))
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
-    def rows(self) -> "pd.DataFrame":
+    def rows(self, *, test_set: str | None = None) -> "pd.DataFrame":
         """A row for each test row and model: the ids, `model`, `truth`, `output`, `loss` and `report.columns`."""
         from pyarrow import parquet
 
+        own = one_set(self, test_set)
         if self._source.rows:
-            return self._source.rows().to_pandas()
-        if (stored := self._source.attachments.get(ROWS_FILE)) is None:
+            frame = self._source.rows().to_pandas()
+        elif stored := self._source.attachments.get(ROWS_FILE):
+            frame = parquet.read_table(stored).to_pandas()
+        else:
             raise EvalReportError(
                 f"this folder has no sound {ROWS_FILE}. Run its config with `report: {{rows: true}}`."
             )
-        return parquet.read_table(stored).to_pandas()
+        if own.test_sets or own.verdict.test_set is None:
+            return frame
+        return frame[frame["test_set"] == own.verdict.test_set].reset_index(drop=True)
 
-    def to_metrics(self, style: str = "plain") -> dict[str, float]:
+    def to_metrics(self, style: str = "plain", *, test_set: str | None = None) -> dict[str, float]:
         """The overall values as a flat mapping, such as `forest/roc_auc` and `forest/roc_auc/low`.
 
-        `style="mlflow"` gives distinct keys that MLflow accepts, such as `forest/precision_at_5pct_low`.
+        `style="mlflow"` gives distinct keys that MLflow accepts, such as `forest/precision_at_5pct_low`. With test
+        sets, a key starts with its set or with `pooled`, unless one `test_set` is asked for.
         """
-        return flat_metrics(self, style)
+        return flat_metrics(one_set(self, test_set), style)
 
     def write(self, directory: PathLike, *, force: bool = False, with_inputs: bool = False) -> Path:
         """Writes the report folder, whole or not at all, and returns its path.
@@ -102,7 +112,7 @@ class Results(Findings):
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's style and the notebook's leave each other alone.
-        page = report_page(View(self), self._source.manifest)
+        page = report_page(view_of(self), self._source.manifest)
         document = html.escape(render(page, draw_images(page), "html", self._source.templates))
         document = document.replace("href=&quot;#", "href=&quot;about:srcdoc#")
         look = "width:100%;height:80vh;border:0"
@@ -112,10 +122,10 @@ class Results(Findings):
         return isinstance(other, Findings) and dict(self) == dict(other)
 
     def __str__(self) -> str:
-        return briefing_text(View(self))
+        return briefing_text(view_of(self))
 
     def __repr__(self) -> str:
-        return f"<Results: {verdict_text(View(self))}>"
+        return f"<Results: {lead(view_of(self))}>"
 
 
 class _SlowProgress:

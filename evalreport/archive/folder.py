@@ -19,7 +19,7 @@ from evalreport.report.rendering import draw_images, render
 from evalreport.report.spreadsheet import metrics_csv
 from evalreport.results import SCHEMA_VERSION, Findings, Record
 from evalreport.version import __version__
-from evalreport.wording.view import View
+from evalreport.wording.sets_view import view_of
 
 R = TypeVar("R", bound=Record)
 _GIVEN_COPY = f"inputs/{GIVEN_NAME}.parquet"
@@ -68,7 +68,7 @@ def write_folder(findings: Findings, source: Source, out: Path, *, force: bool, 
         _with_given_table(_located(file, source, out, copied=with_inputs), given) for file in source.manifest.inputs
     ]
     manifest = source.manifest.model_copy(update={"inputs": inputs})
-    page = report_page(View(findings), manifest)
+    page = report_page(view_of(findings), manifest)
     images = draw_images(page, source.figure_formats)
     contents: dict[str, bytes | Path] = {
         "results.json": findings.to_json().encode(),

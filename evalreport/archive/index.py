@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from evalreport.report.rendering import draw_images, render
 from evalreport.results import Estimate, Findings, Measure
 from evalreport.version import __version__
 from evalreport.wording.catalogue import Wording
+from evalreport.wording.sets_view import view_of
 from evalreport.wording.view import View
 
 _MARKS = {"html": b'<meta name="generator" content="evalreport">', "md": b"<!-- generator: evalreport -->"}
@@ -26,6 +27,8 @@ _MOST_PLOTTED = 40
 
 @dataclass(frozen=True)
 class _Run:
+    """A report, or one of its test sets."""
+
     name: str
     created: datetime
     view: View
@@ -39,8 +42,8 @@ class _Run:
         return self.view.findings.data.fingerprint
 
     def continues(self, other: "_Run") -> bool:
-        """Whether both rank by one metric, and share their truth or a model."""
-        if (self.view.findings.task, self.view.primary) != (other.view.findings.task, other.view.primary):
+        """Whether both rank by one metric on a test set of one name, and share their truth or a model."""
+        if len({(view.findings.task, view.primary, view.test_set) for view in (self.view, other.view)}) > 1:
             return False
         return self.fingerprint == other.fingerprint or not set(self.view.ranked).isdisjoint(other.view.ranked)
 
@@ -95,7 +98,7 @@ def _gather(folder: Path) -> _Found:
                 found.summaries.append(name)
             else:
                 created = datetime.fromisoformat(read_manifest(entry).created)
-                found.runs.append(_Run(name, created, View(read_findings(entry))))
+                found.runs.extend(_Run(name, created, view) for view in view_of(read_findings(entry)).views)
         except (EvalReportError, OSError, ValueError) as error:
             found.damaged[name] = [("unreadable", str(error).replace(str(entry), name))]
     return found
@@ -133,8 +136,9 @@ def _row(say: Wording, run: _Run) -> list[Cell]:
         Cell(say("gates.pass")) if all(gate.passed for gate in findings.gates) else Cell(say("gates.fail"), strong=True)
     )
     metric = _metric_name(say, run)
+    link = _link(run.name, findings.title)
     return [
-        _link(run.name, findings.title),
+        replace(link, text=f"{link.text} · {view.test_set}") if view.test_set else link,
         Cell(_day(say, run), f"{run.created:%H:%M}"),
         Cell(say.task(view.kind)),
         _verdict(say, view),
@@ -188,7 +192,9 @@ def _history(say: Wording, number: int, newest_first: list[_Run]) -> Section:
     )
     changed = [Paragraph(say("index.changes", runs=[runs[at].name for at in changes]))] if changes else []
     figures = [Gallery([Figure(images, caption)])] if images else []
-    return Section(f"history-{number}", say("index.history", metric=metric), [*figures, *changed])
+    title, name = say("index.history", metric=metric), runs[0].view.test_set
+    title = say("list.aside", text=title, aside=say("sets.named", name=name)) if name else title
+    return Section(f"history-{number}", title, [*figures, *changed])
 
 
 def _damaged(say: Wording, damaged: dict[str, list[tuple[str, str]]]) -> Section:
@@ -221,7 +227,8 @@ def _page(found: _Found) -> Page:
         sections.append(Section("summaries", say("index.summaries"), [table]))
     if found.damaged:
         sections.append(_damaged(say, found.damaged))
-    subtitle, footer = say("index.count", count=len(found.runs) + len(found.damaged)), f"evalreport {__version__}"
+    count = len({run.name for run in found.runs}) + len(found.damaged)
+    subtitle, footer = say("index.count", count=count), f"evalreport {__version__}"
     sections = [section for section in sections if section.blocks]
     return Page(say.language, say("index.title"), subtitle, footer, say("page.contents"), summary=sections)
 

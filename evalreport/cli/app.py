@@ -118,12 +118,14 @@ def render(
     language: Annotated[str | None, typer.Option(metavar="CODE", help="en or ja. Default: as stored.")] = None,
     templates: Annotated[Path | None, typer.Option(metavar="DIR", help="Templates that override ours.")] = None,
     figures: Annotated[list[Format] | None, typer.Option(help="Also save the figures so; may be repeated.")] = None,
+    test_set: stored.TestSet = None,
     force: Force = False,
 ) -> None:
     """Draw a report again from its results.json alone."""
     from evalreport.cli import commands
 
-    raise typer.Exit(commands.render(directory, out, language, templates, list(map(str, figures or [])), force))
+    formats = list(map(str, figures or []))
+    raise typer.Exit(commands.render(directory, out, language, templates, formats, force, test_set))
 
 
 @app.command()

@@ -23,7 +23,7 @@ from evalreport.config.loading import load_config
 from evalreport.errors import EvalReportError
 from evalreport.metrics.user import Metric
 from evalreport.text import printable
-from evalreport.wording.view import View
+from evalreport.wording.sets_view import one_set, view_of
 
 DONE, BAD_INPUT, FAILED = 0, 2, 3
 _REPORTS = Path("reports")
@@ -102,7 +102,7 @@ def _run_one(config: Path, out: Path | None, options: RunOptions) -> tuple[int, 
                 results.write(out, force=options.force, with_inputs=options.with_inputs)
     for warning in caught:
         _say(f"Warning: {warning.message}", error=True)
-    view = View(results)
+    view = view_of(results)
     show_summary(Console(highlight=False), view)
     _say(view.say("page.written", path=out / "report.html"))
     return DONE if all(gate.passed for gate in results.gates) else FAILED, out
@@ -135,9 +135,15 @@ def run(configs: list[Path], out: Path | None, options: RunOptions) -> int:
 
 
 def render(
-    directory: Path, out: Path, language: str | None, templates: Path | None, figures: list[str], force: bool
+    directory: Path,
+    out: Path,
+    language: str | None,
+    templates: Path | None,
+    figures: list[str],
+    force: bool,
+    test_set: str | None,
 ) -> int:
-    findings = folder.read_findings(directory)
+    findings = one_set(folder.read_findings(directory), test_set)
     if out.resolve().is_relative_to(directory.resolve()):
         raise EvalReportError(f"{out} would change the stored report. Give a new folder outside {directory}.")
     source = folder.read_source(directory, findings)

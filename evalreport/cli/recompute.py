@@ -11,6 +11,7 @@ from evalreport.config.paths import data_files, system_name
 from evalreport.errors import EvalReportError, examples
 from evalreport.metrics.user import Metric
 from evalreport.report.manifest import InputFile
+from evalreport.wording.sets_view import one_set
 
 _MOST_SHOWN = 10
 
@@ -53,6 +54,8 @@ def recompute(folder: Path, inputs: Path | None, metrics: list[Metric]) -> tuple
     except EvalReportError as error:
         return [("changed", str(error))], 0
     used = [next(metric for metric in metrics if metric.key == key) for key in own]
-    found, revised = differences(stored, api.run(config, origin, metrics=used, stream=stored.settings.streamed))
+    fresh = api.run(config, origin, metrics=used, stream=stored.settings.streamed)
+    # A folder that was drawn for one test set holds the config of all.
+    found, revised = differences(stored, one_set(fresh, None if stored.test_sets else stored.verdict.test_set))
     more = [f"and {len(found) - _MOST_SHOWN:,} more"] if len(found) > _MOST_SHOWN else []
     return [("differs", text) for text in (*found[:_MOST_SHOWN], *more)], revised

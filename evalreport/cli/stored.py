@@ -9,6 +9,8 @@ import typer
 
 from evalreport.text import printable
 
+TestSet = Annotated[str | None, typer.Option(metavar="NAME", help="One test set alone. Default: all.")]
+
 
 class Format(StrEnum):
     markdown = "markdown"
@@ -34,13 +36,15 @@ def show(
     kind: Annotated[Format, typer.Option("--format", help="json is a flat mapping of values.")] = Format.markdown,
     metrics: Annotated[str, typer.Option(metavar="KEY,...", help="The metrics to show. Default: the headline.")] = "",
     style: Annotated[Style, typer.Option(help="With json, mlflow gives keys that MLflow accepts.")] = Style.plain,
+    test_set: TestSet = None,
 ) -> None:
     """Print a report's verdict, gates and headline table."""
     from evalreport.archive.index import read_sound_findings
     from evalreport.report.excerpt import excerpt
+    from evalreport.wording.sets_view import one_set
 
     keys = [key.strip() for key in metrics.split(",") if key.strip()]
-    text = excerpt(read_sound_findings(directory), kind, keys, style)
+    text = excerpt(one_set(read_sound_findings(directory), test_set), kind, keys, style)
     # UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
     sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
 

@@ -8,11 +8,10 @@ from rich.text import Text
 
 from evalreport.report.briefing import briefing
 from evalreport.report.gates import gates
-from evalreport.report.layout import data_line
-from evalreport.report.overview import headline
+from evalreport.report.opening import data_line, headline, row_names
 from evalreport.report.page import Block, Cell, Paragraph, Remarks, Table
 from evalreport.text import printable
-from evalreport.wording.view import View
+from evalreport.wording.sets_view import AnyView
 
 _NAME_WIDTH = 30
 _VALUE_WIDTH = 15
@@ -32,6 +31,8 @@ def _show(console: Console, block: Block) -> None:
         for title, text in block.items:
             console.print(Text.assemble((f"! {title}: ", "yellow"), printable(text)))
     elif isinstance(block, Table):
+        if block.title:
+            console.print(Text(f"\n{printable(block.title)}", "bold"))
         table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for index, header in enumerate(block.headers):
             is_text = index < block.text_columns
@@ -39,16 +40,19 @@ def _show(console: Console, block: Block) -> None:
         for row in block.rows:
             table.add_row(*map(_text, row))
         console.print(table)
+        if block.note:
+            _show(console, Paragraph(block.note, "quiet"))
 
 
-def show_summary(console: Console, view: View) -> None:
+def show_summary(console: Console, view: AnyView) -> None:
     console.print(Text(printable(view.findings.title or view.say("page.title")), "bold"))
     console.print(Text(printable(data_line(view)), "dim"))
-    names = min(_NAME_WIDTH, max(map(cell_len, [*map(view.say.name, view.ranked), view.say("column.trivial")])))
+    names = min(_NAME_WIDTH, max(map(cell_len, row_names(view))))
     blocks: list[Block] = [block for part in briefing(view) for block in (Paragraph(""), *part)]
-    blocks += headline(view, max(1, (console.width - names - 3) // _VALUE_WIDTH))
+    blocks += headline(view, max(1, (console.width - names - 3) // _VALUE_WIDTH)).blocks
     if judged := gates(view):
         tables = [block for block in judged.blocks if isinstance(block, Table)]
-        blocks += [Paragraph(""), Paragraph(view.say("gates.title") if judged.alarm else judged.title, "lead"), *tables]
+        title = Paragraph(view.say("gates.title") if judged.alarm else judged.title, "lead")
+        blocks += [Paragraph(""), title, *tables] if tables or not judged.alarm else []
     for block in (*blocks, Paragraph("")):
         _show(console, block)

@@ -29,12 +29,13 @@ def dots(
     *,
     legend: Sequence[tuple[str, Style]] = (),
     guide: float | None = None,
+    title: str | None = None,
 ) -> Figure:
     """Series in different lanes sit one under another within a row."""
     lanes = max(item.lane for item in series) + 1
     lines = max(row.count("\n") for row in rows) + 1
     height = 0.46 + max(0.9, len(rows) * max(0.21 if len(rows) > 8 else 0.34, 0.1 * lanes + 0.14, 0.15 * lines + 0.06))
-    sheet = Canvas(WIDE, height, legend=legend)
+    sheet = Canvas(WIDE, height, title=title, legend=legend)
     axes = sheet.axes(max(map(width, rows)) * EM + 0.14, 0.46, WIDE - 0.25, height, axis)
     axes.set_yticks(range(len(rows)), rows, color=canvas.INK)
     axes.set_ylim(len(rows) - 0.5, -0.5)
@@ -70,9 +71,9 @@ def _names(view: View, models: list[str]) -> list[str]:
     return [labels[view.say.name(model)] for model in models]
 
 
-def ranking(view: View) -> Figure:
+def ranking(view: View, title: str | None = None) -> Figure:
     series = _by_model(view, view.ranked, lambda model: view.estimate(model, view.primary))
-    return dots(_names(view, view.ranked), series, view.say.heading(view.primary))
+    return dots(_names(view, view.ranked), series, view.say.heading(view.primary), title=title)
 
 
 def differences(view: View, baseline: str) -> Figure:

@@ -10,6 +10,7 @@ from evalreport.report.page import Block, Cell, Details, Figure, Gallery, Image,
 from evalreport.results import Difference, Estimate, Measure
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.notation import Notation, p_value
+from evalreport.wording.sets_view import AnyView
 from evalreport.wording.view import R, View
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ def p_cell(p: float | None) -> Cell:
     return ABSENT if p is None else Cell(p_value(p))
 
 
-def metric_heading(view: View, metric: str) -> str:
+def metric_heading(view: AnyView, metric: str) -> str:
     return view.say.heading(metric) + _ARROWS[view.metrics[metric].direction]
 
 
@@ -87,9 +88,9 @@ def footnotes(view: View, measures: Iterable[tuple[str, Measure | None]]) -> str
     return say.sentences(*lines)
 
 
-def legend(view: View, tables: Iterable[Table]) -> str:
+def legend(view: View, tables: Iterable[Table], leaving: str = "") -> str:
     """What each mark in these tables means."""
-    used = {cell.mark for table in tables for row in table.rows for cell in row}
+    used = {mark for table in tables for row in table.rows for cell in row for mark in cell.mark} - set(leaving)
     names = _MARKS if view.findings.settings.resamples else _MARKS | {"☆": "untested"}
     return view.say.sentences(*(view.say(f"mark.{name}") for mark, name in names.items() if mark in used))
 
@@ -117,6 +118,19 @@ def metric_table(
     ]
     reasons = footnotes(view, ((metric, item) for metric, column in columns.items() for item in column))
     return Table([*headers, *map(view.say.heading, columns)], rows, title, view.say.sentences(note, reasons))
+
+
+def by_models(
+    say: Wording, headers: list[str], models: list[str], rows: list[tuple[list[Cell], dict[str, Cell]]], most: int
+) -> list[Table]:
+    """A column for each model, after each row's own cells. A table takes `most` models."""
+    return [
+        Table(
+            [*headers, *map(say.name, part)],
+            [[*leads, *(cells.get(model, ABSENT) for model in part)] for leads, cells in rows],
+        )
+        for part in in_parts(models, most)
+    ]
 
 
 def leading_note(view: View) -> str:

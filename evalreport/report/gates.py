@@ -1,10 +1,13 @@
 """The gates, and why each one failed."""
 
 from evalreport.report.cells import measure_cell
-from evalreport.report.page import Block, Cell, Paragraph, Section, Table
+from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
 from evalreport.results import GateOutcome, Measure
 from evalreport.wording.notation import Notation, exact
+from evalreport.wording.sets_view import AnyView
 from evalreport.wording.view import View
+
+_MOST_OPEN = 8
 
 
 def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
@@ -13,6 +16,7 @@ def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
     bars = [f"{sign} {exact(bar)}" for sign, bar in (("≥", gate.at_least), ("≤", gate.at_most)) if bar is not None]
     rule = f"{say.heading(gate.metric)} {', '.join(bars)}".replace(" -", " −")
     where = [
+        gate.test_set and say("sets.named", name=gate.test_set),
         gate.class_,
         gate.each and say("gates.each", column=gate.each),
         gate.across and say("gates.across", column=gate.across),
@@ -27,13 +31,14 @@ def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
         while write.decimals < most and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most):
             write = Notation(write.decimals + 1)
     named = say("list.aside", text=rule, aside=say("gates.across", column=gate.across)) if gate.across else rule
+    who = say("sets.value_on", value=subject, name=gate.test_set) if gate.test_set else subject
     return [
         Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),
         Cell(subject),
         Cell(rule, " · ".join(part for part in where if part)),
         Cell(say("gates.interval" if gate.judge == "interval" else "gates.point")),
         measure_cell(say, measure, write),
-    ], None if gate.passed else say("gates.why", subject=subject, rule=named, reason=_reason(view, gate, write))
+    ], None if gate.passed else say("gates.why", subject=who, rule=named, reason=_reason(view, gate, write))
 
 
 def _reason(view: View, gate: GateOutcome, write: Notation) -> str:
@@ -54,16 +59,21 @@ def _reason(view: View, gate: GateOutcome, write: Notation) -> str:
     return say(kind, reason=reason, slices=names) if names else reason
 
 
-def gates(view: View) -> Section | None:
-    say, judged = view.say, view.findings.gates
-    if not judged:
+def gates(view: AnyView) -> Section | None:
+    say = view.say
+    rows = [_gate_row(own, gate) for own in view.views for gate in own.findings.gates]
+    if not rows:
         return None
-    failed = sum(not gate.passed for gate in judged)
     headers = [say(key) for key in ("gates.result", "column.model", "gates.gate", "gates.judged", "gates.value")]
-    rows = [_gate_row(view, gate) for gate in judged]
-    blocks: list[Block] = [
-        Table(headers, [row for row, _ in rows], text_columns=4),
-        *(Paragraph(why) for _, why in rows if why),
-    ]
-    title = say("gates.failed", failed=failed, total=len(judged)) if failed else say("gates.passed")
-    return Section("gates", title, blocks, alarm=bool(failed))
+    reasons = [why for _, why in rows if why]
+    table = Table(headers, [row for row, _ in rows], text_columns=4)
+    blocks: list[Block] = [table, *map(Paragraph, reasons)]
+    if view.views[1:] and len(rows) > _MOST_OPEN:  # a gate holds on each of many sets
+        more = [Paragraph(say("sets.more_failed", count=len(rest)))] if (rest := reasons[_MOST_OPEN:]) else []
+        blocks = [
+            *map(Paragraph, reasons[:_MOST_OPEN]),
+            *more,
+            Details(say("sets.all_gates", count=len(rows)), [table]),
+        ]
+    title = say("gates.failed", failed=len(reasons), total=len(rows)) if reasons else say("gates.passed")
+    return Section("gates", title, blocks, alarm=bool(reasons))

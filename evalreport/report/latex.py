@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from itertools import groupby
 
+from evalreport.report.cells import in_parts
 from evalreport.report.page import Cell, Paragraph, Section, Table
 from evalreport.text import is_wide, printable
 from evalreport.wording.catalogue import Wording
 
+_MOST_ROWS = 22  # of two lines each: a table does not break across pages
 _MATH = {
     "★": "star",
     "☆": "diamond",
@@ -118,7 +121,8 @@ def _table(table: Table, language: str) -> list[str]:
     body = [r"\hline", headers, r"\hline", *rows, r"\hline"]
     note = ["", rf"{{\footnotesize {_escaped(table.note, language)}\par}}"] if table.note else []
     opening = rf"\noindent{{\small\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
-    return [opening, *body, r"\end{tabular}}\par\medskip", *note]
+    title = [rf"\noindent\textbf{{{_escaped(table.title, language)}}}\par\nobreak"] if table.title else []
+    return [*title, opening, *body, r"\end{tabular}}\par\medskip", *note]
 
 
 def _paragraph(paragraph: Paragraph, language: str) -> str:
@@ -135,7 +139,9 @@ def latex(sections: list[Section], say: Wording) -> str:
         lines += ["", rf"\subsection*{{{_escaped(section.title, say.language)}}}"]
         for block in section.blocks:
             if isinstance(block, Table):
-                lines += ["", *_table(block, say.language)]
+                *parts, last = map(list, in_parts(block.rows, _MOST_ROWS))
+                for part in (*(replace(block, rows=rows, note="") for rows in parts), replace(block, rows=last)):
+                    lines += ["", *_table(part, say.language)]
             elif isinstance(block, Paragraph):
                 lines += ["", _paragraph(block, say.language)]
     definition = [_DEFINITION] if any(_OTHER_SCRIPT + "{" in line for line in lines) else []

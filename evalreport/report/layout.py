@@ -10,14 +10,16 @@ from evalreport.report import (
     subsets,
 )
 from evalreport.report.manifest import Manifest
+from evalreport.report.opening import data_line, facts, verdict
 from evalreport.report.overview import overview
-from evalreport.report.page import Page
+from evalreport.report.page import Block, Page, Paragraph, Section
+from evalreport.report.sets import details, tables
 from evalreport.report.topics import OF_ROWS, OF_THE_MODELS, Build
-from evalreport.report.verdict import verdict
-from evalreport.results import Topic
 from evalreport.version import __version__
+from evalreport.wording.sets_view import AnyView, SetsView
 from evalreport.wording.view import View
 
+_MOST_WHOLE_SETS = 4  # past these, a set's fold holds its first screen alone
 _OPENING: tuple[Build, ...] = (forecasts.over_time, evidence.evidence, evidence.runs, subsets.training)
 _OF_SUBSETS: tuple[Build, ...] = (subgroups.subgroups, subgroups.segments, subsets.folds)
 
@@ -29,36 +31,32 @@ def _builders(view: View) -> list[Build]:
     return [*_OPENING, *of_models, *_OF_SUBSETS, *of_rows]
 
 
-def data_line(view: View) -> str:
-    say, findings, data = view.say, view.findings, view.findings.data
-    parts = [
-        say.task(view.kind),
-        say("data.models", count=len(findings.models)),
-        say("data.rows" if data.n_train is None and data.n_validation is None else "data.test_rows", count=data.n),
-    ]
-    if data.groups is not None:
-        parts.append(say("data.about_groups" if data.groups_estimated else "data.groups", count=data.groups))
-    if data.time:
-        parts += [say("data.series", count=data.time.series)] if data.time.series else []
-        parts.append(say("data.steps", count=data.time.steps))
-    if data.positive is not None:
-        count = data.class_counts[data.classes.index(data.positive)]
-        parts.append(say("data.positive", label=data.positive, count=count, share=count / data.n))
-    elif data.classes:
-        parts.append(say("data.labels" if Topic.LABELS in view.topics else "data.classes", count=len(data.classes)))
-    return " · ".join([*parts, say("data.weighted")] if data.weighted else parts)
+def _first_screen(view: AnyView, table: Section) -> list[Section]:
+    judged = gates.gates(view)
+    summary = [verdict(view), notes.notes(view), table]
+    return list(filter(None, [judged, *summary] if judged and judged.alarm else [*summary, judged]))
 
 
-def report_page(view: View, manifest: Manifest) -> Page:
-    say, judged = view.say, gates.gates(view)
-    summary = [verdict(view), notes.notes(view), overview(view)]
-    summary = [judged, *summary] if judged and judged.alarm else [*summary, judged]
-    sections = [
-        *(build(view) for build in _builders(view)),
-        methods.methods(view, manifest),
-        methods.provenance(view, manifest),
-        methods.glossary(view),
-    ]
+def _each_set(view: SetsView, manifest: Manifest) -> Section:
+    say, is_whole = view.say, len(view.sets) <= _MOST_WHOLE_SETS
+    blocks: list[Block] = [] if is_whole else [Paragraph(say("sets.abridged"), "quiet")]
+    for name, own in view.sets.items():
+        sections = _first_screen(own, overview(own))
+        sections += filter(None, (build(own) for build in _builders(own) if is_whole))
+        sections += [] if own is view.first else [details.own_methods(own, manifest)]
+        blocks.append(details.fold(" · ".join([name, *facts(own)]), tables.anchor(view, name), sections))
+    return Section("sets", say("sets.each"), blocks)
+
+
+def report_page(view: AnyView, manifest: Manifest) -> Page:
+    say = view.say
+    if isinstance(view, SetsView):
+        table = tables.overview(view)
+        sections = [tables.pooling(view), tables.shifts(view), _each_set(view, manifest)]
+        sections += details.closing(view, manifest)
+    else:
+        table, sections = overview(view), [build(view) for build in _builders(view)]
+        sections += [methods.methods(view, manifest), methods.provenance(view, manifest), methods.glossary(view)]
     return Page(
         language=say.language,
         title=view.findings.title or say("page.title"),
@@ -66,6 +64,6 @@ def report_page(view: View, manifest: Manifest) -> Page:
         footer=say("page.footer", version=__version__),
         contents_title=say("page.contents"),
         description=view.findings.description or "",
-        summary=list(filter(None, summary)),
+        summary=_first_screen(view, table),
         sections=list(filter(None, sections)),
     )

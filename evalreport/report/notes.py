@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evalreport.report.page import Block, Details, Remarks, Section
+from evalreport.report.sets.tables import anchor
 from evalreport.report.subgroups import weak_spots
 from evalreport.results import Note
+from evalreport.wording.sets_view import AnyView, SetsView
 from evalreport.wording.view import View
 
 _MOST_SHOWN = 4
@@ -14,7 +16,8 @@ _VALUES, _CHOICE, _CERTAINTY, _USE, _READING, _NOTHING = range(6)
 _STAKES = {
     _VALUES: (
         *("cross_check_failed", "identical_to_truth", "group_leak", "inverted_score", "repeated_rows", "diverged"),
-        *("paired_by_position", "rows_dropped", "class_not_in_truth", "other_task", "queries_lacking", "rows_new"),
+        *("paired_by_position", "rows_dropped", "class_not_in_truth", "other_task", "queries_lacking"),
+        *("rows_new", "rows_changed"),
     ),
     _CERTAINTY: ("small_sample", "short_series", "few_runs"),
     _USE: ("miscalibrated", "coverage_off", "crossing_quantiles", "undefined_as_zero"),
@@ -88,23 +91,50 @@ def _merged(view: View, kind: list[Note]) -> Remark:
     return replace(_remark(view, kind[0]), text=view.say.sentences(*sentences))
 
 
-def remarks(view: View) -> tuple[list[Remark], list[Remark]]:
-    """Those that matter, and the rest. One that puts the values in doubt always matters."""
+def _of_one_set(view: View) -> tuple[list[Remark], list[Remark]]:
+    """One for each kind, and those that it stands for."""
     kinds: dict[tuple[str, int], list[Note]] = {}
     for note in sorted(view.findings.notes, key=lambda note: view.ranked.index(note.model) if note.model else -1):
         kinds.setdefault((note.code, _stake(note)), []).append(note)
     merged = [*(Remark(*spot, _USE) for spot in weak_spots(view)), *(_merged(view, kind) for kind in kinds.values())]
+    repeats = [_remark(view, note) for kind in kinds.values() for own in _by_variant(kind) for note in own[1:]]
+    return merged, repeats
+
+
+def _over_sets(view: SetsView) -> list[Remark]:
+    """One for each kind, in the words of its first set. Doubts about the values are spelt out for a few."""
+    say, kinds = view.say, dict[tuple[str, int], list[tuple[str, Remark]]]()
+    for name, own in view.sets.items():
+        for remark in _of_one_set(own)[0]:
+            kinds.setdefault((remark.title, remark.stake), []).append((name, remark))
+    merged = []
+    for (_, stake), found in kinds.items():
+        by_text: dict[str, list[str]] = {}
+        for name, remark in found:
+            by_text.setdefault(remark.text, []).append(name)
+        texts, most = list(by_text.items()), _MOST_SHOWN if stake == _VALUES else 1
+        sentences = [say("sets.note", sets=say.list(names, 3), text=text) for text, names in texts[:most]]
+        if others := list(dict.fromkeys(name for _, names in texts[most:] for name in names)):
+            sentences.append(say("sets.note_also", sets=say.list(others, 3)))
+        name, first = found[0]
+        evidence = first.evidence and f"{anchor(view, name)}-{first.evidence}"
+        merged.append(replace(first, text=say.sentences(*sentences), evidence=evidence))
+    return merged
+
+
+def remarks(view: AnyView) -> tuple[list[Remark], list[Remark]]:
+    """Those that matter, and the rest. One that puts the values in doubt always matters."""
+    merged, repeats = (_over_sets(view), []) if isinstance(view, SetsView) else _of_one_set(view)
     merged.sort(key=lambda remark: remark.stake)
     shown = [
         remark
         for place, remark in enumerate(merged)
         if remark.stake == _VALUES or (place < _MOST_SHOWN and remark.stake != _NOTHING)
     ]
-    repeats = [_remark(view, note) for kind in kinds.values() for own in _by_variant(kind) for note in own[1:]]
     return shown, [*merged[len(shown) :], *repeats]
 
 
-def titles(view: View) -> list[str]:
+def titles(view: AnyView) -> list[str]:
     shown, folded = remarks(view)
     return list(dict.fromkeys(remark.title for remark in (*shown, *folded) if remark.stake != _NOTHING))
 
@@ -114,7 +144,7 @@ def listed(found: list[Remark]) -> Remarks:
     return Remarks([(remark.title, remark.text) for remark in found], evidence)
 
 
-def notes(view: View) -> Section | None:
+def notes(view: AnyView) -> Section | None:
     shown, folded = remarks(view)
     blocks: list[Block] = [listed(shown)] if shown else []
     if folded:

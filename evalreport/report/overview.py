@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 from evalreport.report.cells import ABSENT, footnotes, in_parts, legend, measure_cell, metric_heading, model_cell
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
+from evalreport.wording.notation import Notation
 from evalreport.wording.view import View
 
 _MOST_METRIC_COLUMNS = 7
 _MOST_MODEL_COLUMNS = 5
 
 
-def _column(view: View, metric: str) -> dict[str | None, Cell]:
-    """Each model's cell, marked as far as the evidence goes, and under None the trivial predictor's."""
-    standing = next(item for item in view.findings.standings if item.metric == metric)
+def column(view: View, metric: str, write: Notation) -> dict[str, Cell]:
+    """Each model's cell, marked as far as the evidence goes."""
+    if not (standing := next((item for item in view.findings.standings if item.metric == metric), None)):
+        return {}
     found = {model: view.estimate(model, metric) for model in view.ranked}
     values = {model: item.value for model, item in found.items() if item and item.value is not None}
-    write, cells = view.overall_notation(metric), dict[str | None, Cell]()
+    cells = {}
     for model, estimate in found.items():
         leads = (
             len(set(values.values())) > 1 and standing.best is not None and values.get(model) == values[standing.best]
@@ -23,7 +25,13 @@ def _column(view: View, metric: str) -> dict[str | None, Cell]:
         mark = "★" if standing.tied_with == [] else "☆"
         mark = mark if leads else "≈" if model in (standing.tied_with or []) and len(set(values.values())) > 1 else ""
         cells[model] = measure_cell(view.say, estimate, write, mark, leads)
-    trivial = view.findings.trivial.get(metric)
+    return cells
+
+
+def _column(view: View, metric: str) -> dict[str | None, Cell]:
+    """With the trivial predictor's cell under None."""
+    write, trivial = view.overall_notation(metric), view.findings.trivial.get(metric)
+    cells = dict[str | None, Cell](column(view, metric, write).items())
     return cells | {None: ABSENT if trivial is None else Cell(write(trivial), quiet=True)}
 
 
@@ -35,9 +43,9 @@ def _reasons(view: View, metrics: Sequence[str]) -> str:
     return footnotes(view, ((metric, view.estimate(model, metric)) for metric in metrics for model in view.ranked))
 
 
-def _headline_tables(view: View, most_columns: int) -> list[Table]:
+def _headline_tables(view: View, shown: Sequence[str], most_columns: int) -> list[Table]:
     tables = []
-    for metrics in in_parts(view.findings.settings.headline, most_columns):
+    for metrics in in_parts(shown, most_columns):
         columns = [_column(view, metric) for metric in metrics]
         rows = [[model_cell(view, model), *(column[model] for column in columns)] for model in view.ranked]
         if _has_trivial(view):
@@ -63,7 +71,7 @@ def _all_metrics(view: View) -> list[Block]:
     return [*tables, Paragraph(key, "quiet")]
 
 
-def _key(view: View, tables: list[Table]) -> str:
+def _key(view: View, shown: Sequence[str], tables: list[Table]) -> str:
     say, findings = view.say, view.findings
     return say.sentences(
         say("table.intervals", level=view.level) if findings.settings.resamples else None,
@@ -72,18 +80,23 @@ def _key(view: View, tables: list[Table]) -> str:
         say("table.arrows"),
         view.omitted_start and say("table.omitted_start", start=view.omitted_start),
         say("table.trivial_class" if findings.data.classes else "table.trivial_mean") if _has_trivial(view) else None,
-        _reasons(view, findings.settings.headline),
+        _reasons(view, shown),
     )
 
 
-def headline(view: View, most_columns: int = _MOST_METRIC_COLUMNS) -> list[Block]:
-    """The headline metrics, and the key to their marks."""
-    tables = _headline_tables(view, most_columns)
-    return [*tables, Paragraph(_key(view, tables), "quiet")]
+def headline(view: View, most_columns: int = _MOST_METRIC_COLUMNS, metrics: Sequence[str] = ()) -> list[Block]:
+    """The headline metrics or those given, and the key to their marks."""
+    shown = metrics or view.findings.settings.headline
+    tables = _headline_tables(view, shown, most_columns)
+    return [*tables, Paragraph(_key(view, shown, tables), "quiet")]
+
+
+def title(view: View) -> str:
+    return view.say("overview.title" if view.ranked[1:] else "overview.title_one")
 
 
 def overview(view: View) -> Section:
     blocks = headline(view)
     if {standing.metric for standing in view.findings.standings} - set(view.findings.settings.headline):
         blocks.append(Details(view.say("overview.all"), _all_metrics(view)))
-    return Section("overview", view.say("overview.title" if view.ranked[1:] else "overview.title_one"), blocks)
+    return Section("overview", title(view), blocks)

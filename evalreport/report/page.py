@@ -103,6 +103,16 @@ class Details:
     kind: ClassVar[str] = "details"
     summary: str
     blocks: list["Block"]
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Of a section that lies within a fold."""
+
+    kind: ClassVar[str] = "heading"
+    text: str
+    id: str
 
 
 @dataclass(frozen=True)
@@ -113,7 +123,14 @@ class Sliders:
     data: dict[str, Any]
 
 
-Block = Paragraph | Remarks | Table | Gallery | Details | Sliders
+Block = Paragraph | Remarks | Table | Gallery | Details | Heading | Sliders
+
+
+def unfolded(blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Details):
+            yield from unfolded(block.blocks)
 
 
 @dataclass(frozen=True)
@@ -137,15 +154,13 @@ class Page:
 
     def blocks(self) -> Iterator[Block]:
         """All of them, the folded ones too."""
-
-        def within(blocks: list[Block]) -> Iterator[Block]:
-            for block in blocks:
-                yield block
-                if isinstance(block, Details):
-                    yield from within(block.blocks)
-
         for section in (*self.summary, *self.sections):
-            yield from within(section.blocks)
+            yield from unfolded(section.blocks)
+
+    def ids(self) -> set[str]:
+        """What a link may lead to."""
+        ids = {block.id for block in self.blocks() if isinstance(block, Table | Details | Heading)}
+        return ids | {section.id for section in (*self.summary, *self.sections)}
 
     def images(self) -> Iterator[Image]:
         for block in self.blocks():

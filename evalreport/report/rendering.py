@@ -15,7 +15,7 @@ from markupsafe import Markup
 from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError
 from evalreport.figures import canvas
-from evalreport.report.page import Page, Paragraph, Remarks, Table
+from evalreport.report.page import Page, Paragraph, Remarks
 from evalreport.text import is_formula, printable
 from evalreport.wording.catalogue import Wording
 
@@ -105,19 +105,17 @@ class _Sandbox(SandboxedEnvironment):
         return super().getattr(obj, attribute)
 
 
-def _plain(value: Any, page: Page) -> Any:
+def _plain(value: Any, language: str, ids: set[str]) -> Any:
     """A copy that holds data alone, so that a template can call nothing of ours."""
     if isinstance(value, list | tuple):
-        return [_plain(item, page) for item in value]
+        return [_plain(item, language, ids) for item in value]
     if isinstance(value, str | int | None) or not is_dataclass(value):
         return value
-    data = {name: _plain(item, page) for name, item in vars(value).items() if not callable(item)}
+    data = {name: _plain(item, language, ids) for name, item in vars(value).items() if not callable(item)}
     if isinstance(value, Paragraph):
-        data["parts"] = value.parts(page.language)
+        data["parts"] = value.parts(language)
     if isinstance(value, Remarks):
-        present = {section.id for section in (*page.summary, *page.sections)}
-        present |= {block.id for block in page.blocks() if isinstance(block, Table)}
-        data["evidence"] = {title: target for title, target in value.evidence.items() if target in present}
+        data["evidence"] = {title: target for title, target in value.evidence.items() if target in ids}
     return SimpleNamespace(**data, kind=getattr(value, "kind", None))
 
 
@@ -151,7 +149,7 @@ def render(
         "longest_word": _longest_word,
     }
     drawn = {name: _drawn(saved["svg"], folder and f"{folder}/{name}.svg") for name, saved in images.items()}
-    data, say = _plain(page, page), Wording(page.language)
+    data, say = _plain(page, page.language, page.ids()), Wording(page.language)
     words = {name: say(f"script.{name}") for name in ("copy", "copied", "close", "index", "summary")}
     try:
         text = environment.get_template(f"{layout}.{kind}.j2").render(page=data, images=drawn, words=words)

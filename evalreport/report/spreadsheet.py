@@ -22,7 +22,8 @@ def _cell(value: Any) -> Any:
 
 
 def fields_of(estimates: list[Estimate]) -> list[str]:
-    return [*FIELDS, "runs", "run_sd"] if any(estimate.runs for estimate in estimates) else list(FIELDS)
+    sets = ["test_set"] if any(estimate.test_set is not None for estimate in estimates) else []
+    return [*sets, *FIELDS, *(["runs", "run_sd"] if any(estimate.runs for estimate in estimates) else [])]
 
 
 def metrics_csv(estimates: list[Estimate]) -> bytes:

@@ -45,6 +45,11 @@ def _read(folder: Path) -> View:
         raise EvalReportError(f"{error.filename} cannot be read ({error.strerror}). Leave {folder} out.") from None
     if problem:
         raise EvalReportError(f"{folder} is damaged ({problem}). Run it again, or leave it out.")
+    if findings.test_sets:
+        raise EvalReportError(
+            f"{folder} has several test sets, which its own report compares. To count one as a data set, give the "
+            f"folder that `evalreport render {folder} --test-set NAME --out NEW` writes."
+        )
     return View(findings)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from evalreport.figures import ranks
-from evalreport.report.cells import ABSENT, count_cell, folded_away, in_parts, measure_cell, p_cell
+from evalreport.report.cells import by_models, count_cell, folded_away, measure_cell, p_cell
 from evalreport.report.page import Block, Cell, Page, Paragraph, Remarks, Section, Table, gallery
 from evalreport.results import MetricInfo
 from evalreport.summary.comparing import is_decided, merit, undecided_runs
@@ -76,18 +76,13 @@ def _value_cells(say: Wording, summary: Summary, metric: MetricInfo, data_set: D
 
 def _value_tables(say: Wording, summary: Summary, metric: MetricInfo, links: list[str | None]) -> list[Table]:
     rows = [
-        (Cell(item.name, item.title or "", link=link), count_cell(item.n), _value_cells(say, summary, metric, item))
+        ([Cell(item.name, item.title or "", link=link), count_cell(item.n)], _value_cells(say, summary, metric, item))
         for item, link in zip(summary.data_sets, links, strict=True)
     ]
     mean_ranks = {model: Cell(f"{rank:.2f}", strong=True) for model, rank in summary.mean_ranks.items()}
-    rows.append((Cell(say("summary.mean_rank"), strong=True), Cell(""), mean_ranks))
-    *tables, last = [
-        Table(
-            [say("summary.data_set"), say("column.rows"), *models],
-            [[*leads, *(cells.get(model, ABSENT) for model in models)] for *leads, cells in rows],
-        )
-        for models in in_parts([*summary.mean_ranks, *summary.missing], _MOST_MODEL_COLUMNS)
-    ]
+    rows.append(([Cell(say("summary.mean_rank"), strong=True), Cell("")], mean_ranks))
+    headers, models = [say("summary.data_set"), say("column.rows")], [*summary.mean_ranks, *summary.missing]
+    *tables, last = by_models(say, headers, models, rows, _MOST_MODEL_COLUMNS)
     return [*tables, replace(last, note=say("summary.values_note"))]
 
 

@@ -28,15 +28,19 @@ def _slice_key(slice_: Slice | None) -> frozenset[tuple[str, str | None]]:
 
 
 class View:
+    """Of one test set."""
+
     def __init__(self, findings: Findings) -> None:
-        self.findings = findings
+        if findings.test_sets:
+            raise TypeError("A View holds one test set. Use view_of(findings), or View(findings.of_set(name)).")
+        self.findings, self.test_set = findings, findings.verdict.test_set
         names = [model.name for model in findings.models]
         # Long names that start alike are shown without that start, which the report gives once.
         long = [name for name in names if len(name) > _LONG_NAME]
         self.omitted_start = start if len(start := shared_start(long)) > _LONG_NAME / 2 else ""
         self.metrics = {metric.key: metric for metric in findings.metrics}
-        short = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
-        self.say = Wording(findings.language, short, self.metrics.values())
+        self.short_names = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
+        self.say = Wording(findings.language, self.short_names, self.metrics.values())
         self.say.messages = in_terms_of(findings.task, self.say.messages)
         self.topics = findings.sections
         self.primary = findings.verdict.metric
@@ -58,6 +62,15 @@ class View:
         """What the reader would call the task: numbers predicted over time are a forecast."""
         return "forecast" if self.findings.traces else self.findings.task
 
+    @property
+    def views(self) -> list["View"]:
+        return [self]
+
+    def cases(self, count: int) -> str:
+        data = self.findings.data
+        is_all = data.n_train is None and data.n_validation is None
+        return self.say("data.rows" if is_all else "data.test_rows", count=count)
+
     def estimate(
         self, model: str, metric: str, class_: str | None = None, slice_: Slice | None = None, split: str | None = None
     ) -> Estimate | None:
@@ -69,10 +82,10 @@ class View:
             return -math.inf
         return -estimate.value if self.metrics[estimate.metric].direction == "lower" else estimate.value
 
-    def comparison(self, model: str, against: str) -> Comparison | None:
-        """On the primary metric, turned round if it is stored the other way."""
+    def comparison(self, model: str, against: str, metric: str | None = None) -> Comparison | None:
+        """By default on the primary metric, turned round if it is stored the other way."""
         for item in self.findings.comparisons:
-            if item.metric == self.primary and {item.model, item.against} == {model, against}:
+            if item.metric == (metric or self.primary) and {item.model, item.against} == {model, against}:
                 if item.model == model:
                     return item
                 difference, low, high = (

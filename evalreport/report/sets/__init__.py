@@ -1,0 +1,1 @@
+"""What a report with several test sets shows above the page of each."""
