@@ -46,6 +46,7 @@ _SPELLINGS = {
     **{letter: "{" + letter + "}" for letter in "[]*-'"},
     **{letter: f"${letter}$" for letter in "<>|"},
     **{letter: rf"\textsuperscript{{{digit}}}" for digit, letter in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{letter: f"$_{digit}$" for digit, letter in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     "⁻": "$^-$",
     "−": "$-$",
     "–": "{--}",
