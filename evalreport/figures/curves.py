@@ -36,6 +36,8 @@ def _key(view: View, model: str) -> Style:
 def overlaid(view: View, curves: list[Curve]) -> Figure:
     """All of one kind, with each model's area in the legend."""
     say, area, names = view.say, _AREAS[curves[0].kind], canvas.model_labels(view, 26)
+    if curves[0].horizon is not None:
+        area = view.members("auc_at_time")[curves[0].horizon]
     write, legend = view.overall_notation(area), []
     for curve in curves:
         found = view.estimate(curve.model, area)

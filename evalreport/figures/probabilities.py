@@ -1,5 +1,7 @@
 """The reliability diagram, rates against the threshold, and decision curves."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -7,31 +9,63 @@ from matplotlib.ticker import MaxNLocator
 from evalreport.figures import canvas
 from evalreport.figures.canvas import DASHES, GUIDE, NARROW, WIDE, Canvas, Style
 from evalreport.results import Calibration, Thresholds
+from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
 
+def _round_up(risk: float) -> float:
+    """The end of an axis of risks."""
+    power = 10 ** math.floor(math.log10(max(risk, 1e-6)))
+    return min(1.0, next(step * power for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if risk <= step * power))
+
+
+def _reach(view: View, horizon: float | None) -> float:
+    """All models' panels share their axes, which hold the risks and the rates observed."""
+    records = [item for item in view.of_featured(view.findings.calibration) if item.horizon == horizon]
+    ends = [item.edges[-1] if item.edges else 1.0 for item in records]
+    ends += [max(group.predicted, group.observed.value or 0) for item in records for group in item.groups]
+    return _round_up(max(ends))
+
+
+def _axis_titles(view: View, horizon: float | None) -> tuple[str, str]:
+    say = view.say
+    if horizon is not None:
+        return say("survival.predicted", time=exact(horizon)), say("survival.observed", time=exact(horizon))
+    predicted = "calibration.predicted" if view.findings.data.positive else "calibration.predicted_top"
+    return say(predicted), say("calibration.observed")
+
+
+def _spread(calibration: Calibration) -> tuple[list[float], list[float]]:
+    """Edges and shares. A top class's probabilities, and older folders, have only the ten bins."""
+    if calibration.edges:
+        return calibration.edges, calibration.shares
+    shares = {item.index: item.share for item in calibration.bins}
+    return [index / 10 for index in range(11)], [shares.get(index, 0.0) for index in range(10)]
+
+
 def reliability(view: View, calibration: Calibration) -> Figure:
-    say, bins, shade = view.say, calibration.bins, canvas.colour(view, calibration.model)
+    bins, shade = calibration.groups or calibration.bins, canvas.colour(view, calibration.model)
+    (x, y), reach = _axis_titles(view, calibration.horizon), _reach(view, calibration.horizon)
     sheet = Canvas(NARROW, 3.3, title=canvas.model_labels(view, canvas.TITLE_EMS)[calibration.model])
-    axes = sheet.axes(0.56, 1.02, NARROW - 0.16, 3.3, "", say("calibration.observed"))
-    canvas.unit_axes(axes)
+    left, limits = 0.56 + 0.08 * max(0, math.ceil(-math.log10(reach / 5)) - 1), (-0.025 * reach, 1.025 * reach)
+    axes = sheet.axes(left, 1.02, NARROW - 0.16, 3.3, "", y)
+    spread = sheet.axes(left, 0.46, NARROW - 0.16, 0.92, x, view.say("calibration.share"))
+    for axis in (axes.xaxis, axes.yaxis, spread.xaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.set(xlim=limits, ylim=limits)
     axes.tick_params(labelbottom=False)
     axes.grid(True)
-    axes.plot([0, 1], [0, 1], **GUIDE)
+    axes.plot([0, reach], [0, reach], **GUIDE)
+    if curve := calibration.curve:
+        axes.fill_between(curve.x, curve.low, curve.high, color=shade, alpha=0.13, linewidth=0)
+        axes.plot(curve.x, curve.y, color=shade)
     if bars := [(item.predicted, item.observed.low, item.observed.high) for item in bins if item.observed.method]:
-        axes.vlines(*zip(*bars, strict=True), color=shade, linewidth=1.2, alpha=0.55)
-    observed = [item.observed.value or 0.0 for item in bins]
-    axes.plot(
-        [item.predicted for item in bins], observed, **canvas.marker_style(view, calibration.model), clip_on=False
-    )
-    axis = say("calibration.predicted" if view.findings.data.positive else "calibration.predicted_top")
-    spread = sheet.axes(0.56, 0.46, NARROW - 0.16, 0.92, axis, say("calibration.share"))
-    canvas.unit_axes(spread)
-    spread.set_yticks([])
-    spread.set_ylim(0, max(item.share for item in bins))
-    spread.bar(
-        [(item.index + 0.5) / 10 for item in bins], [item.share for item in bins], 0.092, color=shade, alpha=0.55
-    )
+        axes.vlines(*zip(*bars, strict=True), color=shade, linewidth=1.0, alpha=0.45)
+    points = [item.predicted for item in bins], [item.observed.value or 0.0 for item in bins]
+    axes.plot(*points, **canvas.marker_style(view, calibration.model), markersize=4.5, clip_on=False)
+    edges, shares = _spread(calibration)
+    spread.set(xlim=limits, ylim=(0, max(shares) or 1), yticks=[])
+    spread.stairs(shares, edges, fill=True, color=shade, alpha=0.55, linewidth=0)
     return sheet.figure
 
 
@@ -69,7 +103,12 @@ def decision_curves(view: View, models: list[Thresholds]) -> Figure:
     for _, values, style in reversed(lines):
         axes.plot(first.thresholds, values, **style)
     top = max(max(values) for _, values, _ in lines) or 0.01
-    axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.06 * top))
+    # For a rare outcome, all that matters lies at low thresholds.
+    useful = [
+        at for _, values, _ in lines for at, value in zip(first.thresholds, values, strict=True) if value > top / 50
+    ]
+    reach = _round_up(1.1 * max([0.04, *useful, *view.members("net_benefit")]))
+    axes.set(xlim=(0, reach), ylim=(-0.15 * top, 1.06 * top))
     return figure
 
 

@@ -1,5 +1,6 @@
 """Whether a slice's share of positives explains its gap on a metric that follows that share."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
 from evalreport.results import Gap
@@ -42,3 +43,13 @@ def explaining_shares(view: View, gap: Gap) -> tuple[float, float] | None:
     expected = _at_other_share(view, gap, other / (1 - other) * (1 - own) / own)
     is_explained = expected is not None and (expected - gap.value) / (gap.other - gap.value) > 0.5
     return (own, other) if is_explained else None
+
+
+def explained_gaps(view: View, model: str, metrics: Sequence[str]) -> str:
+    """For the note under a table of subgroups: which of its marks the share of positives accounts for."""
+    gaps = [
+        view.say("list.aside", text=view.say.metric(gap.metric), aside=view.slice_name(gap.slice, with_columns=True))
+        for gap in view.findings.slice_gaps
+        if gap.flagged and gap.slice and gap.model == model and gap.metric in metrics and explaining_shares(view, gap)
+    ]
+    return view.say("subgroups.explained", gaps=gaps) if gaps else ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalreport.report import cells
+from evalreport.report.base_rates import explained_gaps
 from evalreport.report.page import Cell, Table
 from evalreport.report.subsets import by_columns, marked, slice_leads
 from evalreport.results import Estimate, Measure, SliceInfo
@@ -54,16 +55,22 @@ def _gap_rows(view: View, model: str, columns: Columns, metrics: list[str], lead
         yield [name, *[Cell("")] * (leads - 1), *(cell if metric == widest else Cell("") for metric in metrics)]
 
 
+def leading_columns(view: View, slices: list[SliceInfo]) -> tuple[list[str], list[list[Cell]]]:
+    """The headers, and each subgroup's name, size and any share of positives."""
+    headers, leads = [view.say("slices.slice"), view.say("column.rows")], slice_leads(view, slices, with_columns=True)
+    if any(info.positive_share is not None for info in slices):
+        headers.append(view.say("fairness.positive_share"))
+        for lead, info in zip(leads, slices, strict=True):
+            lead.append(cells.ABSENT if info.positive_share is None else Cell(percent(info.positive_share)))
+    return headers, leads
+
+
 def fairness_table(view: View, model: str, shown: dict[Columns, list[SliceInfo]], note: str) -> Table | None:
     """None unless the model calls rows positive or negative."""
     say, slices = view.say, [info for own in shown.values() for info in own]
     if view.findings.data.positive is None or view.estimate(model, "recall", None, slices[0].slice) is None:
         return None
-    headers, leads = [say("slices.slice"), say("column.rows")], slice_leads(view, slices, with_columns=True)
-    if any(info.positive_share is not None for info in slices):
-        headers.append(say("fairness.positive_share"))
-        for lead, info in zip(leads, slices, strict=True):
-            lead.append(cells.ABSENT if info.positive_share is None else Cell(percent(info.positive_share)))
+    headers, leads = leading_columns(view, slices)
     metrics = [key for key in dict.fromkeys([*_RATES, view.primary]) if _rate(view, model, key, slices[0])]
     table = cells.metric_table(
         view,
@@ -72,7 +79,7 @@ def fairness_table(view: View, model: str, shown: dict[Columns, list[SliceInfo]]
         metrics,
         lambda row, key: _rate(view, model, key, slices[row]),
         say("slices.overview", model=model),
-        say.sentences(say("fairness.note"), note),
+        say.sentences(explained_gaps(view, model, metrics), say("fairness.note"), note),
     )
     unplaced, rows = iter(marked(view, table, model, slices, metrics).rows), []
     for columns, own in shown.items():

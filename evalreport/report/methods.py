@@ -1,13 +1,17 @@
 """How the numbers were made: the methods paragraph, provenance, and each metric's formula."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from evalreport.report.cells import ABSENT, count_cell, folded_away, model_cell
+from evalreport.report.flow import row_flow
 from evalreport.report.manifest import Manifest
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.results import METHODS_REVISION, ThresholdChoice
+from evalreport.report.statistics import estimators, inference
+from evalreport.results import ThresholdChoice
+from evalreport.wording.catalogue import references
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
@@ -31,7 +35,7 @@ def _design(view: View) -> Iterator[str]:
         yield say("methods.no_leak")
         yield say("methods.unweighted_fit") * data.weighted
     yield say("methods.pooled") * bool(data.fold_column)
-    yield say("methods.weighted") * data.weighted
+    yield say("methods.balanced", column=data.balanced) if data.balanced else say("methods.weighted") * data.weighted
     yield say("methods.averages") * any(info.average for info in view.metrics.values())
     if data.positive is not None:
         yield say("methods.positive", label=data.positive)
@@ -62,8 +66,6 @@ def _further(view: View) -> Iterator[str]:
         yield say("methods.unlisted_costs") * (not is_whole)
     if findings.data.time and findings.data.time.season:
         yield say("methods.history", season=findings.data.time.season)
-    if findings.segment_search and findings.segment_search.columns:
-        yield say("methods.segments", count=len(findings.segment_search.columns))
     if binned := view.binned_names():
         yield say("methods.binned", metrics=say.list(binned, 30))
     elif findings.settings.streamed:
@@ -79,40 +81,6 @@ def _costs(view: View, costs: dict[str, float | str | dict[str, float]]) -> Iter
             )
         else:
             yield say(f"costs.{kind}", cost=say("costs.column", column=cost) if isinstance(cost, str) else exact(cost))
-
-
-def _inference(view: View) -> Iterator[str]:
-    say, findings, settings = view.say, view.findings, view.findings.settings
-
-    def used(group: str, names: set[str | None]) -> list[str]:
-        return [
-            text for key, text in say.messages.items() if key.startswith(group) and key.removeprefix(group) in names
-        ]
-
-    if not (methods := used("method.", {estimate.method for estimate in findings.estimates})):
-        yield say("methods.no_intervals")
-        return
-    if not findings.data.classes:
-        methods = [say("methods.wilson_plain") if text == say("method.wilson") else text for text in methods]
-    yield say("methods.intervals", level=view.level, methods=say("list.semicolon").join(methods))
-    unit = "rows" if findings.data.groups is None else "groups"
-    if time := findings.data.time:
-        yield say("methods.batches", steps=time.steps, batches=time.batches, reach=time.correlation_steps)
-        unit = "batches"
-    yield say(
-        f"methods.resampled_{unit}", resamples=settings.resamples, groups=findings.data.groups, seed=settings.seed
-    )
-    if settings.blocks:
-        yield say(f"methods.blocks_of_{unit}", blocks=settings.blocks)
-    yield say("methods.linearised") * any(info.linearised for info in view.metrics.values())
-    is_current = settings.revision >= METHODS_REVISION
-    yield say("methods.fold_widening") * bool(findings.data.fold_column and is_current)
-    if tests := used("test_method.", {comparison.test for comparison in findings.comparisons}):
-        yield say("methods.tests" if is_current else "methods.tests_first", tests=tests)
-    if gaps := [gap for gap in findings.slice_gaps if gap.p_adjusted is not None]:
-        yield say("methods.slices" if is_current else "methods.slices_first", count=len(gaps))
-    yield say("methods.slice_comparisons") * any(item.p_adjusted is not None for item in findings.slice_comparisons)
-    yield say("methods.spreads") * any(item.high is not None for item in findings.spreads)
 
 
 def _models(view: View) -> Details:
@@ -139,7 +107,13 @@ def _models(view: View) -> Details:
     return Details(say("methods.models"), blocks)
 
 
-def methods(view: View, manifest: Manifest) -> Section:
+def _references(view: View, text: str) -> list[Block]:
+    works: list[Block] = [Paragraph(work, "quiet") for key, work in references().items() if key in text]
+    return [Details(view.say("methods.references", count=len(works)), works)] if works else []
+
+
+def methods(view: View, manifest: Manifest, further: Iterable[str] = ()) -> Section:
+    """The `further` sentences follow those on inference, and may cite any work in wording/references.toml."""
     say, check = view.say, view.findings.cross_check
     checked = (
         say("methods.unchecked", limit=check.row_limit) if check.skipped else say("methods.checked", **dict(check))
@@ -152,12 +126,14 @@ def methods(view: View, manifest: Manifest) -> Section:
         if manifest.verified_source
         else None
     )
-    paragraph = Paragraph(say.sentences(*_design(view), *_further(view), *_inference(view), software))
-    return Section(
-        "methods",
-        say("methods.title"),
-        [paragraph, *([Paragraph(checked, "quiet")] if check.checked or check.skipped else []), _models(view)],
-    )
+    texts = [
+        say.sentences(*row_flow(say, view.findings), *_design(view), *_further(view)),
+        say.sentences(*estimators(view)),
+        say.sentences(*inference(view), *further, software),
+    ]
+    blocks: list[Block] = [Paragraph(text) for text in texts if text]
+    blocks += [Paragraph(checked, "quiet")] if check.checked or check.skipped else []
+    return Section("methods", say("methods.title"), [*blocks, _models(view), *_references(view, " ".join(texts))])
 
 
 def provenance(view: View, manifest: Manifest) -> Section:
@@ -191,7 +167,8 @@ def glossary(view: View) -> Section | None:
     entries: dict[str, str] = {}
     for key, info in view.metrics.items():
         if f"metric.{info.family}.name" in say.messages:
-            name = say(f"metric.{info.family}.name", parameter="x" if info.parameter else "")
+            symbol = re.findall(r"(?<![A-Za-z])[kt](?![A-Za-z])", say(f"metric.{info.family}.formula"))
+            name = say(f"metric.{info.family}.name", parameter=[*symbol, "x"][0] if info.parameter else "")
             is_alone = sum(other.family == info.family for other in view.metrics.values()) == 1 and not info.average
             entries[f"metric.{info.family}"] = say.heading(key) if is_alone else name[0].upper() + name[1:]
     averages = (info.average for info in view.metrics.values() if f"average.{info.average}.name" in say.messages)

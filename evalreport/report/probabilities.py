@@ -5,13 +5,22 @@ from functools import partial
 
 from evalreport.figures import probabilities as figures
 from evalreport.report import cells
+from evalreport.report.benefit import benefit_table
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
 from evalreport.report.sliders import sliders
-from evalreport.results import OperatingPoint, ThresholdChoice, Thresholds
+from evalreport.results import Calibration, Measure, OperatingPoint, ThresholdChoice, Thresholds
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
 _CALIBRATION_METRICS = ("ece", "calibration_slope", "calibration_intercept", "brier", "log_loss")
+
+
+def calibration_caption(view: View, found: list[Calibration]) -> str:
+    say = view.say
+    text = say("risks.caption" if found[0].groups else "calibration.caption")
+    if any(item.curve for item in found):
+        return say.sentences(say("risks.curve"), text, view.if_intervals("risks.band"))
+    return say.sentences(text, view.if_intervals("calibration.bars"))
 
 
 def calibration(view: View) -> Section | None:
@@ -26,14 +35,8 @@ def calibration(view: View) -> Section | None:
         _CALIBRATION_METRICS,
         lambda row, metric: view.estimate(models[row], metric),
     )
-    diagrams = cells.panels(
-        view,
-        "calibration",
-        "calibration.alt",
-        found,
-        figures.reliability,
-        say.sentences(say("calibration.caption"), view.if_intervals("calibration.bars")),
-    )
+    caption = calibration_caption(view, found)
+    diagrams = cells.panels(view, "calibration", "calibration.alt", found, figures.reliability, caption)
     return Section("calibration", say("calibration.title"), [diagrams, table])
 
 
@@ -46,26 +49,29 @@ def _chosen_on(view: View, model: str, point: OperatingPoint) -> str:
 
 
 def _operating_points(view: View, found: Thresholds) -> Table:
-    say, points = view.say, found.points
+    say, points, weighted = view.say, found.points, view.findings.data.weighted
+    outcomes = [key for key in ("tp", "fp", "fn", "tn") if key in points[0].counts]
     leads = [
         [
             Cell(say(f"thresholds.{point.rule}")),
             Cell(_chosen_on(view, found.model, point)),
-            Cell(say("thresholds.test_rows")),
             cells.ABSENT if point.threshold is None else Cell(exact(point.threshold)),
+            *(Cell(f"{point.counts[key]:,.{int(weighted)}f}") for key in outcomes),
         ]
         for point in points
     ]
     table = cells.metric_table(
         view,
-        [say("thresholds.rule"), say("thresholds.chosen_on"), say("thresholds.measured_on"), say("thresholds.axis")],
+        [say("thresholds.rule"), say("thresholds.chosen_on"), say("thresholds.axis"), *map(str.upper, outcomes)],
         leads,
-        list(points[0].measures),
-        lambda row, metric: points[row].measures[metric],
+        [*points[0].measures, *["cost"] * any(point.cost is not None for point in points)],
+        lambda row, metric: Measure(value=points[row].cost) if metric == "cost" else points[row].measures[metric],
         say("thresholds.points", model=found.model),
-        say("thresholds.optimistic"),
+        say.sentences(
+            say("points.measured"), say("points.weighted") * bool(weighted and outcomes), say("thresholds.optimistic")
+        ),
     )
-    return replace(table, text_columns=3)
+    return replace(table, text_columns=2)
 
 
 def _choice(view: View, choice: ThresholdChoice) -> str:
@@ -117,4 +123,4 @@ def thresholds(view: View) -> Section | None:
     if with_risks := [item for item in found if item.net_benefit is not None]:
         draw = partial(figures.decision_curves, view, with_risks)
         blocks.append(gallery("decision", say("thresholds.benefit_alt"), draw, say("thresholds.benefit_caption")))
-    return Section("thresholds", say("thresholds.title"), blocks)
+    return Section("thresholds", say("thresholds.title"), [*blocks, *benefit_table(view, say("benefit.title"))])

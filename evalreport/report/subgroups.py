@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalreport.report import cells
-from evalreport.report.base_rates import explaining_shares
+from evalreport.report.base_rates import explained_gaps, explaining_shares
 from evalreport.report.cells import count_cell, model_cell, p_cell
-from evalreport.report.fairness import fairness_table
+from evalreport.report.fairness import fairness_table, leading_columns
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
-from evalreport.report.subsets import by_columns, marked, slice_figure, slice_leads, weakest
+from evalreport.report.subsets import by_columns, marked, slice_figure, weakest
 from evalreport.results import Condition, Gap, Measure, Segment, SliceInfo
 from evalreport.wording.notation import exact, plain
 from evalreport.wording.view import View
@@ -91,12 +91,18 @@ def weak_spots(view: View) -> list[tuple[str, str, str]]:
 
 
 def _overview(view: View, model: str, slices: list[SliceInfo], note: str) -> Iterator[Table]:
-    say, leads = view.say, slice_leads(view, slices, with_columns=True)
+    say, (headers, leads) = view.say, leading_columns(view, slices)
     metrics = [key for key in view.findings.settings.headline if view.estimate(model, key, None, slices[0].slice)]
-    headers, title = [say("slices.slice"), say("column.rows")], say("slices.overview", model=model)
+    title = say("slices.overview", model=model)
     for part in cells.in_parts(metrics, _MOST_METRIC_COLUMNS):
         table = cells.metric_table(
-            view, headers, leads, part, lambda row, key: view.estimate(model, key, None, slices[row].slice), title, note
+            view,
+            headers,
+            leads,
+            part,
+            lambda row, key: view.estimate(model, key, None, slices[row].slice),
+            title,
+            say.sentences(explained_gaps(view, model, part), note),
         )
         yield cells.with_legend(view, marked(view, table, model, slices, part))
 
@@ -141,7 +147,9 @@ def _gap_table(view: View, tested: int) -> Iterator[Block]:
             "column.difference",
             "column.p_adjusted",
         )
-        note = say.sentences(say("slices.worse_note", count=tested), _cut_note(view, len(gaps)))
+        note = say.sentences(
+            say("subgroups.against_others"), say("subgroups.adjusted", count=tested), _cut_note(view, len(gaps))
+        )
         yield cells.folded_away(Table(list(map(say, headers)), rows, say("slices.worse"), note, 3, id="clear-gaps"))
 
 
@@ -206,7 +214,7 @@ def subgroups(view: View) -> Section | None:
     shown = {columns: _shown(view, slices) for columns, slices in grouped.items()}
     slices = [info for own, _ in shown.values() for info in own]
     tested = sum(gap.p_adjusted is not None for gap in view.findings.slice_gaps)
-    none_worse = say("slices.none_worse", count=tested) if tested and not _flagged(view) else None
+    none_worse = say("subgroups.none_worse", count=tested) if tested and not _flagged(view) else None
     small = say("slices.small_note") if any(info.small for info in slices) else None
     note = say.sentences(none_worse, small, *dict.fromkeys(cut for _, cut in shown.values()))
     blocks = list(_value_tables(view, {columns: own for columns, (own, _) in shown.items()}, note))
@@ -251,5 +259,9 @@ def segments(view: View) -> Section | None:
         "column.p_adjusted",
     )
     by_errors = any(item.metric != view.primary and item.metric == "accuracy" for item in found)
-    note = say.sentences(say("segments.note", columns=search.columns), say("segments.by_errors") * by_errors)
+    note = say.sentences(
+        say("subgroups.searched", columns=search.columns),
+        say("subgroups.segment_rows"),
+        say("segments.by_errors") * by_errors,
+    )
     return Section("segments", say("segments.title"), [Table(list(map(say, headers)), rows, note=note, text_columns=3)])

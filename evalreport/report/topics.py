@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalreport.report import classification, forecasts, mistakes, probabilities
+from evalreport.report import classification, forecasts, mistakes, probabilities, survival
 from evalreport.report.page import Section
 from evalreport.results import Topic
 from evalreport.wording.view import View
@@ -17,5 +17,6 @@ OF_THE_MODELS: dict[str, Build] = {
     Topic.COVERAGE: forecasts.coverage,
     Topic.CALIBRATION: probabilities.calibration,
     Topic.THRESHOLDS: probabilities.thresholds,
+    Topic.SURVIVAL: survival.survival,
 }
 OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes, Topic.DISAGREEMENTS: mistakes.disagreements}

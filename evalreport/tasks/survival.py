@@ -43,6 +43,7 @@ from evalreport.truth import Array, Shown, Truth, hashes
 
 _RISK_GROUPS = 3
 _FEW_EVENTS = 30
+_WELL_OFF = 1.05
 _DRAWN_TIMES = 120
 _EVENT_WORDS = (
     ("alive", "dead"),
@@ -302,6 +303,15 @@ def _risks(horizon: float) -> Risks:
     return Risks(f"risks at {horizon}", lambda rows: rows.output.risks[horizon], outcomes, (_COHORT,))
 
 
+def _miscalibrated(measured: MeasuredModel) -> Iterator[Note]:
+    """Only where the whole interval of O/E lies well off 1, and for the last such horizon."""
+    for time in reversed(measured.planned.layout.horizons):
+        ratio = measured.measure(key := f"oe_ratio@{_spelt(time)}")
+        if ratio.low is not None and ratio.high is not None and (ratio.low > _WELL_OFF or ratio.high < 1 / _WELL_OFF):
+            yield notes.note_on(measured, "miscalibrated", "oe", metric=key, value=ratio.value)
+            return
+
+
 def _is_first(planned: PlannedModel) -> bool:
     return planned.model == next(iter(planned.layout.runs))
 
@@ -321,6 +331,7 @@ class Survival(Task):
         Diagnostic(_follow_up, applies=_is_first),
         Diagnostic(_risk_groups),
         Diagnostic(_at_horizons),
+        Diagnostic(_miscalibrated),
         notes.inverted_score("c_index"),
         mistakes.worst_rows(mistakes.by_loss(lambda rows: np.zeros(len(rows)))),
         mistakes.changes(lambda rows: np.zeros(len(rows))),

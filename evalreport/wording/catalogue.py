@@ -1,5 +1,6 @@
 """Looks a message up and fills it in."""
 
+import re
 import string
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.results import MetricInfo
+from evalreport.results import METHODS_REVISION, Findings, MetricInfo
 from evalreport.text import is_wide
 from evalreport.wording import notation
 
@@ -19,6 +20,12 @@ _MOST_LISTED = 6
 
 def languages() -> list[str]:
     return sorted({file.parent.name for file in _FOLDER.glob("*/*.toml")})
+
+
+@cache
+def references() -> dict[str, str]:
+    """Each work under the words that cite it."""
+    return tomllib.loads((_FOLDER / "references.toml").read_text("utf-8"))
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -32,6 +39,42 @@ def _messages(language: str) -> dict[str, str]:
     return {key: text for file in files for key, text in _flatten(tomllib.loads(file.read_text("utf-8")))}
 
 
+@cache
+def _overlaid(language: str, overlays: tuple[str, ...]) -> dict[str, str]:
+    """`OVERLAY.KEY` stands in for a whole message, and `OVERLAY.words` swaps words in all but the `OVERLAY.kept` ones.
+
+    Words are pairs such as `recall=sensitivity`, with `_` for a space. Fields are filled in later, so the user's own
+    text is never touched.
+    """
+    messages = plain = _messages(language)
+    for prefix in (f"{overlay}." for overlay in overlays):
+        own = {key.removeprefix(prefix): text for key, text in plain.items() if key.startswith(prefix)}
+        if words := dict(pair.replace("_", " ").split("=") for pair in own.pop("words", "").split()):
+            messages = _swapped(messages, words, tuple(own.pop("kept", "").split()))
+        messages = messages | own
+    return messages
+
+
+def _swapped(messages: dict[str, str], words: dict[str, str], kept: tuple[str, ...]) -> dict[str, str]:
+    longest_first = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    whole_word = re.compile(rf"(?<![A-Za-z_{{])({longest_first})(?![A-Za-z_@])")  # and no field's or metric's key
+    return {
+        key: text if key.startswith(kept) else whole_word.sub(lambda found: words[found[0]], text)
+        for key, text in messages.items()
+    }
+
+
+def overlays_of(findings: Findings) -> tuple[str, ...]:
+    """An older folder says how it was computed, and a task or a field has its own words."""
+    settings = findings.settings
+    return (
+        *(f"until_revision.{revision}" for revision in reversed(range(settings.revision, METHODS_REVISION))),
+        f"with_trivial.{settings.trivial}",
+        f"in_task.{findings.task}",
+        f"in_terms.{settings.terms}",
+    )
+
+
 class Wording(string.Formatter):
     """A message's fields may ask for a form: `list`, `metric`, `num`, `pct`, `p`, or `row|rows` after a count.
 
@@ -39,12 +82,16 @@ class Wording(string.Formatter):
     """
 
     def __init__(
-        self, language: str, short_names: dict[str, str] | None = None, metrics: Iterable[MetricInfo] = ()
+        self,
+        language: str,
+        short_names: dict[str, str] | None = None,
+        metrics: Iterable[MetricInfo] = (),
+        overlays: tuple[str, ...] = (),
     ) -> None:
         if language not in languages():
             raise EvalReportError(f"there is no language {quoted(language)}. {suggestion(language, languages())}")
         self.language, self._short_names = language, short_names or {}
-        self.messages, self._metrics = _messages(language), {info.key: info for info in metrics}
+        self.messages, self._metrics = _overlaid(language, overlays), {info.key: info for info in metrics}
 
     def __call__(self, key: str, /, **fields: Any) -> str:
         pieces = list(self.parse(self.messages[key]))

@@ -7,9 +7,8 @@ from typing import Protocol, TypeVar
 
 from evalreport.results import Comparison, Estimate, Findings, Measure, Slice
 from evalreport.text import shared_start
-from evalreport.wording.catalogue import Wording
+from evalreport.wording.catalogue import Wording, overlays_of
 from evalreport.wording.notation import Notation
-from evalreport.wording.task_terms import in_terms_of
 
 MOST_FEATURED = 6
 _LONG_NAME = 32
@@ -40,8 +39,7 @@ class View:
         self.omitted_start = start if len(start := shared_start(long)) > _LONG_NAME / 2 else ""
         self.metrics = {metric.key: metric for metric in findings.metrics}
         self.short_names = {name: "…" + name[len(start) :] for name in long if self.omitted_start}
-        self.say = Wording(findings.language, self.short_names, self.metrics.values())
-        self.say.messages = in_terms_of(findings.task, self.say.messages)
+        self.say = Wording(findings.language, self.short_names, self.metrics.values(), overlays_of(findings))
         self.topics = findings.sections
         self.primary = findings.verdict.metric
         self.level = f"{100 * findings.settings.level:g}%"
@@ -75,6 +73,10 @@ class View:
         self, model: str, metric: str, class_: str | None = None, slice_: Slice | None = None, split: str | None = None
     ) -> Estimate | None:
         return self._estimates.get((model, metric, class_, _slice_key(slice_), split))  # type: ignore[arg-type]
+
+    def members(self, family: str) -> dict[float, str]:
+        """The keys of a family of metrics, by their horizon or threshold."""
+        return {float(info.parameter or 0): key for key, info in self.metrics.items() if info.family == family}
 
     def merit(self, estimate: Estimate | None) -> float:
         """Higher is better, and what has no value comes last."""
