@@ -535,6 +535,7 @@ class DataInfo(Record):
     flow: RowFlow | None = None
     no_answer: str | None = None  # the class that stands for a missing output
     step_column: str | None = None  # the slice column that `data.origin` gives
+    follow_up_column: str | None = None  # that of the time to the event
     counted_rows: int | None = None  # the file's rows, where each stands for a count of cases
     balanced: str | None = None  # the column whose values weigh the same
 

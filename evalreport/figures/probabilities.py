@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -24,7 +25,7 @@ def _reach(view: View, horizon: float | None) -> float:
     records = [item for item in view.of_featured(view.findings.calibration) if item.horizon == horizon]
     ends = [item.edges[-1] if item.edges else 1.0 for item in records]
     ends += [max(group.predicted, group.observed.value or 0) for item in records for group in item.groups]
-    return _round_up(max(ends))
+    return _round_up(max(ends, default=1.0))
 
 
 def _axis_titles(view: View, horizon: float | None) -> tuple[str, str]:
@@ -69,6 +70,14 @@ def reliability(view: View, calibration: Calibration) -> Figure:
     return sheet.figure
 
 
+def _fit_to_risks(view: View, axes: Axes, models: list[Thresholds]) -> None:
+    """The risks of a rare outcome would crowd the left edge."""
+    reach = _round_up(max([0.1, _reach(view, None), *(at.threshold or 0 for item in models for at in item.points)]))
+    if models[0].net_benefit is not None and reach < 1:
+        axes.set_xlim(-0.025 * reach, 1.025 * reach)
+        axes.set_xticks(ticks := MaxNLocator(4).tick_values(0, reach), [f"{tick:g}" for tick in ticks])
+
+
 def rates(view: View, thresholds: Thresholds) -> Figure:
     shade = canvas.colour(view, thresholds.model)
     looks: list[Style] = [
@@ -83,6 +92,7 @@ def rates(view: View, thresholds: Thresholds) -> Figure:
     figure, axes = canvas.panel(NARROW, 2.5, view.say("thresholds.axis"), "", left=0.4, title=title, legend=legend)
     axes.xaxis.set_major_locator(MaxNLocator(4))
     canvas.unit_axes(axes, x=thresholds.net_benefit is not None)
+    _fit_to_risks(view, axes, [thresholds])
     for metric, values in thresholds.series.items():
         axes.plot(thresholds.thresholds, np.array(values, float), **styles[metric])
     for point in thresholds.points:
@@ -137,4 +147,5 @@ def costs(view: View, models: list[Thresholds]) -> Figure:
                     markersize=7,
                     zorder=3,
                 )
+    _fit_to_risks(view, axes, models)
     return figure

@@ -6,6 +6,7 @@ from evalreport.figures import canvas
 from evalreport.figures.canvas import DASHES, EM, WIDE, Canvas, Style
 from evalreport.figures.labels import width
 from evalreport.results import RiskGroup
+from evalreport.text import printable
 from evalreport.wording.view import View
 
 # Equal scores stay in one group, so there may be fewer than three.
@@ -23,7 +24,8 @@ def kaplan_meier(view: View, groups: list[RiskGroup]) -> Figure:
     left, right = 0.2 + (max(map(width, names)) + half_count) * EM, WIDE - 0.25
     title, legend = canvas.model_labels(view, canvas.TITLE_EMS)[model], list(zip(names, styles, strict=True))
     sheet = Canvas(WIDE, table + 2.7, title=title, legend=legend)
-    axes = sheet.axes(left, table + 0.46, right, table + 2.7, say("survival.time"), say("survival.event_free"))
+    time = say("survival.time", column=printable(view.findings.data.follow_up_column or ""))
+    axes = sheet.axes(left, table + 0.46, right, table + 2.7, time, say("survival.event_free"))
     counts = sheet.axes(left, 0, right, table)
     canvas.unit_axes(axes, x=False)
     axes.grid(True)

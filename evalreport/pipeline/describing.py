@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from evalreport.analyses.declaration import Evaluation
 from evalreport.analyses.design import Batches
-from evalreport.config.schema import BalanceConfig, Config
+from evalreport.config.schema import BalanceConfig, Config, FollowUpConfig
 from evalreport.engine.accumulating import RowFilter
 from evalreport.engine.draws import FEWEST_SERIES
 from evalreport.engine.tallying import Engine
@@ -47,6 +47,7 @@ def describe_data(inputs: Inputs, engine: Engine, batches: Batches | None) -> Da
         flow=inputs.flow,
         no_answer=None if layout.no_answer is None else layout.classes[layout.no_answer],
         step_column=config.step_column if config.data.origin else None,
+        follow_up_column=config.data.truth.time if isinstance(config.data.truth, FollowUpConfig) else None,
         counted_rows=layout.counted_rows,
         balanced=config.data.weight.balance if isinstance(config.data.weight, BalanceConfig) else None,
     )

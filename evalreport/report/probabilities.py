@@ -48,30 +48,52 @@ def _chosen_on(view: View, model: str, point: OperatingPoint) -> str:
     return view.say("confusion.given" if point.threshold is None else "thresholds.fixed")
 
 
+def _threshold_cell(point: OperatingPoint) -> Cell:
+    return cells.ABSENT if point.threshold is None else Cell(exact(point.threshold))
+
+
 def _operating_points(view: View, found: Thresholds) -> Table:
-    say, points, weighted = view.say, found.points, view.findings.data.weighted
-    outcomes = [key for key in ("tp", "fp", "fn", "tn") if key in points[0].counts]
+    say, points = view.say, found.points
     leads = [
-        [
-            Cell(say(f"thresholds.{point.rule}")),
-            Cell(_chosen_on(view, found.model, point)),
-            cells.ABSENT if point.threshold is None else Cell(exact(point.threshold)),
-            *(Cell(f"{point.counts[key]:,.{int(weighted)}f}") for key in outcomes),
-        ]
+        [Cell(say(f"thresholds.{point.rule}")), Cell(_chosen_on(view, found.model, point)), _threshold_cell(point)]
         for point in points
     ]
     table = cells.metric_table(
         view,
-        [say("thresholds.rule"), say("thresholds.chosen_on"), say("thresholds.axis"), *map(str.upper, outcomes)],
+        [say("thresholds.rule"), say("thresholds.chosen_on"), say("thresholds.axis")],
         leads,
-        [*points[0].measures, *["cost"] * any(point.cost is not None for point in points)],
-        lambda row, metric: Measure(value=points[row].cost) if metric == "cost" else points[row].measures[metric],
+        list(points[0].measures),
+        lambda row, metric: points[row].measures[metric],
         say("thresholds.points", model=found.model),
-        say.sentences(
-            say("points.measured"), say("points.weighted") * bool(weighted and outcomes), say("thresholds.optimistic")
-        ),
+        say.sentences(say("points.measured"), say("thresholds.optimistic")),
     )
     return replace(table, text_columns=2)
+
+
+def _counts(view: View, found: list[Thresholds]) -> list[Block]:
+    """Older folders have none."""
+    say, weighted, outcomes = view.say, view.findings.data.weighted, ("tp", "fp", "fn", "tn")
+    points = [(item.model, point) for item in found for point in item.points if point.counts]
+    leads = [
+        [
+            cells.model_cell(view, model),
+            Cell(say(f"thresholds.{point.rule}")),
+            _threshold_cell(point),
+            *(Cell(f"{point.counts[key]:,.{int(weighted)}f}") for key in outcomes),
+        ]
+        for model, point in points
+    ]
+    has_costs = any(point.cost is not None for _, point in points)
+    table = cells.metric_table(
+        view,
+        [*map(say, ("column.model", "thresholds.rule", "thresholds.axis")), *map(str.upper, outcomes)],
+        leads,
+        ["cost"] * has_costs,
+        lambda row, _: Measure(value=points[row][1].cost),
+        say("points.with_cost" if has_costs else "points.counts"),
+        say.sentences(say("points.measured"), say("points.weighted") * weighted, cells.run_note(view)),
+    )
+    return [cells.folded_away(replace(table, text_columns=2))] if points else []
 
 
 def _choice(view: View, choice: ThresholdChoice) -> str:
@@ -103,6 +125,7 @@ def thresholds(view: View) -> Section | None:
         cells.panels(view, "thresholds", "thresholds.alt", found, figures.rates, say("thresholds.caption")),
         sliders(view, found),
         *cells.first_open([_operating_points(view, item) for item in found]),
+        *_counts(view, found),
     ]
     if with_costs := [item for item in found if item.cost is not None]:
         # Scores on different scales share no axis.

@@ -16,9 +16,11 @@ from evalreport.wording.view import View
 def _summary(view: View, follow_up: FollowUpInfo) -> Paragraph:
     say, rows, longest = view.say, view.findings.data.n, f"{follow_up.longest:.6g}"
     events = say("survival.events", rows=rows, events=follow_up.events, censored=rows - follow_up.events)
-    if follow_up.median is None:
-        return Paragraph(say.sentences(events, say("survival.no_median", longest=longest)))
-    return Paragraph(say.sentences(events, say("survival.median", median=f"{follow_up.median:.6g}", longest=longest)))
+    median = follow_up.median
+    span = say(
+        "survival.no_median" if median is None else "survival.median", median=f"{median or 0:.6g}", longest=longest
+    )
+    return Paragraph(say.sentences(events, span, say("survival.unit", column=view.findings.data.follow_up_column)))
 
 
 def _horizon_table(view: View, follow_up: FollowUpInfo) -> Table:
