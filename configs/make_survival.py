@@ -33,6 +33,6 @@ def cohort(name, size, rate, random):
 
 
 if __name__ == "__main__":
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     cohorts = [cohort("internal", 600, 0.08, random), cohort("external", 450, 0.12, random)]
     pd.concat(cohorts).to_csv(Path(__file__).parent / "data" / "cohorts.csv", index=False)
