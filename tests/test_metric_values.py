@@ -145,7 +145,8 @@ def test_certainty_that_comes_true_leaves_calibration_as_it_was():
 def test_a_wrong_formula_fails_the_cross_check(monkeypatch):
     monkeypatch.setattr(regression, "error", lambda rows: rows.prediction - rows.truth + 1)
     results = evaluate("regression", {"y": [1, 2, 4], "p": [1, 3, 4]}, LABEL)
-    assert results.notes[0].code == "cross_check_failed"
+    assert "cross_check_failed" in codes(results)
+    assert str(results).index("scikit-learn") < str(results).index("R²")
     assert results.cross_check.agreed < results.cross_check.checked
 
 

@@ -190,7 +190,8 @@ def test_rows_that_would_not_fit_are_streamed_or_refused_at_once(tmp_path, monke
     assert "GB is free, but this cannot be streamed" in refusal(evalreport.evaluate, config)
 
 
-def test_what_cannot_stream_says_the_way_round(tmp_path):
+def test_what_cannot_stream_says_the_way_round(tmp_path, cut):
+    cut(10)
     frame = pd.DataFrame(binary_columns(0, 30)).assign(id=range(30))
     frame.to_csv(tmp_path / "p.csv", index=False)
     frame[::-1].to_csv(tmp_path / "turned.csv", index=False)

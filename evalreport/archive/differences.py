@@ -103,7 +103,7 @@ def _was_corrected(change: Change, stored: Findings, revision: Revision) -> bool
     if section == "notes":
         return change.record.get("code") in revision.notes
     if field not in _INFERRED and "band" not in change.path:
-        return field in (*revision.fields, "revision")
+        return field in revision.fields
     how = [(record.get("method"), record.get("test")) for record in (change.record, change.fresh)]
     return field in revision.fields or how[0] != how[1] or revision.intervals(stored, change.record.get("metric"))
 
@@ -112,7 +112,7 @@ def differences(stored: Findings, fresh: Findings) -> tuple[list[str], int]:
     """Each difference that is a fault, and how many others come from methods that were corrected since."""
     later = [revision for number, revision in REVISIONS.items() if number > stored.settings.revision]
     # In an older folder, a default stands for a field that came after it.
-    held = stored.model_dump(exclude={"language"}, exclude_defaults=bool(later))
+    held = stored.model_dump(exclude={"language": True, "settings": {"revision"}}, exclude_defaults=bool(later))
     faults, corrected = list[Change](), list[Change]()
     for change in _changes(held, fresh.model_dump(), (), "", ({}, {})):
         (corrected if any(_was_corrected(change, stored, revision) for revision in later) else faults).append(change)

@@ -66,6 +66,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
     with origin.locating_errors():
         if not isinstance(values, Mapping):
             raise ConfigError((), "a config has the keys `task`, `data` and `models`. `evalreport init` writes one.")
+        _refuse_open_choices(values, ())
         if isinstance(sets := values.get("test_sets"), Mapping):  # a set may be named and no more
             values = {**values, "test_sets": {name: {} if own is None else own for name, own in sets.items()}}
         try:
@@ -74,6 +75,15 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
             raise _explain(error, values) from None
         rules.check(config)
     return config, origin
+
+
+def _refuse_open_choices(values: Any, key: Key) -> None:
+    if isinstance(values, str) and values.startswith(schema.OPEN):
+        raise ConfigError(key, f"the draft left this open. Replace {schema.OPEN} with your choice; see its comment.")
+    if isinstance(values, Mapping | list) and "params" not in key:
+        for name, value in values.items() if isinstance(values, Mapping) else enumerate(values):
+            _refuse_open_choices(name, key)
+            _refuse_open_choices(value, (*key, name))
 
 
 def _read(path: Path) -> bytes:

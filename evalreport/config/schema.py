@@ -43,6 +43,7 @@ Missing = Annotated[Annotated[Literal["error", "drop", "wrong"], _ANY_CASE] | fl
 Direction = Annotated[Literal["higher", "lower"], _ANY_CASE]
 Horizon = Annotated[float, Field(gt=0)]
 TEST_SET = "{test_set}"
+OPEN = "FILL THIS IN"  # what a draft leaves to the user
 SCORE_KEYS = ("probability", "logit", "score", "confidence")
 
 

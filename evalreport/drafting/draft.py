@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting import keys, non_models, roles, splits, test_sets, writing
-from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, ModelDraft, TaskDraft, one_or_list
+from evalreport.drafting.entries import ConfigDraft, Entry, ModelDraft, TaskDraft, one_or_list
 from evalreport.drafting.files import Options, check_same_rows, open_files
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, find_dividers

@@ -7,7 +7,6 @@ from typing import TypeAlias
 from evalreport.drafting.input_file import InputFile
 
 Value: TypeAlias = "str | Sequence[Value] | Mapping[str, Value]"
-OPEN = "FILL THIS IN"  # no key takes this value, so `run` refuses it
 
 
 @dataclass(frozen=True)

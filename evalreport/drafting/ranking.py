@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from evalreport.config.paths import text_name
-from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.config.schema import OPEN
+from evalreport.drafting.entries import ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import dividers
 from evalreport.drafting.non_models import candidates

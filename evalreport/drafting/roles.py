@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalreport.config import limits
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry, TaskDraft, one_or_list
+from evalreport.drafting.entries import Entry, TaskDraft, one_or_list
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import Timeline
 from evalreport.drafting.long_tables import RowDividers

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from evalreport.config.directions import known_direction
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import examples
 from evalreport.inputs.labels import usual_pair

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns, one_or_list
+from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, TrueColumns, one_or_list
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry
+from evalreport.drafting.entries import Entry
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.labels import usual_pair

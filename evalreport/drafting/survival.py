@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
-from evalreport.drafting.entries import OPEN, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.evidence import is_probability
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import examples

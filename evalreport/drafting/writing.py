@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from evalreport.drafting.entries import OPEN, ConfigDraft, Entry, Value
+from evalreport.config.schema import OPEN
+from evalreport.drafting.entries import ConfigDraft, Entry, Value
 from evalreport.drafting.files import SEED_NUMBER
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import examples

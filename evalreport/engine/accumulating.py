@@ -1,5 +1,6 @@
 """One chunk's part of each summary, and the merging of parts. This is all that a worker does."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -38,6 +39,7 @@ class Request(NamedTuple):
 Key = tuple[RowFilter, str, str]
 Parts = dict[Key, Any]
 Prepared = defaultdict[tuple[RowFilter, str], dict[str, Any]]
+_READING = threading.Lock()  # ids and texts are read from the file only when a row is listed, by any model's thread
 
 
 @dataclass
@@ -112,7 +114,8 @@ class ChunkView:
         row, context = int(np.searchsorted(self._chunk.samples["test"].position, position)), dict[str, str | None]()
         for slicing, codes in zip(self._design.layout.slicings, self._chunk.codes, strict=True):
             context |= slicing.slices[codes[row]] if slicing.kind == "slices" else {}
-        return self._chunk.row_name(row), context | self._chunk.row_columns(run, row)
+        with _READING:
+            return self._chunk.row_name(row), context | self._chunk.row_columns(run, row)
 
     def part(self, run: str, summary: Summary[Any]) -> Any:
         """None if this chunk has no row of the subset."""

@@ -91,7 +91,7 @@ def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalRepo
     if loader.job.case_columns:
         return CannotStream(f"the rows of one {' and '.join(columns)} are not all together. Sort the file by that")
     for aligned in _batches(loader, spans):
-        ids = joining.read_ids(table := aligned.sources.main, columns, loader.job.time_columns)
+        ids = joining.ids_to_join(table := aligned.sources.main, loader.job)
         if (again := np.isin(own := hashed(ids), seen)).any():
             return joining.repeated_id(table, ids, int(again.argmax()), columns, len(repeated))
         seen = np.append(seen, own[np.isin(own, repeated)])

@@ -1,5 +1,6 @@
 """Lines a model's own file up with the main table."""
 
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import islice
@@ -19,8 +20,7 @@ from evalreport.truth import Array
 
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
 _ID_JOINT = " \u2063/ "
-
-
+_ZERO_DECIMALS = "(^|/ )(-?[0-9]+)\\.0+($| \u2063)"
 _MOST_SHARED_COLUMNS = 8
 
 
@@ -28,6 +28,13 @@ def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> A
     """The columns in `times` are spelt in one way, so that they join however each file writes its dates."""
     parts = [spelt_times(table, column) if column in times else table.texts(column) for column in columns]
     return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
+
+
+def ids_to_join(table: Table, job: Job) -> Arrow:
+    """pandas writes the id 7 as 7.0 once its column has held an empty cell."""
+    ids = read_ids(table, job.id_columns, job.time_columns)
+    is_written_so = len(ids) and re.search(_ZERO_DECIMALS, ids[0].as_py() or "")
+    return pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3") if is_written_so else ids
 
 
 def shown_id(text: str) -> str:

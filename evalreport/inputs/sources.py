@@ -174,7 +174,7 @@ class Aligner:
     checked: bool  # whether to look for faults, which only the first pass over the rows need do
 
     def _ids(self, table: Table) -> Arrow:
-        ids = joining.read_ids(table, self.job.id_columns, self.job.time_columns)
+        ids = joining.ids_to_join(table, self.job)
         return joining.unique_ids(table, ids, self.job.id_columns) if self.checked else ids
 
     def align(self, whole: Table, tables: dict[str, Table]) -> Sources:
@@ -206,7 +206,7 @@ class Aligner:
         order: Array | None
         if job.id_columns and not lacking:
             rows = _cases(job, rows)
-            spare = joining.read_ids(whole, job.id_columns, job.time_columns) if data.filters else None
+            spare = joining.ids_to_join(whole, job) if data.filters else None
             if job.cases.may_differ:
                 order = joining.loosely_by_id(main_ids(), ids := self._ids(rows))
                 if (order < 0).all():

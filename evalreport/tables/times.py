@@ -44,6 +44,8 @@ _FIX = "Write dates year first, as in 2024-01-31."
 def _typed_times(table: Table, column: str) -> tuple[Array, bool] | None:
     """None if they are dates written as text."""
     cells = table.cells(column, numeric=True)
+    if pa.types.is_nested(cells.type):
+        raise table.error(0, column, "this holds lists or records, not times. Name another column.")
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
