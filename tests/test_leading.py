@@ -17,6 +17,7 @@ from evalreport.report.notes import remarks
 from evalreport.report.page import Paragraph, Table
 from evalreport.report.subgroups import subgroups
 from evalreport.results import Note, Resolution
+from evalreport.wording.sets_view import view_of
 from evalreport.wording.view import View
 
 FEW_RESAMPLES = {"intervals": {"resamples": 100}}
@@ -60,7 +61,7 @@ def test_notes_are_merged_ordered_and_few(report):
 
 @pytest.mark.parametrize("name", REPORTS)
 def test_every_mark_has_its_legend_beside_it(report, name):
-    page = report_page(View(evalreport.load(report(name))), read_manifest(report(name)))
+    page = report_page(view_of(evalreport.load(report(name))), read_manifest(report(name)))
     blocks = list(page.blocks())
     for at, table in enumerate(blocks):
         if isinstance(table, Table):

@@ -69,7 +69,7 @@ def _change(view: View, found: Comparison) -> Paragraph:
         outcome = "unclear"
     else:
         outcome = "better" if ((found.difference or 0) > 0) == (direction == "higher") else "worse"
-    who = say("sets.value_on", value=found.model, name=view.test_set) if view.test_set else found.model
+    who = say("sets.model_on", model=found.model, sets=view.test_set) if view.test_set else found.model
     change = view.in_words(measure, view.overall_notation(view.primary), signed=True)
     text = say(f"excerpt.{outcome}", model=who, metric=view.primary, change=change)
     return Paragraph(text, names=(say.name(found.model),))

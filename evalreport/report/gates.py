@@ -7,7 +7,7 @@ from evalreport.wording.notation import Notation, exact
 from evalreport.wording.sets_view import AnyView
 from evalreport.wording.view import View
 
-_MOST_OPEN = 8
+_MOST_OPEN = 4
 
 
 def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
@@ -31,7 +31,7 @@ def _gate_row(view: View, gate: GateOutcome) -> tuple[list[Cell], str | None]:
         while write.decimals < most and round(gate.judged, write.decimals) in (gate.at_least, gate.at_most):
             write = Notation(write.decimals + 1)
     named = say("list.aside", text=rule, aside=say("gates.across", column=gate.across)) if gate.across else rule
-    who = say("sets.value_on", value=subject, name=gate.test_set) if gate.test_set else subject
+    who = say("sets.model_on", model=subject, sets=gate.test_set) if gate.test_set else subject
     return [
         Cell(say("gates.pass" if gate.passed else "gates.fail"), strong=not gate.passed),
         Cell(subject),

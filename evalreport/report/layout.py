@@ -19,7 +19,6 @@ from evalreport.version import __version__
 from evalreport.wording.sets_view import AnyView, SetsView
 from evalreport.wording.view import View
 
-_MOST_WHOLE_SETS = 4  # past these, a set's fold holds its first screen alone
 _OPENING: tuple[Build, ...] = (forecasts.over_time, evidence.evidence, evidence.runs, subsets.training)
 _OF_SUBSETS: tuple[Build, ...] = (subgroups.subgroups, subgroups.segments, subsets.folds)
 
@@ -38,12 +37,13 @@ def _first_screen(view: AnyView, table: Section) -> list[Section]:
 
 
 def _each_set(view: SetsView, manifest: Manifest) -> Section:
-    say, is_whole = view.say, len(view.sets) <= _MOST_WHOLE_SETS
+    say, is_whole = view.say, len(view.sets) <= tables.MOST_WHOLE_SETS
     blocks: list[Block] = [] if is_whole else [Paragraph(say("sets.abridged"), "quiet")]
+    shared = methods.methods(view.first, manifest)
     for name, own in view.sets.items():
         sections = _first_screen(own, overview(own))
         sections += filter(None, (build(own) for build in _builders(own) if is_whole))
-        sections += [] if own is view.first else [details.own_methods(own, manifest)]
+        sections += details.own_methods(own, shared, manifest)
         blocks.append(details.fold(" · ".join([name, *facts(own)]), tables.anchor(view, name), sections))
     return Section("sets", say("sets.each"), blocks)
 

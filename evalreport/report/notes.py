@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evalreport.report.page import Block, Details, Remarks, Section
-from evalreport.report.sets.tables import anchor
+from evalreport.report.sets.tables import MOST_WHOLE_SETS, anchor
 from evalreport.report.subgroups import weak_spots
 from evalreport.results import Note
 from evalreport.wording.sets_view import AnyView, SetsView
@@ -117,7 +117,8 @@ def _over_sets(view: SetsView) -> list[Remark]:
         if others := list(dict.fromkeys(name for _, names in texts[most:] for name in names)):
             sentences.append(say("sets.note_also", sets=say.list(others, 3)))
         name, first = found[0]
-        evidence = first.evidence and f"{anchor(view, name)}-{first.evidence}"
+        is_there = first.evidence and len(view.sets) <= MOST_WHOLE_SETS
+        evidence = anchor(view, name) + (f"-{first.evidence}" if is_there else "")
         merged.append(replace(first, text=say.sentences(*sentences), evidence=evidence))
     return merged
 

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.results import Findings, Measure, Pooled, Shift, Standing
-from evalreport.wording.catalogue import Wording
+from evalreport.wording.catalogue import Wording, overlays_of
 from evalreport.wording.notation import Notation
 from evalreport.wording.view import MOST_FEATURED, View
 
@@ -18,7 +18,7 @@ class SetsView:
         self.views = list(self.sets.values())
         self.first_name, self.first = next(iter(self.sets.items()))
         self.metrics = {metric.key: metric for metric in findings.metrics}
-        self.say: Wording = Wording(findings.language, self.first.short_names, findings.metrics)
+        self.say = Wording(findings.language, self.first.short_names, findings.metrics, overlays_of(findings))
         self.primary, self.level = findings.verdict.metric, self.first.level
         self.is_pooled = findings.verdict.test_set is None
         self._pooled = {(item.metric, item.model, item.against): item for item in findings.pooled}

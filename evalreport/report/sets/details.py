@@ -32,11 +32,11 @@ def fold(summary: str, anchor: str, sections: list[Section]) -> Details:
     return Details(summary, [_renamed(block, anchor) for block in blocks], anchor)
 
 
-def own_methods(view: View, manifest: Manifest) -> Section:
-    """Sets may differ in their design, and so in how their intervals were made."""
-    section = methods.methods(view, manifest)
-    said: list[Block] = [block for block in section.blocks if isinstance(block, Paragraph)]
-    return replace(section, blocks=[Details(view.say("sets.own_methods"), said)])
+def own_methods(view: View, shared: Section, manifest: Manifest) -> list[Section]:
+    """What differs from the page's Methods: sets may differ in design, and so in how their intervals were made."""
+    blocks = methods.methods(view, manifest).blocks
+    own: list[Block] = [block for block in blocks if isinstance(block, Paragraph) and block not in shared.blocks]
+    return [replace(shared, blocks=[Details(view.say("sets.own_methods"), own)])] if own else []
 
 
 def _across(view: SetsView) -> Iterator[str]:

@@ -25,6 +25,7 @@ from evalreport.wording.notation import Notation, plain
 from evalreport.wording.sets_view import SetsView
 
 MOST_OPEN_SETS = 12
+MOST_WHOLE_SETS = 4  # past these, a set's fold holds its first screen alone
 _MOST_MODEL_COLUMNS = 6
 
 
@@ -53,8 +54,8 @@ def _pooled_rows(view: SetsView, metric: str, write: Notation) -> list[tuple[lis
     }
     ranges = {model: _new_site_cell(item, write) for model, item in found.items()}
     rows = [
-        ([Cell(say("sets.pooled"), strong=True), Cell("")], values),
-        ([Cell(say("sets.new_site")), Cell("")], ranges),
+        ([Cell(say("sets.pooled"), strong=True), ABSENT], values),
+        ([Cell(say("sets.new_site")), ABSENT], ranges),
     ]
     return rows if found else []
 
@@ -177,6 +178,11 @@ def _subject(view: SetsView, item: Pooled) -> str:
     )
 
 
+def _noise(item: Pooled) -> float:
+    """A τ² below this is zero but for rounding."""
+    return 1e-10 * ((item.high - item.low) ** 2 if item.scale == "plain" else 1)
+
+
 def _pooled_table(view: SetsView, found: list[Pooled], title: str = "") -> Table:
     say, writers = view.say, {metric: view.notation(metric) for metric in {item.metric for item in found}}
     rows = [
@@ -185,7 +191,7 @@ def _pooled_table(view: SetsView, found: list[Pooled], title: str = "") -> Table
             count_cell(item.sets),
             measure_cell(say, figures.pooled_value(item), writers[item.metric]),
             _new_site_cell(item, writers[item.metric]),
-            Cell(plain(item.tau2), say(f"sets.scale_{item.scale}")),
+            Cell(plain(item.tau2 if item.tau2 > _noise(item) else 0), say(f"sets.scale_{item.scale}")),
             p_cell(item.p_adjusted),
         ]
         for item in found
@@ -202,7 +208,11 @@ def _left_out(view: SetsView, found: list[Pooled]) -> list[str]:
         )
         subjects.setdefault(tuple(lacking), []).append(_subject(view, item))
     return [
-        view.say("sets.left_out", sets=view.say.list(list(names), 20), subjects=own)
+        view.say(
+            "sets.left_out" if len(subjects) > 1 else "sets.left_out_of_all",
+            sets=view.say.list(list(names), 20),
+            subjects=own,
+        )
         for names, own in subjects.items()
         if names
     ]

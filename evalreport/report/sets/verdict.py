@@ -42,7 +42,7 @@ def _leaders(view: SetsView) -> list[str]:
         opening = say(f"sets.{'shared' if always[1:] else scope}", models=always, metric=view.primary)
     else:
         places = [
-            say("sets.leads_on", model=model, sets=_some(view, names))
+            say("sets.model_on", model=model, sets=_some(view, names))
             for model in view.ranked
             if (names := [name for name, top in tops.items() if model in top])
         ]
@@ -77,7 +77,7 @@ def _fall(view: SetsView, shift: Shift) -> str:
     say, write = view.say, view.notation(view.primary)
     change = Measure(value=shift.difference, low=shift.low, high=shift.high)
     return say(
-        "sets.falls_most" if view.ranked[1:] else "sets.falls",
+        "sets.falls",
         model=shift.model,
         first=view.first_name,
         name=shift.test_set,
@@ -96,7 +96,7 @@ def _falls(view: SetsView) -> list[str]:
         return [say("sets.no_fall", first=view.first_name, metric=view.primary)]
     outcome = "clear" if worst.flagged else "untested" if worst.p_adjusted is None else "unclear"
     sentences = [_fall(view, worst), say(f"sets.fall_{outcome}", p=worst.p_adjusted)]
-    if clear := [say("sets.leads_on", model=item.model, sets=item.test_set) for item in others if item.flagged]:
+    if clear := [say("sets.model_on", model=item.model, sets=item.test_set) for item in others if item.flagged]:
         sentences.append(say("sets.other_falls", falls=say.list(clear, 3)))
     return sentences
 
@@ -128,7 +128,7 @@ def verdict(view: SetsView) -> Section:
     blocks: list[Block] = [Paragraph(say.sentences(*lead), "lead", names)]
     blocks += [Paragraph(say.sentences(*part), names=names) for part in rest if part]
     other_truth = view.of_other_truth and say("sets.other_truth", sets=view.of_other_truth, first=view.first_name)
-    scope = view.first.if_intervals("sets.scope_pooled" if view.is_pooled else "sets.scope")
+    scope = view.first.if_intervals("sets.scope_pooled" if view.findings.pooled else "sets.scope")
     if text := say.sentences(other_truth or None, scope):
         blocks.append(Paragraph(text, "quiet"))
     return Section("verdict", say("verdict.title"), blocks)
