@@ -313,16 +313,6 @@ class Mistake(Finding):
     more_tied: int = 0  # on the last of a list: the rows left out that are just as wrong
 
 
-class Disagreement(Finding):
-    model: str
-    against: str
-    row: str | None
-    value: float
-    other: float
-    context: Slice = {}
-    more_tied: int = 0
-
-
 class ChangedRow(Finding):
     """One of the rows whose loss fell or rose most from the baseline's."""
 
@@ -336,6 +326,7 @@ class ChangedRow(Finding):
     loss: float | None
     other_loss: float | None
     context: Slice = {}
+    other_context: Slice = {}  # where the baseline's own file says otherwise
     more_tied: int = 0
 
 
@@ -568,7 +559,6 @@ class Topic(StrEnum):
     CALIBRATION = "calibration"
     THRESHOLDS = "thresholds"
     MISTAKES = "mistakes"
-    DISAGREEMENTS = "disagreements"
     DEPTH = "depth"
     SPANS = "spans"
     SURVIVAL = "survival"
@@ -639,7 +629,6 @@ class Findings(Record):
     trends: list[Trend] = []
     traces: list[Trace] = []
     coverages: list[Coverage] = []
-    disagreements: list[Disagreement] = []
     changed_rows: list[ChangedRow] = []
     suspect_labels: list[SuspectLabel] = []
     depth_curves: list[DepthCurve] = []

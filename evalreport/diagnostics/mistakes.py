@@ -16,7 +16,7 @@ from evalreport.metrics.probability import probability_of_truth
 from evalreport.metrics.regression import absolute_error
 from evalreport.metrics.summary import Rows, Summary, each
 from evalreport.predictions import Slice
-from evalreport.results import CaseDifferences, Change, ChangedRow, Disagreement, Mistake, Record, SuspectLabel
+from evalreport.results import CaseDifferences, Change, ChangedRow, Mistake, Record, SuspectLabel
 from evalreport.truth import Array, Labels, Shown
 
 _SHOWN = 10
@@ -65,12 +65,15 @@ def _worst(rows: Rows, among: Array, severity: Array, fields: Callable[[int], di
     return _Worst(found, len(candidates) - len(found))
 
 
-def _listed(worst: _Worst, planned: PlannedModel) -> Iterator[dict[str, Any]]:
+def _allowed(context: Slice, planned: PlannedModel) -> Slice:
     """Without row ids, only the columns that were asked for stand beside a row."""
+    return {name: text for name, text in context.items() if planned.row_ids or name in planned.columns}
+
+
+def _listed(worst: _Worst, planned: PlannedModel) -> Iterator[dict[str, Any]]:
     for row in worst.rows:
-        context = {name: text for name, text in row.context.items() if planned.row_ids or name in planned.columns}
-        more_tied = worst.more_tied if row is worst.rows[-1] else 0
-        yield row.fields | {"row": row.name if planned.row_ids else None, "context": context, "more_tied": more_tied}
+        name, more_tied = row.name if planned.row_ids else None, worst.more_tied if row is worst.rows[-1] else 0
+        yield row.fields | {"row": name, "context": _allowed(row.context, planned), "more_tied": more_tied}
 
 
 def _output(rows: Rows, case: int) -> Shown:
@@ -132,13 +135,9 @@ BY_CONFIDENCE = Severity(wrong_labels, _by_confidence, _confidence_kind)
 def _own_loss(planned: PlannedModel) -> ByRow | None:
     """The primary metric's loss, where it says more than right or wrong, or than the size of the error."""
     primary = planned.primary
-    return (
-        None
-        if isinstance(primary.recipe.interval, Proportion)
-        or primary.row_loss is absolute_error
-        or primary.named.is_score
-        else primary.row_loss
-    )
+    is_right_or_wrong = isinstance(primary.recipe.interval, Proportion) and primary.needs != "nothing"
+    says_more = not (is_right_or_wrong or primary.row_loss is absolute_error or primary.named.is_score)
+    return primary.row_loss if says_more else None
 
 
 def _has_loss(planned: PlannedModel, model: str) -> bool:
@@ -229,13 +228,10 @@ def _baselines(planned: PlannedModel) -> list[str]:
 
 def case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
     """The primary metric's where it has one of a model's plain output, and else the task's."""
-    primary = planned.primary
-    if not planned.layout.has_truth and primary.row_loss:
-        return primary.row_loss
-    return (_own_loss(planned) if primary.needs in ("prediction", "nothing") else None) or usual
+    return (_own_loss(planned) if planned.primary.needs in ("prediction", "nothing") else None) or usual
 
 
-def _changed_rows(rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
+def _changed_rows(planned: PlannedModel, rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
     own, other = (np.asarray(loss(side), float) for side in (rows, before))
     size = np.abs(own - other)
     if (
@@ -248,7 +244,10 @@ def _changed_rows(rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
     def fields(case: int) -> dict[str, Any]:
         truth = rows.sample.truth.shown(case, rows.layout.classes) if rows.layout.has_truth else None
         outputs = {"output": _output(rows, case), "other": _output(before, case)}
-        return {"truth": truth, "loss": number(own[case]), "other_loss": number(other[case])} | outputs
+        losses = {"loss": number(own[case]), "other_loss": number(other[case])}
+        ours, theirs = (side.describe(int(rows.sample.position[case]))[1] for side in (rows, before))
+        differing = {name: text for name, text in _allowed(theirs, planned).items() if text != ours[name]}
+        return {"truth": truth, "other_context": differing} | outputs | losses
 
     sides = [np.flatnonzero(own < other), np.flatnonzero(own > other)]
     return [
@@ -263,7 +262,7 @@ def changes(loss: ByRow) -> Diagnostic:
 
     def summary(planned: PlannedModel, baseline: str) -> Summary[list[Any]]:
         def of_chunk(rows: Rows) -> list[Any]:
-            return _changed_rows(rows, rows.peer(baseline), case_loss(planned, loss))
+            return _changed_rows(planned, rows, rows.peer(baseline), case_loss(planned, loss))
 
         reads = planned.primary.loss_reads
         return Summary(
@@ -284,23 +283,6 @@ def changes(loss: ByRow) -> Diagnostic:
     return Diagnostic(find, reads, lambda planned: _has_loss(planned, planned.model), needs_baseline=True)
 
 
-def _furthest_from(baseline: str) -> Summary[_Worst]:
-    def of_chunk(rows: Rows) -> _Worst:
-        own, other = rows.prediction, rows.peer(baseline).prediction
-        differing = np.flatnonzero(own != other)
-        return _worst(
-            rows, differing, np.abs(own - other)[differing], lambda at: {"value": own[at], "other": other[at]}
-        )
-
-    return Summary(f"furthest from {baseline}", of_chunk, peers=(baseline,))
-
-
-def _disagreements(measured: MeasuredModel) -> Iterator[Disagreement]:
-    for baseline in _baselines(measured.planned):
-        for fields in _listed(measured.tally[_furthest_from(baseline)], measured.planned):
-            yield Disagreement(model=measured.model, against=baseline, **fields)
-
-
 def _differences_from(planned: PlannedModel, baseline: str) -> Summary[bins.ValueSample]:
     def of_chunk(rows: Rows) -> bins.ValueSample:
         loss = planned.primary.row_loss
@@ -318,9 +300,6 @@ def _case_differences(measured: MeasuredModel) -> Iterator[CaseDifferences]:
         yield CaseDifferences(model=measured.model, against=baseline, differences=rounded(shown, 6))
 
 
-DISAGREEMENTS = Diagnostic(
-    _disagreements, lambda planned: map(_furthest_from, _baselines(planned)), needs_baseline=True
-)
 CASE_DIFFERENCES = Diagnostic(
     _case_differences,
     lambda planned: [_differences_from(planned, baseline) for baseline in _baselines(planned)],

@@ -45,7 +45,12 @@ def _pair_tables(view: View) -> list[Table]:
         for model in view.featured
         if (
             rows := [
-                [Cell(pair.truth), Cell(pair.prediction), count_cell(pair.count), Cell(percent(pair.share))]
+                [
+                    Cell(pair.truth),
+                    Cell(confusion_figure.class_name(view, pair.prediction)),
+                    count_cell(pair.count),
+                    Cell(percent(pair.share)),
+                ]
                 for pair in view.findings.confused_pairs
                 if pair.model == model
             ]
@@ -132,7 +137,7 @@ def _classes_to_show(view: View, model: str) -> tuple[list[str], str]:
     """All classes, or of very many this model's worst, with a note that says so."""
     data, metric = view.findings.data, _class_metric(view, model)
     if len(data.classes) <= _MOST_CLASS_ROWS:
-        return data.classes, ""
+        return [label for label in data.classes if label != data.no_answer], ""
 
     def merit(label: str) -> float:
         found = view.merit(view.estimate(model, metric, label))
@@ -169,7 +174,7 @@ def _class_table(view: View, model: str) -> Table:
     counts = dict(zip(data.classes, data.class_counts, strict=True))
     return cells.metric_table(
         view,
-        [say("column.class"), say("column.rows")],
+        [say("column.class"), say("class_table.support")],
         [[Cell(label), count_cell(counts[label])] for label in shown],
         list(view.metrics),
         lambda row, metric: view.estimate(model, metric, shown[row]),

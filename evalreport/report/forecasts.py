@@ -1,10 +1,10 @@
-"""The primary metric over time, the worst series, and the coverage of quantiles and intervals."""
+"""The primary metric over time and by step, the worst series, and the coverage of quantiles and intervals."""
 
 from functools import partial
 
 from evalreport.figures import forecasts as figures
 from evalreport.report import cells
-from evalreport.report.page import Block, Figure, Gallery, Image, Section, gallery
+from evalreport.report.page import Block, Figure, Gallery, Image, Section
 from evalreport.wording.view import View
 
 _FAMILIES = ("coverage", "width", "winkler", "pinball", "wql")
@@ -38,15 +38,37 @@ def worst_stretch(view: View) -> str:
     return view.say.sentences(_worst_period(view), named)
 
 
+def _by_step(view: View) -> list[Figure]:
+    say, column = view.say, view.findings.data.step_column or ""
+    values = (info.slice[column] or "" for info in view.findings.slices if list(info.slice) == [column])
+    steps = sorted(int(value) for value in values if value.isdecimal())  # the user may have binned them
+    found = {
+        model: own
+        for model in view.featured
+        if (
+            own := {
+                step: item for step in steps if (item := view.estimate(model, view.primary, None, {column: str(step)}))
+            }
+        )
+    }
+    if len(steps) < 2 or not found:
+        return []
+    image = Image("steps", say("steps.alt", metric=view.primary), partial(figures.by_step, view, found))
+    caption = say("steps.caption", metric=view.primary), view.if_intervals("curves.bands"), cells.leading_note(view)
+    return [Figure([image], say.sentences(*caption))]
+
+
 def over_time(view: View) -> Section | None:
     say, findings, blocks = view.say, view.findings, list[Block]()
+    drawn = _by_step(view)
     if trends := view.of_featured(findings.trends):
         caption = say.sentences(
             say("time.caption", metric=view.primary, count=len(trends[0].times)), cells.leading_note(view)
         )
-        blocks.append(
-            gallery("time", say("time.alt", metric=view.primary), partial(figures.trends, view, trends), caption)
-        )
+        image = Image("time", say("time.alt", metric=view.primary), partial(figures.trends, view, trends))
+        drawn.insert(0, Figure([image], caption))
+    if drawn:
+        blocks.append(Gallery(drawn))
     if images := [
         Image(f"series-{at}", say("time.series_alt"), partial(figures.trace, view, trace))
         for at, trace in enumerate(findings.traces, 1)

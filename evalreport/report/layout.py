@@ -8,6 +8,7 @@ from evalreport.report import (
     notes,
     subgroups,
     subsets,
+    trade_offs,
 )
 from evalreport.report.manifest import Manifest
 from evalreport.report.opening import data_line, facts, verdict
@@ -27,7 +28,7 @@ def _builders(view: View) -> list[Build]:
     of_models, of_rows = (
         [known[topic] for topic in view.topics if topic in known] for known in (OF_THE_MODELS, OF_ROWS)
     )
-    return [*_OPENING, *of_models, *_OF_SUBSETS, *of_rows]
+    return [*_OPENING, trade_offs.trade_offs, *of_models, *_OF_SUBSETS, *of_rows]
 
 
 def _first_screen(view: AnyView, table: Section) -> list[Section]:

@@ -154,7 +154,7 @@ def provenance(view: View, manifest: Manifest) -> Section:
             ]
             for file in manifest.inputs
         ]
-        headers = [say("provenance.input"), "SHA-256", say("column.rows"), say("provenance.bytes")]
+        headers = [say("provenance.input"), "SHA-256", say("file.rows"), say("provenance.bytes")]
         blocks.append(Table(headers, rows, text_columns=2))
     versions = say("provenance.versions", versions=", ".join(f"{name} {at}" for name, at in manifest.versions.items()))
     fingerprint = say("provenance.fingerprint", fingerprint=view.findings.data.fingerprint[:12])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalreport.report import classification, forecasts, mistakes, probabilities, survival
+from evalreport.report import classification, forecasts, mistakes, probabilities, ranking, survival
 from evalreport.report.page import Section
 from evalreport.results import Topic
 from evalreport.wording.view import View
@@ -12,6 +12,8 @@ OF_THE_MODELS: dict[str, Build] = {
     Topic.CONFUSION: classification.confusion,
     Topic.CLASSES: classification.by_class,
     Topic.LABELS: classification.by_label,
+    Topic.SPANS: mistakes.span_errors,
+    Topic.DEPTH: ranking.depth,
     Topic.CURVES: classification.curves,
     Topic.RESIDUALS: mistakes.residuals,
     Topic.COVERAGE: forecasts.coverage,
@@ -19,4 +21,4 @@ OF_THE_MODELS: dict[str, Build] = {
     Topic.THRESHOLDS: probabilities.thresholds,
     Topic.SURVIVAL: survival.survival,
 }
-OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes, Topic.DISAGREEMENTS: mistakes.disagreements}
+OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes}

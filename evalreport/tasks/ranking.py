@@ -1,6 +1,6 @@
 """Items ranked for queries. A case is a query, and the definitions are trec_eval's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,7 +20,7 @@ from evalreport.metrics.declaration import FRACTION, ByRow, MetricSpec, mean_of
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.requests import Family
 from evalreport.metrics.summary import Rows, Summary, mean_cell
-from evalreport.predictions import Output
+from evalreport.predictions import Layout, Output
 from evalreport.results import DepthCurve, Topic
 from evalreport.tables.cases import CaseTable
 from evalreport.tables.cells import Arrow, from_numpy, hashed, in_one_piece, to_numpy
@@ -29,6 +29,7 @@ from evalreport.tasks.task import Task, one_column, one_truth
 from evalreport.truth import Array, Ragged, Shown, Truth, hashes, scrambled
 
 _TOP = 10  # how deep a note or a listed query looks
+_JUDGED = "judged@10"
 _DEPTHS = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
@@ -157,6 +158,8 @@ def _depth_curves(measured: MeasuredModel) -> Iterator[DepthCurve]:
     weight, reached, *sums = measured.tally[_SUMS_BY_DEPTH].T
     shown = int(np.count_nonzero(reached)) + 1
     for stem, own in zip(_DRAWN, sums, strict=True):
+        if stem == "judged" and (_JUDGED, None) not in measured.measurements:
+            continue
         values = rounded_sums((own / weight)[:shown], 6)
         yield DepthCurve(model=measured.model, metric=f"{stem}_at_k", depths=list(_DEPTHS[:shown]), values=values)
 
@@ -229,7 +232,7 @@ class Ranking(Task):
     )
     on_request = tuple(_FAMILIES.values())
     primary = row_metrics = ("ndcg@10",)
-    headline = ("ndcg@10", "map", "mrr", "precision@10", "recall@10", "judged@10")
+    headline = ("ndcg@10", "map", "mrr", "precision@10", "recall@10", _JUDGED)
     diagnostics = (
         Diagnostic(_depth_curves, lambda planned: [_SUMS_BY_DEPTH]),
         mistakes.worst_rows(mistakes.by_loss(lambda rows: 1 - _ndcg(_TOP, rows))),
@@ -245,6 +248,10 @@ class Ranking(Task):
             data = data.model_copy(update=named)
         models = {name: _trec_model(model) for name, model in config.models.items()}
         return config.model_copy(update={"data": data, "models": models})
+
+    def usual_metrics(self, config: Config, layout: Layout) -> Sequence[MetricSpec]:
+        """A list of relevant ids does not say what else was looked at."""
+        return [metric for metric in self.metrics if config.data.item or metric.key != _JUDGED]
 
     def check_truth(self, config: Config) -> None:
         super().check_truth(config)

@@ -30,6 +30,10 @@ def _leading(config: Config) -> str:
     return stem if stem in config.scores else next(iter(config.scores))
 
 
+def _is_lower_better(config: Config) -> bool:
+    return (config.score or config.scores[_leading(config)]).best == "lower"
+
+
 def _reading_score(model: ModelConfig, key: str) -> ModelConfig:
     runs = model.runs
     if isinstance(runs, list):
@@ -57,8 +61,8 @@ class Scores(Task):
     options = ("score",)
     outputs = ("score",)
     headline = row_metrics = ("mean",)
-    diagnostics = (mistakes.DISAGREEMENTS, mistakes.changes(lambda rows: -rows.prediction))
-    sections = (Topic.DISAGREEMENTS,)
+    diagnostics = (mistakes.changes(lambda rows: rows.output.arrays["loss"]),)
+    sections = (Topic.MISTAKES,)
 
     def with_defaults(self, config: Config) -> Config:
         if not config.scores:
@@ -75,9 +79,8 @@ class Scores(Task):
 
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         one_column(key, run, "score")
-        best = config.score.best if config.score else config.scores[_leading(config)].best
         problem = "lower is better here, so 0 is no mistake. Give a number that stands in."
-        refuse(config.missing_in(run) == "wrong" and best == "lower", (*key, "missing"), problem)
+        refuse(config.missing_in(run) == "wrong" and _is_lower_better(config), (*key, "missing"), problem)
 
     def usual_metrics(self, config: Config, layout: Layout) -> Sequence[MetricSpec]:
         if config.score is None:
@@ -100,3 +103,7 @@ class Scores(Task):
                 "`missing: wrong` is for marks from 0 to 1. Give the number that stands in, as in `missing: 0`."
             )
         return replace(output, prediction=marks)
+
+    def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
+        marks = given(output.prediction)
+        return replace(output, arrays={"loss": marks if _is_lower_better(job.config) else -marks})
