@@ -313,6 +313,18 @@ class Mistake(Finding):
     more_tied: int = 0  # on the last of a list: the rows left out that are just as wrong
 
 
+class Disagreement(Finding):
+    """Only older folders have these; `ChangedRow` took their place."""
+
+    model: str
+    against: str
+    row: str | None
+    value: float
+    other: float
+    context: Slice = {}
+    more_tied: int = 0
+
+
 class ChangedRow(Finding):
     """One of the rows whose loss fell or rose most from the baseline's."""
 
@@ -559,6 +571,7 @@ class Topic(StrEnum):
     CALIBRATION = "calibration"
     THRESHOLDS = "thresholds"
     MISTAKES = "mistakes"
+    DISAGREEMENTS = "disagreements"  # in older folders
     DEPTH = "depth"
     SPANS = "spans"
     SURVIVAL = "survival"
@@ -629,6 +642,7 @@ class Findings(Record):
     trends: list[Trend] = []
     traces: list[Trace] = []
     coverages: list[Coverage] = []
+    disagreements: list[Disagreement] = []
     changed_rows: list[ChangedRow] = []
     suspect_labels: list[SuspectLabel] = []
     depth_curves: list[DepthCurve] = []

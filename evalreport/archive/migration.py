@@ -15,18 +15,17 @@ _ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "reca
 def _merge_disagreements(results: dict[str, Any]) -> None:
     """Scores once had one list for the rows that got better and worse, so its count of ties is of neither kind."""
     sign = 1 if any(info["key"] == "mean" and info["direction"] == "lower" for info in results["metrics"]) else -1
-    results["sections"] = [Topic.MISTAKES]
     results["changed_rows"] = [
         {key: row[key] for key in ("model", "against", "row", "context", "other") if key in row}
         | {"output": row["value"], "truth": None, "loss": sign * row["value"], "other_loss": sign * row["other"]}
         | {"kind": "fixed" if sign * row["value"] < sign * row["other"] else "broken"}
-        for row in results.pop("disagreements")
+        for row in results["disagreements"]
     ]
 
 
 def migrate(results: Any) -> Any:
     """Fills in what a `results.json` of the first release leaves out. Defaults cover all that came later."""
-    if isinstance(results, dict) and results.get("sections") == ["disagreements"]:
+    if isinstance(results, dict) and results.get("disagreements"):
         _merge_disagreements(results)
     if not isinstance(results, dict) or results.get("sections") is not None:
         return results
@@ -70,7 +69,7 @@ REVISIONS = {
         {
             **dict.fromkeys(("slice_gaps", "spreads"), _GAP_VALUES),
             **dict.fromkeys(("segments", "segment_search", "cross_check", "sections", "trivial", "changed_rows"), ()),
-            **dict.fromkeys(("mistakes", "residuals", "calibration"), ("truth", "prediction")),
+            **dict.fromkeys(("mistakes", "disagreements", "residuals", "calibration"), ("truth", "prediction")),
         },
         (
             *("no_better_than_trivial", "poor_threshold", "miscalibrated", "repeated_rows", "few_runs", "odd_run"),

@@ -24,7 +24,7 @@ def trade_off(view: View, points: Points, unbeaten: list[str]) -> Figure:
     x, y = _ends(costs), _ends(qualities)
     is_logarithmic = np.nanmin(x) > 0 and x[:, 0].max() > _WIDE_RANGE * x[:, 0].min()
     x = np.log10(x) if is_logarithmic else x
-    styles = {
+    styles: dict[str, canvas.Style] = {
         model: canvas.marker_style(view, model) | ({} if model in unbeaten else {"mfc": "white"}) for model in models
     }
     legend = [(names[model], styles[model]) for model in view.featured if model in points]

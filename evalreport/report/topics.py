@@ -21,4 +21,4 @@ OF_THE_MODELS: dict[str, Build] = {
     Topic.THRESHOLDS: probabilities.thresholds,
     Topic.SURVIVAL: survival.survival,
 }
-OF_ROWS: dict[str, Build] = {Topic.MISTAKES: mistakes.mistakes}
+OF_ROWS: dict[str, Build] = dict.fromkeys((Topic.MISTAKES, Topic.DISAGREEMENTS), mistakes.mistakes)

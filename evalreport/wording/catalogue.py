@@ -158,4 +158,6 @@ class Wording(string.Formatter):
         """A metric's name at the head of a column or an axis. A name that the user gave keeps its case."""
         name = self.metric(key)
         is_users = key in self._metrics and self._metrics[key].family is None
+        if is_users and (unit := self._metrics[key].unit_name):
+            return self("list.aside", text=name, aside=unit)
         return name if is_users or name[1:2].isupper() else name[0].upper() + name[1:]
