@@ -3,7 +3,8 @@
 python benchmarks/survival_speed.py [--patients 100000] [--repeats 3] [--lifelines PYTHON]
 
 lifelines needs an older pandas, so give it an environment of its own. The report is timed as a user runs it, from the
-start of its process; lifelines only inside its two calls, with the data loaded.
+start of its process. lifelines is timed inside its two calls, and also as a script that loads it and reads the file.
+It is faster on tied times, so both whole days and untied times are tried.
 """
 
 import argparse
@@ -30,11 +31,11 @@ print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, values]
 """
 
 
-def write_inputs(folder, patients):
+def write_inputs(folder, patients, decimals):
     random = np.random.default_rng(0)
     score = random.normal(size=patients)
     event, left = random.exponential(1500, patients) / np.exp(score), random.uniform(0, 4500, patients)
-    columns = {"days": np.ceil(np.minimum(event, left)), "died": (event <= left).astype(int)}
+    columns = {"days": np.minimum(event, left).round(decimals), "died": (event <= left).astype(int)}
     models = {}
     for model, noise in (("a", 0.3), ("b", 0.6)):
         columns[model] = own = score + noise * random.normal(size=patients)
@@ -50,17 +51,23 @@ def cpu_of_children():
     return usage.ru_utime + usage.ru_stime
 
 
-def time_report(folder):
-    command = [sys.executable, "-m", "evalreport", "run", folder / "config.yaml", "--out", folder / "out", "--force"]
+def timed(*command):
     wall, cpu = time.perf_counter(), cpu_of_children()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    wall, cpu = time.perf_counter() - wall, cpu_of_children() - cpu
-    estimates = json.loads((folder / "out" / "results.json").read_text())["estimates"]
-    return wall, cpu, {item["model"]: item["value"] for item in estimates if item["metric"] == "c_index"}
+    printed = subprocess.check_output(command)
+    return (time.perf_counter() - wall, cpu_of_children() - cpu), printed
 
 
-def time_lifelines(folder, python):
-    return json.loads(subprocess.check_output([python, "-c", LIFELINES, folder / "patients.csv"]))
+def one_turn(folder, python):
+    """Wall and CPU seconds of the report, of lifelines' calls and of its script."""
+    report, _ = timed(
+        sys.executable, "-m", "evalreport", "run", folder / "config.yaml", "--out", folder / "out", "--force"
+    )
+    script, printed = timed(python, "-c", LIFELINES, folder / "patients.csv")
+    wall, cpu, theirs = json.loads(printed)
+    for estimate in json.loads((folder / "out" / "results.json").read_text())["estimates"]:
+        if estimate["metric"] == "c_index":
+            assert abs(estimate["value"] - theirs[estimate["model"]]) < 1e-10, "the C indexes differ"
+    return report, (wall, cpu), script
 
 
 def main():
@@ -69,13 +76,14 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--lifelines", default=sys.executable, metavar="PYTHON")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        write_inputs(folder := Path(name), arguments.patients)
-        turns = [(time_report(folder), time_lifelines(folder, arguments.lifelines)) for _ in range(arguments.repeats)]
-    for title, runs in zip(("evalreport, whole report", "lifelines, two C indexes"), zip(*turns, strict=True), strict=True):
-        wall, cpu = np.median([run[:2] for run in runs], axis=0)
-        values = ", ".join(f"{value:.10f}" for value in runs[0][2].values())
-        print(f"{title}: {wall:.2f} s wall, {cpu:.2f} s CPU; C = {values}")
+    for times, decimals in (("Whole days", 0), ("Untied times", 6)):
+        with tempfile.TemporaryDirectory() as name:
+            write_inputs(folder := Path(name), arguments.patients, decimals)
+            medians = np.median([one_turn(folder, arguments.lifelines) for _ in range(arguments.repeats)], axis=0)
+        for title, (wall, cpu) in zip(
+            ("whole report", "lifelines' two calls", "lifelines' script"), medians, strict=True
+        ):
+            print(f"{times}, {title}: {wall:.2f} s wall, {cpu:.2f} s CPU")
 
 
 if __name__ == "__main__":

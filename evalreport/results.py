@@ -390,6 +390,7 @@ class HorizonInfo(Record):
 
 class FollowUpInfo(Finding):
     events: int
+    censored: int  # as all counts here, without rows of weight 0
     median: float | None  # by the reverse Kaplan–Meier curve
     longest: float
     horizons: list[HorizonInfo]

@@ -14,8 +14,8 @@ from evalreport.wording.view import View
 
 
 def _summary(view: View, follow_up: FollowUpInfo) -> Paragraph:
-    say, rows, longest = view.say, view.findings.data.n, f"{follow_up.longest:.6g}"
-    events = say("survival.events", rows=rows, events=follow_up.events, censored=rows - follow_up.events)
+    say, rows, longest = view.say, follow_up.events + follow_up.censored, f"{follow_up.longest:.6g}"
+    events = say("survival.events", rows=rows, events=follow_up.events, censored=follow_up.censored)
     median = follow_up.median
     span = say(
         "survival.no_median" if median is None else "survival.median", median=f"{median or 0:.6g}", longest=longest

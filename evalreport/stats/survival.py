@@ -138,15 +138,21 @@ def _earlier_sums(starts: Array, weight: Array) -> Array:
 
 def lower_before(key: Array, rank: Array, weight: Array) -> tuple[Array, Array]:
     """For each case: the weight of those with a lower key and a lower rank, equal ranks counting half; and of all with
-    a lower key. One stable partition for each bit of the ranks makes it n log n.
+    a lower key. One stable partition for each bit of the ranks makes it n log n. The ranks must have no gaps.
     """
-    order, lower = np.lexsort((-rank, key)), np.zeros(len(key))
-    ranks, weights, sums = rank[order], weight[order], np.zeros(len(key))
+    order, lower = np.argsort(key * (rank.max() + 1) - rank), np.zeros(len(key))
+    ranks, weights, sums = rank[order].astype(np.int32), weight[order], np.zeros(len(key))
     for bit in reversed(range(int(rank.max()).bit_length())):
-        is_set = (ranks >> bit) & 1 == 1
-        sums += is_set * _earlier_sums(np.diff(ranks >> (bit + 1), prepend=-1) != 0, weights * ~is_set)
-        moved = np.append(np.flatnonzero(~is_set), np.flatnonzero(is_set))
+        is_set = ranks & (1 << bit) != 0
+        unset, own = np.flatnonzero(~is_set), np.flatnonzero(is_set)
+        moved = np.append(unset, own)
         order, ranks, weights, sums = order[moved], ranks[moved], weights[moved], sums[moved]
+        # Each set case gains the unset ones before it that share its higher bits, which now lie side by side.
+        higher, reached = ranks >> (bit + 1), np.append(0, np.cumsum(weights[: len(unset)]))
+        first = np.zeros(higher.max() + 1, np.intp)
+        starts = np.flatnonzero(np.diff(higher[: len(unset)], prepend=-1))
+        first[higher[starts]] = starts
+        sums[len(unset) :] += reached.take(own - np.arange(len(own))) - reached.take(first.take(higher[len(unset) :]))
     new_rank = np.diff(ranks, prepend=-1) != 0
     tied = _earlier_sums(new_rank, weights) - _earlier_sums(new_rank | (np.diff(key[order], prepend=-1) != 0), weights)
     lower[order] = sums + tied / 2
@@ -154,19 +160,34 @@ def lower_before(key: Array, rank: Array, weight: Array) -> tuple[Array, Array]:
     return lower, (np.cumsum(by_key) - by_key)[key]
 
 
-def concordance(curve: Censoring, score: Array, horizon: float | None = None) -> Estimated:
-    """Harrell's C (Harrell et al. 1982), or up to a horizon Uno's, whose pairs weigh 1 / G² (Uno et al. 2011)."""
-    key, rank = 2 * curve.step + ~curve.event, np.unique(score, return_inverse=True)[1]
-    leads = curve.event.astype(float)
-    if horizon is not None:
-        leads = leads * (curve.time <= horizon) / curve.uncensored[curve.step] ** 2
-    right, pairs = lower_before(key.max() - key, rank, curve.weight)
-    right_as_later, pairs_as_later = lower_before(key, rank.max() - rank, curve.weight * leads)
-    total = curve.weight @ (leads * pairs)
-    value = float(ratio(curve.weight @ (leads * right), total))
-    as_first = leads * (right - value * pairs) / total
-    slopes = as_first + (right_as_later - value * pairs_as_later) / total
-    if horizon is not None:
-        slopes += curve.through_curve(curve.step, -2 * curve.weight * as_first)
-    losses = np.nan_to_num(1 - ratio(leads * right + right_as_later, leads * pairs + pairs_as_later))
-    return Estimated(value, slopes, losses.round(12))
+@dataclass(frozen=True)
+class Pairs:
+    """The pairs of cases in which one is known to have had the event first."""
+
+    curve: Censoring
+    score: Array
+
+    @cached_property
+    def _order(self) -> tuple[Array, Array]:
+        return 2 * self.curve.step + ~self.curve.event, np.unique(self.score, return_inverse=True)[1]
+
+    @cached_property
+    def _as_first(self) -> tuple[Array, Array]:
+        key, rank = self._order
+        return lower_before(key.max() - key, rank, self.curve.weight)
+
+    def concordance(self, horizon: float | None = None) -> Estimated:
+        """Harrell's C (Harrell et al. 1982), or up to a horizon Uno's, whose pairs weigh 1 / G² (Uno et al. 2011)."""
+        curve, (key, rank), (right, pairs) = self.curve, self._order, self._as_first
+        leads = curve.event.astype(float)
+        if horizon is not None:
+            leads = leads * (curve.time <= horizon) / curve.uncensored[curve.step] ** 2
+        right_as_later, pairs_as_later = lower_before(key, rank.max() - rank, curve.weight * leads)
+        total = curve.weight @ (leads * pairs)
+        value = float(ratio(curve.weight @ (leads * right), total))
+        as_first = leads * (right - value * pairs) / total
+        slopes = as_first + (right_as_later - value * pairs_as_later) / total
+        if horizon is not None:
+            slopes += curve.through_curve(curve.step, -2 * curve.weight * as_first)
+        losses = np.nan_to_num(1 - ratio(leads * right + right_as_later, leads * pairs + pairs_as_later))
+        return Estimated(value, slopes, losses.round(12))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ from evalreport.metrics.summary import Rows, Settled, Summary, cell, derived, gi
 from evalreport.metrics.tally import Tally, Undefined
 from evalreport.predictions import Layout, Output
 from evalreport.results import Curve, FollowUpInfo, HorizonInfo, Note, Record, RiskGroup, Thresholds, Topic
-from evalreport.stats.survival import AtHorizon, Censoring, Estimated, concordance
+from evalreport.stats.survival import AtHorizon, Censoring, Estimated, Pairs
 from evalreport.tables.spelling import likeness, spelling
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column
@@ -86,7 +87,13 @@ class _Cohort:
     curve: Censoring
     output: Output
 
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.curve, given(self.output.score))
+
     def of_rows(self, rows: Rows, values: Array) -> Array:
+        if np.array_equal(self.position, rows.sample.position):
+            return values
         return np.asarray(values[np.searchsorted(self.position, rows.sample.position)])
 
     def at(self, horizon: float) -> AtHorizon:
@@ -156,7 +163,7 @@ def _metric(
 
 def _of_score(key: str, horizon: float | None) -> MetricSpec:
     def estimate(cohort: _Cohort) -> Estimated:
-        return concordance(cohort.curve, given(cohort.output.score), horizon and cohort.at(horizon).horizon)
+        return cohort.pairs.concordance(horizon and cohort.at(horizon).horizon)
 
     metric = _metric(key, horizon, estimate, best="higher", bounds=FRACTION, unit="fraction")
     return replace(metric, applies=lambda layout, output: output.score is not None, condition="a `score`")
@@ -221,7 +228,11 @@ def _follow_up(measured: MeasuredModel) -> Iterator[Record]:
         horizons.append(HorizonInfo(time=time, events=events, censored=censored, at_risk=at_risk, risk=risk))
     halved, events = curve.times[curve.uncensored[1:] <= 0.5 + 1e-12], int(count[curve.event].sum())
     yield FollowUpInfo(
-        events=events, median=halved[0] if len(halved) else None, longest=curve.times[-1], horizons=horizons
+        events=events,
+        censored=int(count.sum()) - events,
+        median=halved[0] if len(halved) else None,
+        longest=curve.times[-1],
+        horizons=horizons,
     )
     if (fewest := min([events, *(own.events for own in horizons if own.at_risk)])) < _FEW_EVENTS:
         yield Note(code="small_sample", variant="events", params={"count": fewest})
