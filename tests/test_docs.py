@@ -24,7 +24,7 @@ def text(name):
     return PAGES[name].read_text("utf-8")
 
 
-HOW_TO = ["costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
+HOW_TO = ["test-sets.md", "costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
 
 
 @pytest.mark.parametrize("name", ["README.md", "first-report.md", "config.md", "archives.md", "python.md", *HOW_TO])

@@ -286,7 +286,7 @@ class Config(Section):
     seed: int = Field(0, ge=0, lt=2**32)
     gates: list[GateConfig] = []
     report: ReportConfig = ReportConfig()
-    _is_one_of_several: bool = PrivateAttr(False)
+    _set_name: str | None = PrivateAttr(None)
 
     @property
     def slicings(self) -> list[list[SliceConfig]]:
@@ -302,7 +302,11 @@ class Config(Section):
     @property
     def is_one_of_several(self) -> bool:
         """Whether this is one test set of a config that has more."""
-        return self._is_one_of_several
+        return self._set_name is not None
+
+    @property
+    def set_name(self) -> str | None:
+        return self._set_name
 
     def missing_in(self, run: RunConfig) -> str | float:
         return self.data.missing if run.missing is None else run.missing

@@ -63,5 +63,5 @@ def of_set(config: Config, name: str, *, with_all_rows: bool = False) -> Config:
     }
     values["gates"] = [gate for gate in values["gates"] if gate.pop("test_set", name) == name]
     alone = Config.model_validate(values)
-    alone._is_one_of_several = True
+    alone._set_name = name
     return alone

@@ -17,9 +17,8 @@ def _labels(names: list[str]) -> list[str]:
 
 def by_set(view: SetsView) -> Figure:
     """A row for each set, and within it a lane for each model."""
-    names, styles = canvas.model_labels(view.first, 30), {}
-    for model in view.featured:
-        styles[model] = canvas.marker_style(view.first, model)
+    names = canvas.model_labels(view.first, 30)
+    styles = {model: canvas.marker_style(view.first, model) for model in view.featured}
     series = [
         Series(style, dict(enumerate(view.by_set(model).values())), lane)
         for lane, (model, style) in enumerate(styles.items())

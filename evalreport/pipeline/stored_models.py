@@ -12,6 +12,7 @@ from evalreport.archive.origins import with_inputs_at
 from evalreport.config.loading import Origin, load_config
 from evalreport.config.paths import system_name
 from evalreport.config.schema import Config, ScoreConfig
+from evalreport.config.test_sets import of_set
 from evalreport.errors import ConfigError, EvalReportError, Key, examples, quoted, suggestion
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import loosely_by_id, read_ids, shown_id
@@ -33,14 +34,22 @@ _SAME_ROWS = "A paired test needs the same rows: run that model on these, and na
 Read = Callable[[Config, Origin], Inputs]
 
 
-def _read_folder(folder: Path, name: str, task: Task, key: Key, read: Read) -> tuple[Inputs, ModelInfo]:
+def _read_folder(
+    folder: Path, name: str, test_set: str | None, task: Task, key: Key, read: Read
+) -> tuple[Inputs, ModelInfo]:
     findings, manifest = read_findings(folder), read_manifest(folder)
     if faults := [f"{kind}: {file}" for kind, file in checksums.faults(folder) if kind != "extra"]:
         raise ConfigError(key, f"that folder is damaged ({faults[0]}). `evalreport verify` shows what changed.")
     if not manifest.verified_source or not all((file.path or "").startswith("inputs/") for file in manifest.inputs):
         raise ConfigError(key, "that folder was stored without its inputs. Run its config again with --with-inputs.")
-    if findings.test_sets:
-        raise ConfigError(key, "that report has several test sets. Name the model's file under its inputs/ as `path`.")
+    if sets := [info.name for info in findings.test_sets]:
+        if test_set not in sets:
+            raise ConfigError(
+                key,
+                f"that report has the test sets {examples(sets)}. Give this one the same name, or name the folder "
+                "that `evalreport render --test-set` writes for one of them.",
+            )
+        findings = findings.of_set(str(test_set))
     if findings.task != task.name:
         raise ConfigError(key, f"that report is of a {findings.task} task, and this is a {task.name} task.")
     models = {model.name: model for model in findings.models}
@@ -50,6 +59,8 @@ def _read_folder(folder: Path, name: str, task: Task, key: Key, read: Read) -> t
         )
     config, origin = load_config(folder / "config.yaml")
     config = with_inputs_at(config, {file.name: folder / system_name(str(file.path)) for file in manifest.inputs})
+    if findings.verdict.test_set is not None:
+        config = of_set(config, findings.verdict.test_set)
     with origin.locating_errors():
         inputs = read(config.model_copy(update={"segments": None}), origin)
     for file, content in inputs.fitted.saved.items() if inputs.fitted and models[name].estimator else ():
@@ -76,9 +87,9 @@ def read_stored_models(job: Job, task: Task, read: Read) -> dict[str, StoredMode
     stored = {}
     for name, model in job.config.models.items():
         if model.report:
-            key = ("models", name, "report")
+            key, folder = ("models", name, "report"), job.origin.resolve(model.report)
             try:
-                inputs, info = _read_folder(job.origin.resolve(model.report), model.model or name, task, key, read)
+                inputs, info = _read_folder(folder, model.model or name, job.config.set_name, task, key, read)
             except ConfigError:
                 raise
             except EvalReportError as error:

@@ -100,7 +100,8 @@ class Experiment:
         if alone.data.parts and own.path and "split" not in own.model_fields_set:
             whole = alone.model_copy(update={"data": alone.data.model_copy(update={"split": None})})
             if not self._main_file(whole).header.positions(alone.data.parts.column):
-                return whole  # a file with no such column holds test rows alone
+                own.split = None  # a file with no such column holds test rows alone, and the stored config says so
+                return whole
         return alone
 
     def _thresholds(self, config: Config) -> ChosenThresholds | None:

@@ -6,7 +6,7 @@ from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.results import Findings, Measure, Pooled, Shift, Standing
 from evalreport.wording.catalogue import Wording, overlays_of
 from evalreport.wording.notation import Notation
-from evalreport.wording.view import MOST_FEATURED, View
+from evalreport.wording.view import View
 
 F = TypeVar("F", bound=Findings)
 
@@ -29,8 +29,7 @@ class SetsView:
         pooled = {model: item.value for model in models if (item := self.pooled(self.primary, model))}
         by_pooled = sorted(pooled, key=lambda model: -self.sign * pooled[model])
         self.ranked = list(dict.fromkeys([*by_pooled, *models]))
-        # A model keeps its colour from set to set, as long as there are colours for all.
-        self.featured = self.ranked if len(models) <= MOST_FEATURED else self.first.featured
+        self.featured = [model for model in self.ranked if model in self.first.style]
 
     @property
     def sign(self) -> int:

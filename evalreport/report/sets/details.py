@@ -41,7 +41,6 @@ def own_methods(view: View, shared: Section, manifest: Manifest) -> list[Section
 
 def _across(view: SetsView) -> Iterator[str]:
     say, findings = view.say, view.findings
-    yield say("sets.methods", count=len(view.sets))
     yield say("sets.methods_thresholds") * bool(findings.threshold_choices)
     if any(item.p_adjusted is not None for item in findings.shifts):
         yield say("sets.methods_shifts", first=view.first_name)
@@ -51,11 +50,9 @@ def _across(view: SetsView) -> Iterator[str]:
 def closing(view: SetsView, manifest: Manifest) -> list[Section | None]:
     """Methods, provenance and glossary, once for all sets."""
     say, first = view.say, view.first_name
-    section, made = methods.methods(view.first, manifest), methods.provenance(view.first, manifest)
-    blocks: list[Block] = [Paragraph(say.sentences(*_across(view)))]
-    if view.findings.pooled:
-        blocks.append(Paragraph(say("sets.references"), "quiet"))
-    blocks += [Paragraph(say("sets.methods_of", first=first), "quiet"), *section.blocks]
+    section, made = methods.methods(view.first, manifest, _across(view)), methods.provenance(view.first, manifest)
+    intro = say.sentences(say("sets.methods", count=len(view.sets)), say("sets.methods_of", first=first))
+    blocks: list[Block] = [Paragraph(intro), *section.blocks]
     whose = Paragraph(say("sets.fingerprint", first=first), "quiet")
     provenance = [replace(own, blocks=[*own.blocks, whose]) if isinstance(own, Details) else own for own in made.blocks]
     with_all_metrics = View(view.first.findings.model_copy(update={"metrics": view.findings.metrics}))
