@@ -21,26 +21,17 @@ def _left_out(say: Wording, findings: Findings) -> Iterator[str]:
         yield say("flow.unjudged")
 
 
-def _of_one_set(say: Wording, findings: Findings, name: str | None) -> Iterator[str]:
+def row_flow(say: Wording, findings: Findings) -> Iterator[str]:
     data, left_out = findings.data, list(_left_out(say, findings))
     if data.flow:
-        yield say("flow.read" if name is None else "flow.read_of_set", name=name, count=data.flow.read)
-        yield say("flow.none_lost") * (not left_out)
+        yield say("flow.read" if left_out else "flow.read_and_kept", count=data.flow.read)
     yield from left_out
-    if not findings.fitting:  # whose own sentence counts the training rows
-        yield say("flow.train", count=data.n_train) if data.n_train else ""
-    yield say("flow.validation", count=data.n_validation) if data.n_validation else ""
+    if data.n_train and not findings.fitting:  # whose own sentence counts the training rows
+        yield say("flow.train", count=data.n_train)
+    if data.n_validation:
+        yield say("flow.validation", count=data.n_validation)
     if data.counted_rows is not None:
         yield say("flow.counted", lines=data.counted_rows, count=data.n)
-    elif name is not None:
-        yield say("flow.left", count=data.n)
-
-
-def row_flow(say: Wording, findings: Findings) -> Iterator[str]:
-    for name in (info.name for info in findings.test_sets):
-        yield from _of_one_set(say, findings.of_set(name), name)
-    if not findings.test_sets:
-        yield from _of_one_set(say, findings, None)
     for missing in dict.fromkeys(model.missing for model in findings.models):
         models = say.list([model.name for model in findings.models if model.missing == missing], 50)
         if isinstance(missing, float):
