@@ -78,7 +78,7 @@ def test_the_subgroup_table_says_when_the_share_of_positives_explains_a_gap():
     results = evaluate("binary", columns, {"a": {"prediction": "a"}}, slices=["site"], **FEW)
     table = subgroups.subgroups(View(results)).blocks[0]
     assert {row[0].text: row[2].text for row in table.rows[:2]} == {"site: high": "50%", "site: low": "10%"}
-    assert "The share of positives explains most of the gap in precision (site: low)." in table.note
+    assert "The share of positives explains most of the gap in precision (site: low) and F1 (site: low)." in table.note
 
 
 def test_the_flow_accounts_for_every_row():
@@ -92,7 +92,7 @@ def test_the_flow_accounts_for_every_row():
     assert said(results).startswith(
         "We read 100 rows. The filter or the choice of test set kept 90. "
         "We left out 5 rows marked for neither training nor test. "
-        "We dropped 3 rows for all models, because of empty cells in a (3). Validation took 20 rows."
+        "We dropped 3 rows for all models, because of empty cells in a (3). The validation set had 20 rows."
     )
 
 
@@ -113,7 +113,9 @@ def test_methods_cite_only_what_was_used():
 
 def test_an_older_folder_says_how_it_was_computed():
     stored = Path(__file__).parent / "stored" / "version-1-revision-2-forecast" / "results.json"
-    findings = Findings.model_validate(migrate(json.loads(stored.read_text("utf-8")))).model_copy(update={"language": "en"})
+    findings = Findings.model_validate(migrate(json.loads(stored.read_text("utf-8")))).model_copy(
+        update={"language": "en"}
+    )
     findings.data.fold_column = "fold"
     by_revision = {}
     for findings.settings.revision in (1, 2, 3):

@@ -25,6 +25,7 @@ def text(name):
 
 
 HOW_TO = ["test-sets.md", "costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
+HOW_TO += ["survival.md", "clinical.md"]
 
 
 @pytest.mark.parametrize("name", ["README.md", "first-report.md", "config.md", "archives.md", "python.md", *HOW_TO])
