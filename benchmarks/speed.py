@@ -37,8 +37,8 @@ WORK = {
     ),
 }
 ON_REQUEST = {
-    "Streamed, 100 million rows, Parquet": ((*LARGE, "config --stream"), "bare AUC and AP", (*LARGE, None)),
-    "Streamed, 1 billion rows": ((*LARGE, "tenfold --stream"), "100 million rows", (*LARGE, "config --stream")),
+    "Streamed, 100 million rows, Parquet": ((*LARGE, "config"), "bare AUC and AP", (*LARGE, None)),
+    "Streamed, 1 billion rows": ((*LARGE, "tenfold"), "100 million rows", (*LARGE, "config")),
 }
 
 

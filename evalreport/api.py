@@ -213,9 +213,8 @@ def run(
             config, findings = experiment.run(config)
         except MemoryError:
             raise EvalReportError(
-                "the run ran out of memory. Pass --stream (in Python, stream=True) to read the rows in chunks."
-                if not (stream or scheduler)
-                else "even with --stream, the run ran out of memory. Use fewer slices, classes or models at a time."
+                "the run ran out of memory. Pass --stream (in Python, stream=True) to read the rows in batches. If "
+                "they were streamed already, use fewer slices, classes or models at a time."
             ) from None
         experiment.progress("Hashing the inputs")
         every = [evaluation.inputs for evaluation in experiment.evaluations.values()]

@@ -133,7 +133,7 @@ def test_a_row_is_dropped_for_all_models_alike():
     columns = {"y": [1, 0, 0, 1, None], "a": [1, 0, 0, 1, 1], "b": [0.9, np.nan, 0.8, 0.7, 0.5]}
     results = evaluate("binary", columns, {"a": {"prediction": "a"}, "b": {"probability": "b"}}, {"missing": "drop"})
     assert [(estimate(results, "accuracy", m).n, value(results, "accuracy", m)) for m in "ab"] == [(3, 1), (3, 2 / 3)]
-    [note] = [note for note in results.notes if note.code == "rows_dropped"]
+    [note] = [note for note in results.notes if (note.code, note.variant) == ("rows_dropped", None)]
     assert note.params == {"count": 2, "total": 5, "columns": ["y (1)", "b (1)"]}
     assert [mistake.row for mistake in results.mistakes] == ["3"]
 

@@ -1,6 +1,8 @@
 """Whatever a file holds, a run in memory and a stream give the same value or the same refusal."""
 
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -164,3 +166,15 @@ def test_a_worker_with_another_copy_of_a_file_adds_no_rows(tmp_path):
     assert cluster._work(lambda span: "rows", Span([0, 1]), digests) == "rows"
     path.write_text("y,p\n1,30\n")
     assert "another copy" in str(cluster._work(lambda span: "rows", Span([0, 1]), digests))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
+@pytest.mark.parametrize(("kilobytes", "status"), [(1_600_000, 0), (800_000, 2)])
+def test_a_limit_on_virtual_memory_gives_a_report_or_a_message(tmp_path, kilobytes, status):
+    pd.DataFrame({"y": [1.0, 2, 4], "p": [1.0, 3, 3]}).to_parquet(tmp_path / "p.parquet")
+    (tmp_path / "c.yaml").write_text(
+        "task: regression\ndata: {path: p.parquet, truth: y}\nmodels: {m: {prediction: p}}"
+    )
+    script = f'ulimit -v {kilobytes}; exec "$0" -m evalreport run c.yaml'
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "ulimit -v" in done.stderr) == (status, bool(status)), done.stderr

@@ -13,6 +13,7 @@ import typer
 from evalreport.cli import stored
 from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.pipeline.memory import spare_address_space
 from evalreport.text import printable
 from evalreport.version import __version__
 
@@ -149,6 +150,7 @@ def main() -> None:
     # Imports make a million objects that live to the end, and searching them for cycles slows a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    spare_address_space()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

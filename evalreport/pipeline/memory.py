@@ -1,5 +1,7 @@
 """How much memory this process may still take."""
 
+import ctypes
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +9,11 @@ from pathlib import Path
 
 import psutil
 
+from evalreport.errors import EvalReportError
+
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LEAST_ADDRESS_SPACE = 600e6  # what a stream takes beyond the imports
+_M_ARENA_MAX = -8
 
 
 def _cgroup_limits() -> Iterator[int]:
@@ -29,6 +35,24 @@ def address_space() -> int | None:
 
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     return None if limit == resource.RLIM_INFINITY else int(limit - psutil.Process().memory_info().vms)
+
+
+def spare_address_space() -> None:
+    """Under `ulimit -v`, what allocators only reserve counts too. To be called before NumPy and Arrow are imported."""
+    if address_space() is not None:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        with suppress(AttributeError):  # only glibc has it
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def refuse_too_little() -> None:
+    """Native code that finds no memory ends the process without a word."""
+    if (left := address_space()) is not None and left < _LEAST_ADDRESS_SPACE:
+        raise EvalReportError(
+            f"the limit on virtual memory (`ulimit -v`) leaves {max(left, 0) / 1e6:,.0f} MB, and a run needs "
+            f"{_LEAST_ADDRESS_SPACE / 1e6:,.0f} MB. Raise it."
+        )
 
 
 def free_memory() -> int:

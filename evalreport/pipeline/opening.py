@@ -20,13 +20,14 @@ from evalreport.inputs.loading import Inputs, load
 from evalreport.inputs.sources import IN_MEMORY, Files, locate
 from evalreport.inputs.task_reader import TaskReader
 from evalreport.pipeline import cluster
-from evalreport.pipeline.memory import free_memory
+from evalreport.pipeline.memory import free_memory, refuse_too_little
 from evalreport.pipeline.stored_models import add_stored_models, read_stored_models
 from evalreport.pipeline.streaming import Passes, on_threads, stream_engine
 from evalreport.tasks.task import Task
 
 # Measured on binary tasks, with a margin.
 _BYTES_A_ROW, _BYTES_A_RUN, _BYTES_A_CLASS = 70, 35, 14
+_BYTES_AT_LEAST = 400_000_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _too_large(loader: Loader) -> str | None:
     by_class = sum(any(map(is_by_class, run.gives.columns.values())) for run in runs)
     classes = len(loader.job.config.classes or range(10))
     needed = len(loader) * (_BYTES_A_ROW + _BYTES_A_RUN * len(runs) + _BYTES_A_CLASS * by_class * classes)
-    if needed > 50e6 and needed > (free := free_memory()):
+    if needed > 50e6 and (needed := needed + _BYTES_AT_LEAST) > (free := free_memory()):
         return f"{rows:,} rows need some {needed / 1e9:.1f} GB, and {max(free, 0) / 1e9:.1f} GB is free"
     return None
 
@@ -115,6 +116,7 @@ def _streamed(loader: Loader, options: ReadOptions, stack: ExitStack) -> tuple[I
 def opened(
     config: Config, origin: Origin, task: Task, files: Files, options: ReadOptions
 ) -> Iterator[tuple[Inputs, Engine]]:
+    refuse_too_little()
     loader, is_asked = _loader(config, origin, task, files), options.stream or options.scheduler
     too_large = None if is_asked or loader.main == IN_MEMORY else _too_large(loader)
     with ExitStack() as stack:
