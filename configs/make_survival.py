@@ -27,8 +27,8 @@ def cohort(name, size, rate, random):
         "died": (event <= left).astype(int),
     }
     for model, score in scores.items():
-        columns[model] = score.round(3)
-        columns |= {f"{model}_{time}y": (1 - np.exp(-0.08 * time * np.exp(score))).round(4) for time in HORIZONS}
+        columns[f"{model}_score"] = score.round(3)
+        columns |= {f"{model}_risk_{time}": (1 - np.exp(-0.08 * time * np.exp(score))).round(4) for time in HORIZONS}
     return pd.DataFrame(columns)
 
 

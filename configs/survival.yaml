@@ -15,7 +15,7 @@ baseline: clinical
 slices: [sex]
 
 models:
-  clinical: {score: clinical, risk: {2: clinical_2y, 5: clinical_5y}}
-  with marker: {score: marker, risk: {2: marker_2y, 5: marker_5y}}
+  clinical: {score: clinical_score, risk: {2: clinical_risk_2, 5: clinical_risk_5}}
+  with marker: {score: marker_score, risk: {2: marker_risk_2, 5: marker_risk_5}}
 
 report: {terms: clinical}

@@ -90,7 +90,7 @@ def test_the_flow_accounts_for_every_row():
     results = evaluate("binary", columns, RISKS, data, **NO_INTERVALS)
     assert results.data.n == 90 - 5 - 3 - 20
     assert said(results).startswith(
-        "We read 100 rows. The filter or the choice of test set kept 90. "
+        "We read 100 lines of data. The filter or the choice of test set kept 90. "
         "We left out 5 rows marked for neither training nor test. "
         "We dropped 3 rows for all models, because of empty cells in a (3). The validation set had 20 rows."
     )

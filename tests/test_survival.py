@@ -169,3 +169,16 @@ def test_risks_that_are_too_low_are_noted():
     halved = evaluate(columns | {"a": columns["a"] / 2})
     assert "miscalibrated" in codes(halved)
     assert estimate(halved, "oe_ratio@4").low < 2 < estimate(halved, "oe_ratio@4").high
+
+
+def test_a_draft_runs_in_the_clinics_words(tmp_path, run_cli):
+    columns = patients(8, 120)
+    names = {"a": "cox_score", "b": "cox_risk_4"}
+    pd.DataFrame(columns).rename(columns=names).to_csv(tmp_path / "p.csv", index=False)
+    (tmp_path / "c.yaml").write_text(run_cli("init", "p.csv")[1], "utf-8")
+    assert run_cli("run", "c.yaml", "--out", "out")[0] == 0
+    page = (tmp_path / "out" / "report.md").read_text("utf-8")
+    assert f"{by_definition(*arrays(columns, 'b'), np.ones(120))['brier@4']:.3f}" in page
+    assert "Uno H, Cai T" in page
+    assert "1 − specificity" in (tmp_path / "out" / "figures" / "roc-1.svg").read_text("utf-8")
+    assert "Number at risk" in (tmp_path / "out" / "figures" / "survival-1.svg").read_text("utf-8")

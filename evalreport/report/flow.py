@@ -15,6 +15,8 @@ def _left_out(say: Wording, findings: Findings) -> Iterator[str]:
     for note in notes:
         if note.code == "rows_dropped" and note.variant == "split":
             yield say("flow.in_no_split", count=note.params["count"])
+        elif note.code == "rows_new":
+            yield say("flow.new", count=note.params["count"])
         elif note.code == "rows_dropped" and isinstance(columns := note.params.get("columns"), list):
             yield say("flow.dropped", count=note.params["count"], columns=say.list(columns, 30))
     if any(note.code == "cases_not_in_truth" for note in notes):
