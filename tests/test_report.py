@@ -17,6 +17,7 @@ from rich.console import Console
 import evalreport
 from evalreport.cli.terminal import show_summary
 from evalreport.text import printable
+from evalreport.wording.catalogue import references
 from evalreport.wording.view import View
 
 each_report = pytest.mark.parametrize("name", REPORTS)
@@ -112,7 +113,10 @@ def test_many_classes_get_their_worst_in_place_of_a_matrix(report):
 def test_a_japanese_report_has_no_english_sentence(report):
     folder = report("japanese")
     texts = [text_of(on_github(folder)), *(text for path in (folder / "figures").iterdir() for text in svg_text(path))]
-    assert re.findall(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b", "\n".join(texts)) == []
+    ours = "\n".join(texts)
+    for work in references().values():  # a paper keeps its title
+        ours = ours.replace(work, "")
+    assert re.findall(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b", ours) == []
     assert "偽陽性率" in texts
 
 
