@@ -11,7 +11,7 @@ import pytest
 from helpers import binary_columns, estimate, evaluate, evaluate_files, refusal, value
 from pytest import approx
 from scipy import optimize, special, stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from evalreport.archive.index import write_index
 from evalreport.figures import history
@@ -88,7 +88,7 @@ def test_the_verdict_names_each_leader_the_largest_fall_and_the_failed_gate(cros
     home, away = (roc_auc_score(rows.y, rows.a) for _, rows in frame.groupby("site", sort=False))
     said = str(crossing)
     assert "not the same everywhere: one on home; two on away. The leader is clearly ahead on each." in said
-    assert f"one worsens most: from home to away, its ROC AUC changes by −{home - away:.3f}" in said
+    assert f"one worsens most: from “home” to “away”, its ROC AUC changes by −{home - away:.3f}" in said
     assert "more than chance (adjusted p < 0.001)" in said
     assert f"1 of 2 gates failed\none on away, ROC AUC ≥ 0.8: the value is {away:.3f}" in said
     assert re.search(rf"\| \[away\]\(#set-2\) \| 200 \| ▼ {away:.3f}", page_text(crossing))
@@ -174,7 +174,7 @@ def test_several_targets_keep_their_scales_and_have_no_shifts():
     )
     text, rmse = page_text(results), np.sqrt(np.mean((height - height[::-1]) ** 2))
     assert f"is {rmse:.4f} on y and {4000 * rmse:.0f} on mass" in text
-    assert "its own scale" in text and "## Shifts" not in text and "No shift from y" in text
+    assert "its own scale" in text and "## Shifts" not in text and "no shift is given" in text
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -226,6 +226,13 @@ def test_the_commands_take_a_report_with_sets(tmp_path, run_cli):
     assert "1 run\n" in index and "all · internal" in index and "all · external" in index and "over time" not in index
 
 
+def is_cut_for_recall(cut, truth, risks):
+    """Whether it reaches a recall of 0.9 with the fewest false positives."""
+    false_rates, recalls, _ = roc_curve(truth, risks, drop_intermediate=False)
+    false_rate, recall = (risks > cut).groupby(truth).mean()
+    return recall >= 0.9 and false_rate == approx(false_rates[recalls >= 0.9].min())
+
+
 def test_a_threshold_is_chosen_once_and_a_release_is_lent_set_by_set(tmp_path):
     frame = sites(home=(2, 1), away=(1, 1))
     home, away = frame[:200].assign(part=["val", "test"] * 100), frame[200:]
@@ -236,8 +243,7 @@ def test_a_threshold_is_chosen_once_and_a_release_is_lent_set_by_set(tmp_path):
     files = {"home.csv": home.to_csv(), "away.csv": away.to_csv()}
     first = evaluate_files(tmp_path, config + "  m: {probability: a, threshold: {recall: 0.9}}", files)
     [cut] = {info.models[0].threshold for info in first.test_sets}
-    positives = home.query("part == 'val' and y == 1").a
-    assert 0.9 <= (positives > cut).mean() < 0.9 + 1 / len(positives)
+    assert is_cut_for_recall(cut, home.y[::2], home.a[::2])
     assert value(first.test_set("away"), "recall") == approx((away.query("y == 1").a > cut).mean())
     first.write(tmp_path / "v1", with_inputs=True)
     first.test_set("away").write(tmp_path / "v1-away", with_inputs=True)
@@ -247,6 +253,23 @@ def test_a_threshold_is_chosen_once_and_a_release_is_lent_set_by_set(tmp_path):
     alone = START + "data: {path: away.csv, truth: y, id: id}\nmodels: {m: {report: v1-away}}"
     assert value(evaluate_files(tmp_path, alone, {}), "recall") == value(first.test_set("away"), "recall")
     assert "'home'" in refusal(evaluate_files, tmp_path, alone.replace("v1-away", "v1"), {})
+
+
+def test_each_target_gets_its_own_threshold_and_no_set_overrides_a_rule():
+    frame = (
+        sites(only=(1, 1))
+        .assign(part=["val", "test"] * 100)
+        .eval("z = 1 - y")
+        .eval("p_y = a")
+        .eval("p_z = (1 - b) / 9")
+    )
+    models = {"m": {"probability": "p_{test_set}", "threshold": {"recall": 0.9}}}
+    data, sets = {"split": {"column": "part", "validation": "val", "test": "test"}}, {"y": {}, "z": {"truth": "z"}}
+    for info in evaluate("binary", frame, models, data, test_sets=sets, **QUICK).test_sets:
+        rows = frame.query("part == 'val'")
+        assert is_cut_for_recall(info.models[0].threshold, rows[info.name], rows[f"p_{info.name}"])
+    sets["z"] = {"models": {"m": {"threshold": 0.3}}}
+    assert "settled once" in refusal(evaluate, "binary", frame, models, data, test_sets=sets)
 
 
 def test_a_past_release_survives_new_gone_and_relabelled_rows(tmp_path):

@@ -53,10 +53,10 @@ def spelt_out(config: Config, names: list[str]) -> Config:
 def of_set(config: Config, name: str, *, with_all_rows: bool = False) -> Config:
     """The config that a run on this set alone would have. `with_all_rows` leaves the column of sets unfiltered."""
     values, own = config.model_dump(exclude_none=True, exclude={"test_sets", "pool"}), config.test_sets[name]
-    data = _overridden(values["data"], own.model_dump())
+    data = _filled(_overridden(values["data"], own.model_dump()), name)
     if (column := data.pop("test_set", None)) and not with_all_rows:
         data["where"] = data.get("where", {}) | {column: name}
-    values["data"] = _filled({key: value for key, value in data.items() if key != "models"}, name)
+    values["data"] = {key: value for key, value in data.items() if key != "models"}
     values["models"] = {
         model: _filled(_overridden(shared, own.models.get(model, ModelConfig()).model_dump(exclude_none=True)), name)
         for model, shared in values["models"].items()

@@ -104,11 +104,15 @@ class Experiment:
                 return whole
         return alone
 
-    def _thresholds(self, config: Config) -> ChosenThresholds | None:
+    def _thresholds(self, config: Config, names: list[str]) -> ChosenThresholds | None:
         """Chosen once: on all validation rows of one table, or else on those of the first set that has any."""
         if not any(self.task.rule(key, run) for key, run in rules.given_runs(config)):
             return None
-        for name in config.test_sets:
+        for name in names:
+            for model, own in config.test_sets[name].models.items():
+                problem = "a threshold rule is settled once for all sets, so a set cannot have a threshold of its own."
+                rules.refuse(own.threshold is not None, ("test_sets", name, "models", model, "threshold"), problem)
+        for name in names:
             with _naming(name):
                 alone = self._of_set(config, name, with_all_rows=True)
                 if alone.data.parts and alone.data.parts.validation:
@@ -125,7 +129,8 @@ class Experiment:
         config = spelt_out(
             config, list(config.test_sets) or self._values_of(self.task.with_defaults(config), str(column))
         )
-        truths = {name: of_set(config, name).data.truth for name in config.test_sets}
+        data = {name: of_set(config, name).data for name in config.test_sets}
+        truths = {name: own.truth for name, own in data.items()}
         problem = "each set would fit a model of its own. Fit once, and save its predictions for every set."
         rules.refuse(config.fits and len(set(map(str, truths.values()))) < len(truths), ("models",), problem)
         rules.refuse(
@@ -133,11 +138,14 @@ class Experiment:
             ("pool",),
             "sets with different truths cannot be pooled.",
         )
-        thresholds, by_set = self._thresholds(config), dict[str, Findings]()
+        first, *others = config.test_sets
+        # Another truth in the same file is another target, to which the first one's thresholds mean nothing.
+        targets = [name for name in others if truths[name] != truths[first] and data[name].path == data[first].path]
+        shared, by_set = self._thresholds(config, [name for name in data if name not in targets]), dict[str, Findings]()
         for name in config.test_sets:
+            thresholds = self._thresholds(config, [name]) if name in targets else shared
             with _naming(name):
                 by_set[name] = self._find(name, self._of_set(config, name), thresholds)
-        first, *others = by_set
         alike = {name: by_set[name] for name in others if truths[name] == truths[first]}
         findings = _joined(by_set)
         findings.shifts = across_sets.shifts(by_set[first], alike)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from evalreport.report.cells import in_parts
-from evalreport.report.page import Cell, Paragraph, Section, Table
+from evalreport.report.page import Cell, Paragraph, Section, Table, unfolded
 from evalreport.text import is_wide, printable
 from evalreport.wording.catalogue import Wording
 
@@ -138,7 +138,7 @@ def latex(sections: list[Section], say: Wording) -> str:
     lines = []
     for section in sections:
         lines += ["", rf"\subsection*{{{_escaped(section.title, say.language)}}}"]
-        for block in section.blocks:
+        for block in unfolded(section.blocks):
             if isinstance(block, Table):
                 *parts, last = map(list, in_parts(block.rows, _MOST_ROWS))
                 for part in (*(replace(block, rows=rows, note="") for rows in parts), replace(block, rows=last)):

@@ -41,7 +41,7 @@ def own_methods(view: View, shared: Section, manifest: Manifest) -> list[Section
 
 def _across(view: SetsView) -> Iterator[str]:
     say, findings = view.say, view.findings
-    yield say("sets.methods_thresholds") * bool(findings.threshold_choices)
+    yield say("sets.methods_thresholds") * bool(findings.threshold_choices and not view.of_other_truth)
     if any(item.p_adjusted is not None for item in findings.shifts):
         yield say("sets.methods_shifts", first=view.first_name)
     yield say("sets.methods_pooling") * bool(findings.pooled)
