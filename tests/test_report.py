@@ -36,7 +36,7 @@ def without_script(markup):
 
 
 def text_of(markup):
-    markup = re.sub(r'<span class="mark" data-mark="(.)">', r"\1", without_script(markup))
+    markup = re.sub(r'<span class="mark" data-mark="(.+?)">', r"\1", without_script(markup))
     return html.unescape(re.sub(r"<[^>]*>", "", markup))
 
 

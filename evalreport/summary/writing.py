@@ -1,6 +1,7 @@
 """From report folders to a summary folder."""
 
 from pathlib import Path
+from typing import Any
 
 from evalreport.archive import staging
 from evalreport.archive.checksums import is_summary
@@ -11,6 +12,8 @@ from evalreport.summary import gathering, layout
 from evalreport.summary.comparing import compare
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.view import View
+
+_NO_TEST_SETS: dict[str, Any] = {"verdict": {"test_set"}, "comparisons": {"__all__": {"test_set"}}}
 
 
 def _refuse_harm(folders: list[Path], out: Path) -> None:
@@ -43,7 +46,7 @@ def write_summary(folders: list[Path], out: Path, key: str | None, language: str
     page = layout.summary_page(say, summary, metric, name, [_link(folder, out) for folder in runs])
     images = draw_images(page)
     contents = {
-        "results.json": summary.model_dump_json(indent=1).encode() + b"\n",
+        "results.json": summary.model_dump_json(indent=1, exclude=_NO_TEST_SETS).encode() + b"\n",
         **{f"figures/{image}.svg": saved["svg"] for image, saved in images.items()},
         **{f"report.{kind}": render(page, images, kind).encode() for kind in ("md", "html")},
     }

@@ -132,6 +132,11 @@ def _shift_cell(view: SetsView, shift: Shift, write: Notation) -> Cell:
     return replace(cell, text=write(shift.difference, signed=True), alarm=shift.flagged)
 
 
+def _titled(view: SetsView, metric: str, table: Table) -> Table:
+    falls = any(cell.mark for row in table.rows for cell in row)
+    return replace(table, title=metric_heading(view, metric), note=view.say("sets.fell", first=view.first_name) * falls)
+
+
 def _other_shifts(view: SetsView, metric: str) -> list[Table]:
     write = view.notation(metric)
     rows = [
@@ -146,7 +151,7 @@ def _other_shifts(view: SetsView, metric: str) -> list[Table]:
         )
     ]
     tables = by_models(view.say, [view.say("sets.test_set")], view.ranked, rows, _MOST_MODEL_COLUMNS) if rows else []
-    return [replace(table, title=metric_heading(view, metric)) for table in tables]
+    return [_titled(view, metric, table) for table in tables]
 
 
 def shifts(view: SetsView) -> Section | None:
@@ -164,11 +169,11 @@ def shifts(view: SetsView) -> Section | None:
         if (item := view.shift(name, model, view.primary))
     ]
     headers = list(map(say, ("sets.test_set", "column.model", "column.difference", "column.p", "column.p_adjusted")))
-    table = Table(headers, rows, metric_heading(view, view.primary), text_columns=2)
+    table = _titled(view, view.primary, Table(headers, rows, text_columns=2))
     blocks: list[Block] = [folded_away(table) if view.is_pooled or rows[MOST_OPEN_SETS:] else table] if rows else []
     if others := [table for metric in _other_metrics(view) for table in _other_shifts(view, metric)]:
         blocks.append(Details(say("sets.other_metrics"), [*others]))
-    key = say.sentences(say("sets.shifts_note", first=first), view.first.if_intervals("sets.shifts_tests", first=first))
+    key = say.sentences(say("sets.shifts_note", first=first), view.first.if_intervals("sets.shifts_tests"))
     return Section("shifts", say("sets.shifts", first=first), [*blocks, Paragraph(key, "quiet")]) if blocks else None
 
 
