@@ -1,6 +1,6 @@
 """The rows that a model got most wrong, and how it differs from the baseline row by row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import add
 from typing import Any, NamedTuple
@@ -226,7 +226,7 @@ def _baselines(planned: PlannedModel) -> list[str]:
     return [model for model in candidates if model != planned.model and _has_loss(planned, model)]
 
 
-def case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
+def _case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
     """The primary metric's where it has one of a model's plain output, and else the task's."""
     return (_own_loss(planned) if planned.primary.needs in ("prediction", "nothing") else None) or usual
 
@@ -257,12 +257,23 @@ def _changed_rows(planned: PlannedModel, rows: Rows, before: Rows, loss: ByRow) 
     ]
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Changes(Diagnostic):
+    loss: ByRow
+
+
+def compared_loss(planned: PlannedModel, diagnostics: Sequence[Diagnostic]) -> ByRow | None:
+    """What a task's `changes` compare, if this model has it."""
+    usual = next(item.loss for item in diagnostics if isinstance(item, _Changes))
+    return _case_loss(planned, usual) if _has_loss(planned, planned.model) else None
+
+
 def changes(loss: ByRow) -> Diagnostic:
     """A row is fixed when its loss is smaller than the baseline's, and broken when it is larger."""
 
     def summary(planned: PlannedModel, baseline: str) -> Summary[list[Any]]:
         def of_chunk(rows: Rows) -> list[Any]:
-            return _changed_rows(planned, rows, rows.peer(baseline), case_loss(planned, loss))
+            return _changed_rows(planned, rows, rows.peer(baseline), _case_loss(planned, loss))
 
         reads = planned.primary.loss_reads
         return Summary(
@@ -280,7 +291,7 @@ def changes(loss: ByRow) -> Diagnostic:
     def reads(planned: PlannedModel) -> list[Summary[list[Any]]]:
         return [summary(planned, baseline) for baseline in _baselines(planned)]
 
-    return Diagnostic(find, reads, lambda planned: _has_loss(planned, planned.model), needs_baseline=True)
+    return _Changes(find, reads, lambda planned: _has_loss(planned, planned.model), needs_baseline=True, loss=loss)
 
 
 def _differences_from(planned: PlannedModel, baseline: str) -> Summary[bins.ValueSample]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalreport.analyses.declaration import ALL_ROWS, Evaluation
-from evalreport.diagnostics.mistakes import case_loss
+from evalreport.diagnostics.mistakes import compared_loss
 from evalreport.engine.tallying import MemoryEngine
 from evalreport.errors import EvalReportError
 from evalreport.inputs.row_columns import RowColumns
@@ -36,12 +36,13 @@ def _tables(evaluation: Evaluation, engine: MemoryEngine) -> Iterator[Arrow]:
     ids = ids or {test.table.unit: pa.array(list(map(engine.chunk.row_name, range(len(test.sample)))))}
     for planned in evaluation.planned:
         by_metric = evaluation.task.row_loss(evaluation.plan.by_model[planned.model], planned.primary)
+        by_row = compared_loss(planned, evaluation.task.diagnostics) or (by_metric[1] if by_metric else None)
         for number, run in enumerate(layout.runs[planned.model], 1):
             for summary in planned.primary.loss_reads:
                 engine.tally(ALL_ROWS, run)[summary]
             rows = engine.rows(ALL_ROWS, run, as_given=True)
             first = np.flatnonzero(np.diff(rows.sample.position, prepend=-1))  # a counted row may be in pieces
-            loss: Array = np.full(len(rows), np.nan) if by_metric is None else case_loss(planned, by_metric[1])(rows)
+            loss: Array = np.full(len(rows), np.nan) if by_row is None else by_row(rows)
             columns = ids | {"model": pa.repeat(planned.model, len(first))}
             if any(runs[1:] for runs in layout.runs.values()):
                 columns["run"] = pa.repeat(number, len(first))

@@ -155,6 +155,8 @@ def _read_spans(job: Job, table: Table, column: str, classes: ClassSet, reader: 
     if job.config.strict:
         is_closed = np.isin(place[last], (_END, _SINGLE)) | (classes.scheme != _CLOSED)
         well_formed = np.isin(place[first], (_BEGIN, _SINGLE)) & is_closed
+        if table is reader.main and column == job.truth_columns[0]:
+            reader.notice("ill_formed_truth", np.bincount(tokens.owners[first[~well_formed]], minlength=len(table)) > 0)
         first, last = first[well_formed], last[well_formed]
     spans = np.column_stack([kind[first], tokens.ranks[first], tokens.ranks[last]]).astype(np.int64)
     return tokens.lengths, Ragged.of(spans, tokens.owners[first], len(table))
