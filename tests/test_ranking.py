@@ -28,7 +28,7 @@ def judged_and_scored(seed, queries=25):
     grade = pd.Series(random.choice([-1, 0, 0, 0, 1, 2, 3], n)).mask(q == 3, 0)
     table["grade"] = grade.astype("Int64").mask((random.random(n) < 0.25) | (q == 1))
     for model in MODELS:
-        table[model] = (grade / 2 + random.normal(size=n)).round().mask(random.random(n) < 0.15)
+        table[model] = (grade / 2 + random.normal(size=n)).round().add(0.5).mask(random.random(n) < 0.15)
     table["a"] = table["a"].mask(q == 2)
     return table.assign(kind=np.where(q % 2, "odd", "even"), w=1 + q % 3, user=q // 2).sample(frac=1, random_state=seed)
 

@@ -17,7 +17,7 @@ _STAKES = {
     _VALUES: (
         *("cross_check_failed", "identical_to_truth", "group_leak", "inverted_score", "repeated_rows", "diverged"),
         *("paired_by_position", "rows_dropped", "class_not_in_truth", "other_task", "queries_lacking"),
-        *("rows_new", "rows_changed"),
+        *("rows_new", "rows_changed", "ill_formed_truth"),
     ),
     _CERTAINTY: ("small_sample", "short_series", "few_runs"),
     _USE: ("miscalibrated", "coverage_off", "crossing_quantiles", "undefined_as_zero"),

@@ -16,6 +16,7 @@ from evalreport.text import is_number
 from evalreport.truth import Array, scrambled
 
 Arrow = Any  # a pyarrow array; the library ships no types
+_FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _WIDEST_COUNTED = 1 << 16
 
 
@@ -207,11 +208,15 @@ def hashed(texts: Arrow) -> Array:
     texts = in_one_piece(texts).cast(pa.large_string())
     _, offsets, content = texts.buffers()
     ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-    letters = np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
-    lengths, ends = np.diff(ends), ends - ends[0]
-    within = np.arange(len(letters)) - np.repeat(ends[:-1], lengths)
-    sums = np.append(np.uint64(0), np.cumsum(scrambled(within * 256 + letters)))
-    return np.asarray(sums[ends[1:]] - sums[ends[:-1]])
+    letters = np.append(np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]], np.zeros(8, np.uint8))
+    words = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))  # eight bytes from each place
+    starts, left = ends[:-1] - ends[0], np.diff(ends)
+    found, going = scrambled(left), np.arange(len(texts))
+    while len(going):
+        found[going] = scrambled(found[going] ^ (words[starts] & _FIRST_BYTES.take(left, mode="clip")))
+        goes_on = np.flatnonzero(left > 8)
+        going, starts, left = going[goes_on], starts[goes_on] + 8, left[goes_on] - 8
+    return found
 
 
 def _indices(encoded: Arrow) -> Array:

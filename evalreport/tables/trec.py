@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from evalreport.errors import EvalReportError
@@ -12,14 +13,26 @@ from evalreport.tables.dialect import Dialect
 from evalreport.tables.parts import Part
 from evalreport.tables.text_file import TextFile, scan
 
+_BLOCK = 1 << 18
 _HEADERS = {4: ["query", "iteration", "item", "relevance"], 6: ["query", "iteration", "item", "rank", "score", "tag"]}
+
+
+def _is_padded(text: bytes) -> bool:
+    """Whether a tab stands at an end or beside other white space. Searching for each such pair is far slower."""
+    letters = np.frombuffer(text, np.uint8)
+    for start in range(0, len(letters), _BLOCK):
+        block = letters[start : start + _BLOCK + 1]
+        is_blank, is_tab = block <= ord(" "), block == ord("\t")
+        if ((is_tab[1:] & is_blank[:-1]) | (is_tab[:-1] & is_blank[1:])).any():
+            return True
+    return b"\t" in (text[:1], text[-1:])
 
 
 def open_trec(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile:
     content = utf8_content(part, encoding)
     text = (content.read_bytes() if isinstance(content, Path) else content.to_pybytes()).removeprefix(b"\xef\xbb\xbf")
     text = text.replace(b" ", b"\t")
-    if text.startswith(b"\t") or any(padding in text for padding in (b"\t\t", b"\n\t", b"\t\n", b"\t\r")):
+    if _is_padded(text):
         text = re.sub(rb"(?m)^\t+|\t+(?=[\t\r]|$)", b"", text)
     if not (first := re.search(rb"\S[^\r\n]*", text)):
         raise grid.no_rows(part.name)

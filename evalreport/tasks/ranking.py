@@ -23,7 +23,7 @@ from evalreport.metrics.summary import Rows, Summary, mean_cell
 from evalreport.predictions import Layout, Output
 from evalreport.results import DepthCurve, Topic
 from evalreport.tables.cases import CaseTable
-from evalreport.tables.cells import Arrow, from_numpy, hashed, in_one_piece, to_numpy
+from evalreport.tables.cells import Arrow, first_true, from_numpy, hashed, to_numpy
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column, one_truth
 from evalreport.truth import Array, Ragged, Shown, Truth, hashes, scrambled
@@ -164,14 +164,16 @@ def _depth_curves(measured: MeasuredModel) -> Iterator[DepthCurve]:
         yield DepthCurve(model=measured.model, metric=f"{stem}_at_k", depths=list(_DEPTHS[:shown]), values=values)
 
 
-def _ids(table: Table, column: str, rows: Ragged, texts: Arrow, query: Callable[[int], str]) -> tuple[Array, Arrow]:
-    """The hash of each item, and the items dictionary-encoded. `rows` gives each item's row of `table`."""
-    encoded = in_one_piece(pc.dictionary_encode(texts))
-    if encoded.null_count:
-        row = rows.items[int(to_numpy(encoded.is_null()).argmax())]
-        raise table.error(int(row), column, "an item has no id. Give it one.")
-    codes = to_numpy(encoded.indices)
-    pairs = rows.owners * len(encoded.dictionary) + codes
+def _pairs(ids: Array, rows: Ragged) -> Array:
+    """A hash of each item with its query."""
+    return np.asarray(ids ^ rows.owners.astype(np.uint64))
+
+
+def _ids(table: Table, column: str, rows: Ragged, texts: Arrow, query: Callable[[int], str]) -> Array:
+    """The hash of each item. `rows` gives each item's row of `table`."""
+    if (empty := first_true(texts.is_null())) is not None:
+        raise table.error(int(rows.items[empty]), column, "an item has no id. Give it one.")
+    pairs = _pairs(ids := hashed(texts), rows)
     if not np.diff(np.sort(pairs)).all():
         order = np.argsort(pairs, kind="stable")
         again = int(order[1:][np.diff(pairs[order]) == 0].min())
@@ -179,7 +181,7 @@ def _ids(table: Table, column: str, rows: Ragged, texts: Arrow, query: Callable[
             f"the item {quoted(texts[again].as_py())} is listed twice for {query(int(rows.owners[again]))}. Keep one."
         )
         raise table.error(int(rows.items[again]), column, problem)
-    return hashed(encoded.dictionary)[codes], encoded
+    return ids
 
 
 def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arrow]:
@@ -191,27 +193,28 @@ def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arro
     def query(case: int) -> str:
         return f"the query {quoted(table.texts(job.case_columns[-1])[case].as_py())}"
 
-    return members, rows, *_ids(members, column, rows, members.texts(column), query)
+    texts = members.texts(column)
+    return members, rows, _ids(members, column, rows, texts, query), texts
 
 
 def _lists_of_ids(table: Table, column: str) -> tuple[Ragged, Array]:
     """From a column of lists or of single ids; and which cells are empty."""
     texts, rows, is_empty = table.text_lists(column)
     lists = Ragged.of(rows, rows, len(table))
-    return Ragged(_ids(table, column, lists, texts, lambda case: "this query")[0], lists.lengths), is_empty
+    return Ragged(_ids(table, column, lists, texts, lambda case: "this query"), lists.lengths), is_empty
 
 
 def _best_first(rows: Ragged, values: Array, ids: Arrow | None = None) -> Array:
     """The items that have a value, by query and from the highest down; of equals, the id that is last as text leads."""
     order = np.flatnonzero(~np.isnan(values))
     owners, own = rows.owners[order], values[order]
-    if ((np.diff(own) >= 0) & (np.diff(owners) == 0)).any():
+    if ((np.diff(own) > 0) & (np.diff(owners) == 0)).any():
         by_value = np.argsort(-own)
         order = order[by_value[np.argsort(owners[by_value], kind="stable")]]
-    owners, own = rows.owners[order], values[order]
+        owners, own = rows.owners[order], values[order]
     if ids is not None and (is_tied := np.append(False, (np.diff(own) == 0) & (np.diff(owners) == 0))).any():
         tied = np.flatnonzero(is_tied | np.append(is_tied[1:], False))
-        by_text = to_numpy(pc.rank(ids.take(from_numpy(order[tied])).dictionary_decode(), "descending"))
+        by_text = to_numpy(pc.rank(ids.take(from_numpy(order[tied])), "descending"))
         order[tied] = order[tied][np.lexsort((by_text, np.cumsum(~is_tied)[tied]))]
     return order
 
@@ -310,15 +313,13 @@ class Ranking(Task):
         members, rows, ids, texts = _rows_of_queries(job, table)
         values = -members.numbers(gives.rank) if gives.rank else members.numbers(str(gives.score))
         order = _best_first(rows, values, texts)
-        items, scores = (Ragged.of(own[order], rows.owners[order], len(table)) for own in (ids, values))
-        return Output(lists={"items": items, "scores": scores})
+        items = Ragged.of(ids[order], rows.owners[order], len(table))
+        return Output(lists={"items": items, "scores": items.holding(values[order])})
 
     def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
         assert isinstance(truth, Judgments)
         items = output.lists["items"]
-        judged, ranked = (
-            from_numpy(scrambled(own.items) ^ own.owners.astype(np.uint64)) for own in (truth.items, items)
-        )
+        judged, ranked = (from_numpy(_pairs(own.items, own)) for own in (truth.items, items))
         grades = np.append(truth.grades.items, np.nan)[to_numpy(pc.index_in(ranked, judged).fill_null(-1))]
         lists = {"grades": grades, "relevant": grades >= _least_relevant(job), "judged": ~np.isnan(grades)}
         reader.notice("queries_lacking", items.lengths == 0)
