@@ -39,6 +39,12 @@ def marks(names="ab", **rest):
     return pd.DataFrame(columns), {"task": "scores", "scores": SCORES, "data": {"id": "id"}, "models": models, **rest}
 
 
+def unanswered(policy):
+    table, config = marks()
+    config["models"]["a"]["missing"] = policy
+    return table.assign(right_a=table["right_a"].mask(table.index % 5 == 0)), config
+
+
 def survival():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"t": random.integers(1, 50, 120), "e": random.integers(2, size=120)})
@@ -108,6 +114,13 @@ def test_changed_rows_agree_with_the_table_of_rows_and_with_a_stream(name, tmp_p
             "span_errors",
         )
         assert differences(streamed, results, *lists) == {}
+
+
+@pytest.mark.parametrize("policy", ["wrong", 0])
+def test_no_answer_breaks_a_row(policy):
+    table, config = unanswered(policy)
+    results = evalreport.evaluate(config | NO_INTERVALS | {"data": {}, "baseline": "b"}, table)
+    assert results.changes[0].broken == (table["right_a"].fillna(0) < table["right_b"]).sum()
 
 
 def test_a_shorter_wait_is_a_fixed_row(tmp_path):

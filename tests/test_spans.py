@@ -83,6 +83,19 @@ def test_strict_says_when_it_leaves_true_spans_out():
     assert "IOB1" in refusal(evaluate, "spans", {"y": [["I-X"]], "a": [["O"]], "b": [["O"]]}, MODELS, strict=True)
 
 
+@pytest.mark.parametrize("by_token", [False, True])
+def test_a_sequence_with_no_output_can_count_as_having_no_spans(by_token):
+    table = sentences(5)
+    lacks = table["sentence"] % 4 == 0
+    given = tokens(table) if by_token else table.copy()
+    given.loc[(given["sentence"] % 4 == 0) & ~given["sentence"].duplicated(), "a"] = None
+    data = {"sequence": "sentence"} if by_token else {}
+    results = evaluate("spans", given, {"a": {"prediction": "a", "missing": "wrong"}}, data, **NO_INTERVALS)
+    said = [["O"] * len(tags) if is_lacking else tags for tags, is_lacking in zip(table["a"], lacks, strict=True)]
+    assert value(results, "f1_micro") == pytest.approx(f1_score(list(table["y"]), said))
+    assert value(results, "answered") == 0.75
+
+
 def test_errors_are_sorted_by_kind_and_listed_by_sequence():
     table, kinds, wrong = sentences(1), Counter(), {}
     for row in table.itertuples():

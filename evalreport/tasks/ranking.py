@@ -286,6 +286,7 @@ class Ranking(Task):
         refuse(
             isinstance(config.missing_in(run), float), (*key, "missing"), "an item with no score is simply not ranked."
         )
+        refuse(config.missing_in(run) == "wrong", (*key, "missing"), "a query with no ranking already scores 0.")
 
     def cases(self, config: Config) -> CaseRule:
         return CaseRule(as_list(config.data.query or config.data.id), has_rows=bool(config.data.item), may_differ=True)

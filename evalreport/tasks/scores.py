@@ -102,7 +102,7 @@ class Scores(Task):
             raise EvalReportError(
                 "`missing: wrong` is for marks from 0 to 1. Give the number that stands in, as in `missing: 0`."
             )
-        return replace(output, prediction=marks)
+        return replace(output, prediction=marks, arrays={"loss": -marks})
 
     def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
         marks = given(output.prediction)

@@ -177,6 +177,21 @@ def _meet(own: tuple[Array, Array, Array], others: tuple[Array, Array, Array]) -
     return (at < len(others[0])) & (first[at] <= own[2]), same_ends, same_ends & (kind[at] == own[0])
 
 
+def _matched(output: Output, truth: Truth, said: Ragged) -> Output:
+    assert isinstance(truth, TaggedSequences)
+    real = truth.spans
+    lines = [_on_one_line(spans, truth.values) for spans in (real, said)]
+    (touched, same_ends, is_found), (touches, _, is_right) = _meet(*lines), _meet(*lines[::-1])
+    owners = np.append(real.owners, said.owners[~is_right])
+    codes = np.append(3 * real.items[:, 0] + 2 * ~is_found, 3 * said.items[~is_right, 0] + 1)
+    order = np.argsort(owners, kind="stable")
+    errors = [*map(real.sums, (same_ends & ~is_found, touched & ~same_ends, ~touched)), said.sums(~touches)]
+    arrays = {"errors": np.column_stack(errors).astype(int), "wrong": real.sums(~is_found) + said.sums(~is_right)}
+    return replace(
+        output, arrays=arrays, lists={"spans": said, "outcomes": Ragged.of(codes[order], owners[order], len(real))}
+    )
+
+
 class Spans(Task):
     name = "spans"
     has_labels = True
@@ -256,16 +271,10 @@ class Spans(Task):
             raise table.error(row, column, f"{problem} Give a tag for each token.")
         return Output(lists={"spans": spans})
 
+    def counted_wrong(self, output: Output, truth: Truth, classes: ClassSet, unanswered: Array) -> Output:
+        spans = output.lists["spans"]
+        kept = ~unanswered[spans.owners]
+        return _matched(output, truth, Ragged.of(spans.items[kept], spans.owners[kept], len(spans)))
+
     def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
-        assert isinstance(truth, TaggedSequences)
-        real, said = truth.spans, output.lists["spans"]
-        lines = [_on_one_line(spans, truth.values) for spans in (real, said)]
-        (touched, same_ends, is_found), (touches, _, is_right) = _meet(*lines), _meet(*lines[::-1])
-        owners = np.append(real.owners, said.owners[~is_right])
-        codes = np.append(3 * real.items[:, 0] + 2 * ~is_found, 3 * said.items[~is_right, 0] + 1)
-        order = np.argsort(owners, kind="stable")
-        errors = [*map(real.sums, (same_ends & ~is_found, touched & ~same_ends, ~touched)), said.sums(~touches)]
-        arrays = {"errors": np.column_stack(errors).astype(int), "wrong": real.sums(~is_found) + said.sums(~is_right)}
-        return replace(
-            output, arrays=arrays, lists={"spans": said, "outcomes": Ragged.of(codes[order], owners[order], len(real))}
-        )
+        return _matched(output, truth, output.lists["spans"])
