@@ -7,6 +7,7 @@ import pytrec_eval
 from helpers import NO_INTERVALS, codes, estimate, evaluate_files, refusal, value, write_files
 
 import evalreport
+from evalreport.inputs import loader
 
 TREC_NAMES = {
     **{f"ndcg@{k}": f"ndcg_cut_{k}" for k in (5, 10)},
@@ -143,6 +144,15 @@ def test_slices_weights_groups_runs_and_gates_are_of_queries():
     assert results.data.groups == (a.index // 2).nunique()
     assert [gate.passed for gate in results.gates] == [True, False]
     assert "needs one value for all" in refusal(evaluate, table, slices=["d"])
+    config = {"task": "ranking", "data": DATA, "models": MODELS}
+    assert "of your own" in refusal(evalreport.evaluate, config, table, metrics=[evalreport.Metric("m", max, "higher")])
+
+
+def test_a_stream_refuses_queries_that_it_would_cut(tmp_path, monkeypatch):
+    data, models = as_one_table(judged_and_scored(0), tmp_path)
+    monkeypatch.setattr(loader, "BATCH_VALUES", 200)
+    config = {"task": "ranking", "data": data, "models": models}
+    assert "not all together" in refusal(evalreport.evaluate, config, stream=True)
 
 
 @pytest.mark.parametrize(

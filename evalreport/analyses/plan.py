@@ -119,6 +119,8 @@ def make_plan(
     config: Config, task: Task, layout: Layout, outputs: dict[str, Output], own: Sequence[MetricSpec]
 ) -> Plan:
     """`outputs` holds each model's first run, and `own` the user's metrics."""
+    if own and any(output.lists for output in outputs.values()):
+        raise ConfigError(("task",), f"a metric of your own takes one value a row, which a {task.name} task has not.")
     costs = task.costs(config, layout)
     scores = [marks.score_metric(key, score, layout) for key, score in config.scores.items()]
     added = [*([costs.metric(binary=layout.has_positive)] if costs else []), *scores, *own]

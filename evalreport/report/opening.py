@@ -25,7 +25,8 @@ def facts(view: View) -> list[str]:
         count = data.class_counts[data.classes.index(data.positive)]
         parts.append(say("data.positive", label=data.positive, count=count, share=count / data.n))
     elif data.classes:
-        parts.append(say("data.labels" if Topic.LABELS in view.topics else "data.classes", count=len(data.classes)))
+        count = len(data.classes) - (data.no_answer is not None)
+        parts.append(say("data.labels" if Topic.LABELS in view.topics else "data.classes", count=count))
     return [*parts, say("data.weighted")] if data.weighted else parts
 
 
