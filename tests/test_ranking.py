@@ -9,12 +9,12 @@ from helpers import NO_INTERVALS, codes, estimate, evaluate_files, refusal, valu
 import evalreport
 from evalreport.inputs import loader
 
-TREC_NAMES = {
-    **{f"ndcg@{k}": f"ndcg_cut_{k}" for k in (5, 10)},
-    **{f"precision@{k}": f"P_{k}" for k in (5, 10)},
-    **{"ndcg": "ndcg", "map": "map", "map@5": "map_cut_5", "mrr": "recip_rank", "r_precision": "Rprec"},
-    **{"recall@10": "recall_10", "hit@1": "success_1", "hit@10": "success_10"},
-}
+TREC_NAMES = {"ndcg": "ndcg", "map": "map", "map@5": "map_cut_5", "mrr": "recip_rank", "r_precision": "Rprec"}
+TREC_NAMES |= {
+    f"{stem}@{k}": f"{name}_{k}"
+    for stem, name in {"ndcg": "ndcg_cut", "precision": "P", "recall": "recall", "hit": "success"}.items()
+    for k in (5, 10)
+} | {"hit@1": "success_1"}
 MEASURES = {"ndcg_cut", "P", "ndcg", "map", "map_cut", "recip_rank", "Rprec", "recall", "success"}
 DATA = {"query": "q", "item": "d", "truth": "grade"}
 MODELS = {"a": {"score": "a"}, "b": {"score": "b"}}
