@@ -30,6 +30,9 @@ def of(tmp_path, config, frame, keys="", **others):
         ("dataType", "Training", "Test"),
         ("region", "train", "holdout"),
         ("is_train", True, False),
+        ("train", 1, 0),
+        ("Partition", "1_Training", "2_Testing"),
+        ("Data", "Analysis", "Assessment"),
         ("区分", "学習", "検証"),
     ],
 )
@@ -48,6 +51,27 @@ def test_copies_of_the_first_rows_are_refused(tmp_path, again):
     assert "Keep the first 60" in message
 
 
+def test_a_third_kind_of_row_does_not_hide_the_training_rows(tmp_path):
+    frame = FRAME.assign(set=["calibration"] * 5 + ["train"] * 35 + ["test"] * 20)
+    assert "data.split" in refusal(of, tmp_path, BINARY, frame)
+
+
+def test_the_models_of_a_long_table_are_not_measured_as_one(tmp_path):
+    frame = pd.concat([FRAME.assign(model="first"), FRAME.assign(model="second", a=FRAME.a / 2)])
+    assert "line 62, column 'model'" in refusal(of, tmp_path, BINARY, frame)
+    assert of(tmp_path, BINARY, frame.assign(model="first")).data.groups == 60
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_last_line_with_the_accuracy_is_no_mark(tmp_path, suffix):
+    frame = pd.DataFrame({"id": [*map(str, range(30)), "run-1"], "mark": [1, 1, 0] * 10 + [0.667]})
+    content = {"csv": frame.to_csv, "parquet": frame.to_parquet}.get(
+        suffix, lambda: frame.to_json(None, orient="records", lines=True)
+    )()
+    config = (MARKS % "").replace("csv", suffix)
+    assert "overall result" in refusal(evaluate_files, tmp_path, config, {f"p.{suffix}": content})
+
+
 def test_a_judges_failure_is_no_mark(tmp_path):
     frame = pd.DataFrame({"mark": [7, 9, -1, 4, 8]})
     assert "line 4" in refusal(of, tmp_path, MARKS, frame)
@@ -56,6 +80,9 @@ def test_a_judges_failure_is_no_mark(tmp_path):
     assert "judge_failed" in refusal(of, tmp_path, MARKS, flagged)
     assert value(of(tmp_path, MARKS, flagged, ", where: {judge_failed: false}"), "mean") == 7
     assert value(of(tmp_path, MARKS, pd.DataFrame({"mark": [1, 0, -1, 1]})), "mean") == 0.25
+    assert "na_values" in refusal(
+        of, tmp_path, MARKS.replace("name: mark", "name: accuracy"), pd.DataFrame({"mark": [1, 0, -1]})
+    )
 
 
 @pytest.mark.parametrize(("right", "wrong"), [("PASS", "FAIL"), ("C", "I"), ("Correct", "Incorrect")])

@@ -3,11 +3,13 @@
 import gzip
 import subprocess
 import sys
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import NO_INTERVALS, codes, estimate, refusal, value
+from problems import TASKS, by_subject, problem
 from pytest import approx
 
 import evalreport
@@ -68,6 +70,9 @@ def summed(name, start, stop, how="sum"):
         (inserted(ROWS, summed("k", 0, ROWS)), ["line 602", "sums"]),
         (inserted(ROWS, summed("", 0, ROWS, "mean")), ["line 602", "means"]),
         (inserted(ROWS, "Mean,1,0.5\n"), ["line 602", "totals"]),
+        (inserted(ROWS, summed("run 1", 0, ROWS, "mean")), ["line 602", "overall result"]),
+        (inserted(0, summed("all stores", 0, 9)), ["line 2", "those below"]),
+        ("".join([LINES[0], *np.repeat(LINES[1:], 3)]), ["line 3", "3 times"]),
         (inserted(300, LINES[0]), ["line 302", "header"]),
         (inserted(300, "k,1\n"), ["line 302", "2 fields"]),
         (inserted(300, 'k,1,"2\n'), ["line 302", "quote"]),
@@ -178,3 +183,41 @@ def test_a_limit_on_virtual_memory_gives_a_report_or_a_message(tmp_path, kilobyt
     script = f'ulimit -v {kilobytes}; exec "$0" -m evalreport run c.yaml'
     done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "ulimit -v" in done.stderr) == (status, bool(status)), done.stderr
+
+
+def assert_streams_alike(path, frame, config, data=None, **rest):
+    frame.to_parquet(path / "p.parquet", row_group_size=50)
+    config = config | {"data": config["data"] | {"path": str(path / "p.parquet"), "id": "id"} | (data or {})} | rest
+    held, streamed = both(config | {"slices": ["kind"], "baseline": "a", "report": {"columns": ["site"]}})
+    found = by_subject(streamed)
+    for key, item in by_subject(held).items():
+        ends = [np.array([own.n, own.value, own.low, own.high], float) for own in (found[key], item)]
+        assert ends[0] == approx(ends[1], rel=2e-3, abs=1e-3, nan_ok=True), key
+    for field in ("changes", "changed_rows", "mistakes", "data.flow"):
+        assert attrgetter(field)(streamed) == attrgetter(field)(held)
+    return held, streamed
+
+
+@pytest.mark.parametrize("task", [task for task in TASKS if task != "survival"])
+def test_every_task_streams_with_counts_and_balanced_weights(tmp_path, monkeypatch, task):
+    monkeypatch.setattr(loader, "BATCH_VALUES", 256)
+    frame, config = problem(task, n=150)
+    data = {"count": "n", "weight": {"balance": "kind"}}
+    assert_streams_alike(tmp_path, frame.assign(n=frame.site % 3), config, data)
+
+
+@pytest.mark.parametrize("policy", ["drop", "wrong"])
+def test_missing_outputs_add_up_over_batches(tmp_path, monkeypatch, policy):
+    monkeypatch.setattr(loader, "BATCH_VALUES", 256)
+    frame, config = problem("multiclass", n=150)
+    frame.loc[[3, 70, 71], "b"] = None
+    held, streamed = assert_streams_alike(tmp_path, frame, config, {"missing": policy})
+    assert value(streamed, "answered", "b") == approx(147 / 150)
+    assert [note for note in held.notes if note.code == "rows_dropped"][:2] == [
+        note for note in streamed.notes if note.code == "rows_dropped"
+    ][:2]
+
+
+def test_training_rows_at_the_top_are_found_from_a_later_batch(tmp_path):
+    text = FRAME.assign(part=["train"] * 400 + ["test"] * 200).to_csv(index=False)
+    assert "data.split" in both_refusals(config(tmp_path, text))

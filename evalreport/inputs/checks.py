@@ -21,6 +21,8 @@ from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
 from evalreport.truth import Array
 
+_MOST_BY_HAND = 1 << 20  # no one adds a totals row to a longer table of a binary format
+
 
 def _columns_read(loader: Loader, key: FileKey) -> tuple[list[str], list[str]]:
     """A file's columns of labels, and of numbers."""
@@ -46,12 +48,13 @@ def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, Runn
     is_filtered = job.config.data.filters or any(run.gives.filters for run in job.runs)
     for key, table in tables.items():
         labels, numbers = _columns_read(loader, key)
-        if loader.job.cases.key or not (table.ends or any(part.ends for part in table.parts)):
+        is_typed = table.ends or any(part.ends for part in table.parts) or len(loader.datasets[key]) <= _MOST_BY_HAND
+        if job.cases.key or not is_typed or table.is_array:
             continue
         labels, numbers = ([name for name in names if not table.holds_lists(name)] for names in (labels, numbers))
         if not (numbers or job.config.classes):  # labels that are numbers can be summed too
             numbers = [name for name in labels if is_number(str(table.cells(name)[0]))]
-        sums |= stray_rows.check_batch(table, labels, [] if is_filtered else numbers, keys)
+        sums |= stray_rows.check_batch(table, labels, [] if is_filtered or job.config.data.series else numbers, keys)
     return sums
 
 
@@ -98,11 +101,8 @@ def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalRepo
     return EvalReportError(f"{len(repeated):,} of the ids are repeated. Give each row its own id.")
 
 
-def _copied_rows(start: int, tests: Iterator[Table]) -> EvalReportError:
-    problem = (
-        "from here on, the file repeats its first rows exactly, as when it is appended to itself or its last batch is "
-        f"padded. Keep the first {start:,}. If these really are other cases, name a column of ids as `data.id`."
-    )
+def _copied_rows(start: int, problem: str, tests: Iterator[Table]) -> EvalReportError:
+    problem += " If these really are other cases, name a column of ids as `data.id`."
     for table in tests:
         if start < len(table):
             return table.error(start, None, problem)
@@ -116,6 +116,6 @@ def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None
     evidence.markers.refuse()
     for sums in evidence.sums.values():
         sums.refuse()
-    if evidence.rows.rows and not loader.job.id_columns and (start := evidence.rows.first_copy()):
+    if evidence.rows.rows and not loader.job.id_columns and (copy := evidence.rows.first_copy()):
         parts = (loader.read(aligned).splits() for aligned in _batches(loader, spans))
-        raise _copied_rows(start, (part["test"].table for part in parts if "test" in part))
+        raise _copied_rows(*copy, (part["test"].table for part in parts if "test" in part))

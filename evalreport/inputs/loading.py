@@ -192,7 +192,7 @@ def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
 def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
-    loader = replace(loader, marker_columns=marker_columns(job, main.first_row))
+    loader = replace(loader, marker_columns=marker_columns(job, main.head()))
     if loader.wholes:
         checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)))
     elif config.data.time:
@@ -206,6 +206,8 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     checks.refuse_faults(loader, spans, total.evidence)
     profile, hashes = total.profile, total.evidence.rows
     repeated = hashes.repeated_cases(profile.rows["test"]) if hashes.rows else None
+    if repeated:
+        total.evidence.markers.refuse_pooled_models()
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):
         notes = [Note(code="paired_by_position", params={"models": by_position}), *notes]

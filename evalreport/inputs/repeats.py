@@ -58,12 +58,23 @@ class RowHashes:
     def __add__(self, later: "RowHashes") -> "RowHashes":
         return RowHashes(self.truths + later.truths, self.rows + later.rows, self.are_measured or later.are_measured)
 
-    def first_copy(self) -> int | None:
-        """Where the first rows start again and go on to the end, as in a file appended to itself or a padded batch."""
+    def first_copy(self) -> tuple[int, str] | None:
+        """The first row of a copy that chance cannot explain, and what to say of it."""
         rows = np.concatenate(self.rows)[:MOST_ROWS]
-        for start in np.flatnonzero(rows[:-1] == rows[0])[1:_FEWEST_ROWS].tolist():
+        again = np.flatnonzero(rows == rows[0])[1:]
+        for start in again[again < len(rows) - 1][: _FEWEST_ROWS - 1].tolist():
             if start >= _FEWEST_TO_COPY and np.array_equal(rows[start:], rows[:-start]):
-                return int(start) if len(np.unique(rows[:start])) >= 0.9 * start else None
+                problem = (
+                    "from here on, the file repeats its first rows exactly, as when it is appended to itself or its "
+                    f"last batch is padded. Keep the first {start:,}."
+                )
+                return (start, problem) if len(np.unique(rows[:start])) >= 0.9 * start else None
+        if len(again) and len(rows) < MOST_ROWS:
+            counts = np.unique(rows, return_counts=True)[1]
+            if len(counts) >= _FEWEST_VALUES and (times := np.gcd.reduce(counts)) > 1:
+                return int(
+                    again[0]
+                ), f"this repeats the first row, and every row is there {times} times. Keep one each."
         return None
 
     def repeated_cases(self, total: int) -> tuple[int, Grouping] | None:

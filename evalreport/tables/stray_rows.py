@@ -113,13 +113,22 @@ class RunningSums:
     varies: Array
     unnamed: int
     suspects: list[_Suspect]
+    fractions: Array  # how many of each column's values are not whole
+    last: tuple[str, Array]  # the last row's place and values
 
     def __add__(self, later: "RunningSums") -> "RunningSums":
         moved = [suspect._replace(above=suspect.above + self.totals) for suspect in later.suspects]
         suspects = self.suspects[: 2 * _MOST_SUSPECTS] + moved
-        return RunningSums(
-            self.totals + later.totals, self.varies | later.varies, self.unnamed + later.unnamed, suspects
-        )
+        summed = (self.totals + later.totals, self.varies | later.varies, self.unnamed + later.unnamed)
+        return RunningSums(*summed, suspects, self.fractions + later.fractions, later.last)
+
+    def _ends_with_its_mean(self) -> bool:
+        """Chance gives neither the only fraction among whole marks, nor a mean to all its digits."""
+        values, (sums, counts, _) = self.last[1], self.totals
+        if counts.min() <= _FEWEST_TO_SUM or not (values % 1 > 0).all():
+            return False
+        off = np.abs(values - (sums - values) / (counts - 1))
+        return bool(np.where(self.fractions == 1, off <= 0.005, (off < 1e-9) & (values.round(6) != values)).all())
 
     def refuse(self) -> None:
         for place, values, is_unnamed, (sums, counts, nonzero) in self.suspects if self.varies.all() else ():
@@ -129,6 +138,8 @@ class RunningSums:
                 raise _refusal(place, "a totals row (its numbers are the sums of those above)")
             if is_unnamed and _agree(values, sums / counts, 1e-3):
                 raise _refusal(place, "a totals row (its numbers are the means of those above)")
+        if self.varies.all() and self._ends_with_its_mean():
+            raise _refusal(self.last[0], "the overall result (its numbers are the means of those above)")
 
 
 def _agree(values: Array, expected: Array, tolerance: float) -> bool:
@@ -151,9 +162,18 @@ def _running_sums(table: Table, values: Array, names: Arrow) -> RunningSums:
         above = np.add(above, [between.sum(axis=1), known[:, start:row].sum(axis=1), np.count_nonzero(between, axis=1)])
         if row < len(size):
             suspects.append(_Suspect(table.place(row), values[:, row].copy(), row in unnamed, above))
-    return RunningSums(
-        above, np.ptp(filled[:, :-1], axis=1) > 0 if len(size) > 1 else known[:, 0] & False, len(unnamed), suspects
-    )
+    varies = np.ptp(filled[:, :-1], axis=1) > 0 if len(size) > 1 else known[:, 0] & False
+    fractions, last = (filled != np.rint(filled)).sum(axis=1), (table.place(len(size) - 1), values[:, -1].copy())
+    return RunningSums(above, varies, len(unnamed), suspects, fractions, last)
+
+
+def _leading_total(values: Array) -> Iterator[tuple[int, str]]:
+    """A pivot table puts each total above its rows."""
+    first, below = values[:, :1], np.nan_to_num(values[:, 1:10_000])
+    are_enough = (np.cumsum(below != 0, axis=1) >= _FEWEST_TO_SUM).all(axis=0)
+    agree = np.isclose(np.cumsum(below, axis=1), first, rtol=1e-4, atol=0).all(axis=0)
+    if len(values) > 1 and (first > 1).all() and (below >= 0).all() and (agree & are_enough).any():
+        yield 0, "a totals row (its numbers are the sums of those below)"
 
 
 def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
@@ -173,11 +193,12 @@ def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[
 
 
 def _repeated_header(table: Table, labels: list[int]) -> Iterator[tuple[int, str]]:
+    columns = table.read(labels, False)
     same = (
         pc.equal(pc.utf8_trim(cells, " \ufeff"), text_scalar(table.names[at]))
-        for at, cells in zip(labels, table.read(labels, False), strict=True)
+        for at, cells in zip(labels, columns, strict=True)
     )
-    if (row := first_true(reduce(pc.and_, same))) is not None:
+    if all(is_text(cells.type) for cells in columns) and (row := first_true(reduce(pc.and_, same))) is not None:
         yield row, "a row where the header is repeated"
 
 
@@ -186,7 +207,7 @@ def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[
     sums: dict[str, RunningSums] = {}
     for part in table.parts:
         sums |= check_batch(replace(part, decimal=table.decimal, marks=table.marks), labels, numbers, keys)
-    if table.ends is None:
+    if table.parts:
         return sums
     values, present = None, [column for column in numbers if table.positions(column)]
     with suppress(EvalReportError):  # a bad cell is refused when it is used, and a filter may leave it out
@@ -195,6 +216,7 @@ def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[
     naming = sorted(set(leading) - set(_positions(table, [*labels, *numbers, *keys])))
     texts = [cells for cells in table.read(naming, True) if is_text(cells.type)] if naming else []
     problems = [_named_totals(table, names, values) for names in texts]
+    problems += [] if values is None else [_leading_total(values)]
     if len(label_positions := _positions(table, labels)) > 1:
         problems.append(_repeated_header(table, label_positions))
     for row, problem in chain(*problems):
