@@ -170,6 +170,14 @@ def test_bad_input_gets_its_file_and_line(rows, words, tmp_path):
     assert [word for word in ("p.csv", *words) if word not in message] == []
 
 
+@pytest.mark.parametrize(("gap", "line"), [("", 3), ("\n \n", 5)])
+def test_a_trec_run_names_the_line_of_an_item_listed_twice(gap, line, tmp_path):
+    """The ids differ only past their first eight letters."""
+    config = "task: ranking\ndata: {path: qrels, format: trec}\nmodels: {a: {path: run, format: trec}}"
+    run = f"1 Q0 document-1 1 .9 a\n1 Q0 document-2 2 .8 a\n{gap}1 Q0 document-2 3 .7 a\n"
+    assert f"run, line {line}," in refusal(evaluate_files, tmp_path, config, {"qrels": "1 0 x 1\n", "run": run})
+
+
 @pytest.mark.parametrize("shape", [as_trec, as_one_table, as_file_a_model])
 def test_init_drafts_a_config_that_runs(shape, tmp_path, run_cli):
     table = judged_and_scored(5)

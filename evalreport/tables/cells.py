@@ -16,6 +16,7 @@ from evalreport.text import is_number
 from evalreport.truth import Array, scrambled
 
 Arrow = Any  # a pyarrow array; the library ships no types
+_HASHED_AT_ONCE = 1 << 15  # so that the work stays in the cache
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _WIDEST_COUNTED = 1 << 16
 
@@ -205,6 +206,10 @@ def blanked(cells: Arrow, na_values: Sequence[str]) -> Arrow:
 
 def hashed(texts: Arrow) -> Array:
     """A 64-bit hash of each text, the same in every process."""
+    if len(texts) > _HASHED_AT_ONCE:
+        return np.concatenate(
+            [hashed(texts.slice(at, _HASHED_AT_ONCE)) for at in range(0, len(texts), _HASHED_AT_ONCE)]
+        )
     texts = in_one_piece(texts).cast(pa.large_string())
     _, offsets, content = texts.buffers()
     ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]

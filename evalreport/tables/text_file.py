@@ -183,7 +183,8 @@ class _ParsedBlocks:
         self._rewritten: Any = None
         self.lines: Any = self.blocks[0].first_line
         is_unbroken = all(first.stop == second.start for first, second in pairwise(self.blocks))
-        if not (isinstance(self.file.content, Path) and is_unbroken and all(block.is_plain for block in self.blocks)):
+        is_arrows = isinstance(self.file.content, Path) or self.file.content.is_mutable  # as Python's bytes are not
+        if not (is_arrows and is_unbroken and all(block.is_plain for block in self.blocks)):
             self._rewrite(only_irregular=True)
 
     def _rewrite(self, *, only_irregular: bool) -> None:

@@ -42,4 +42,6 @@ def open_trec(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile
             f"{part.name}, line {line}: this has {width} fields, but TREC's judgments have 4 and its runs 6. "
             "If the file has a header, remove `format`."
         )
-    return scan(part.name, pa.py_buffer(text), Dialect(_HEADERS[width], "\t", 1, 0), wanted)
+    owned = pa.allocate_buffer(len(text))  # Arrow's own memory, which it can parse in place
+    pa.FixedSizeBufferWriter(owned).write(text)
+    return scan(part.name, owned, Dialect(_HEADERS[width], "\t", 1, 0), wanted)
