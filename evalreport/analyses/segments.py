@@ -1,7 +1,8 @@
 """Weak segments: searched for on one half of the test rows, and tested and measured on the other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from evalreport.stats.significance import cluster_gap, holm
 from evalreport.truth import Array, scrambled
 
 _BINS = 80
+_STRATA = 10  # of a column of numbers
 _FEWEST_OF_A_CLASS = 5
 _MOST_SEARCHED = 40_000  # rows; the rest all go to the test
 
@@ -114,6 +116,29 @@ def _auc_terms(rows: list[Rows], among: Array, weight: Array) -> Array:
     return np.asarray(mean + (losses - mean) / shares)
 
 
+def _auc_contrasts(
+    rows: list[Rows], weight: Array, inside: Array, outside: Array, features: list[Feature]
+) -> Iterator[Array]:
+    """The segment's own AUC against the rest's, and against the rest's within the levels of each of its columns.
+
+    Rows of mixed base rates are easier to rank, so a segment would otherwise look weak for being all of one level.
+    """
+    truth = rows[0].truth
+
+    def has_both(side: Array) -> bool:
+        return bool(np.bincount(truth[side], minlength=2).min() >= _FEWEST_OF_A_CLASS)
+
+    levels = [one.codes.astype(int) * _STRATA // one.count if one.is_ordered else one.codes for one in features]
+    for codes in (np.zeros(len(truth), int), *levels):
+        counts = np.bincount(2 * codes[outside].astype(int) + truth[outside], minlength=2 * int(codes.max()) + 2)
+        enough = np.flatnonzero(counts.reshape(-1, 2).min(axis=1) >= _FEWEST_OF_A_CLASS)
+        sides = [inside, outside & ~np.isin(codes, enough), *(outside & (codes == code) for code in enough)]
+        terms = np.full(len(truth), np.nan)
+        for side in filter(has_both, sides):
+            terms[side] = _auc_terms(rows, side, weight)
+        yield terms
+
+
 @dataclass(frozen=True)
 class _Target:
     """What the search follows for one model, and how a segment's rows are set against the rest."""
@@ -121,23 +146,18 @@ class _Target:
     metric: MetricSpec
     loss: Array
     weight: Array
-    terms: Callable[[Array, Array], Array]  # of the rows inside and outside, a value for every row
+    # Given the rows inside and outside, and the rule's columns: values for every row, on all of which it must be worse.
+    terms: Callable[[Array, Array, list[Feature]], Iterable[Array]]
 
 
 def _target(evaluation: Evaluation, engine: MemoryEngine, model: str, weight: Array) -> _Target:
     plan, rows = evaluation.plan, [engine.rows(RowFilter(), run, as_given=True) for run in engine.layout.runs[model]]
     if plan.primary is BINARY_ROC_AUC:
         truth = rows[0].truth
-
-        def within_sides(*sides: Array) -> Array:
-            terms = np.full(len(truth), np.nan)
-            for side in (side for side in sides if np.bincount(truth[side], minlength=2).min() >= _FEWEST_OF_A_CLASS):
-                terms[side] = _auc_terms(rows, side, weight)
-            return terms
-
         # With the classes weighed equally, a segment does not look weak for its base rate.
         loss = np.mean([_placement_losses(run.score, truth, weight) for run in rows], axis=0)
-        return _Target(plan.primary, np.nan_to_num(loss), weight / _class_shares(truth, weight), within_sides)
+        contrasts = partial(_auc_contrasts, rows, weight)
+        return _Target(plan.primary, np.nan_to_num(loss), weight / _class_shares(truth, weight), contrasts)
     if (by_row := evaluation.task.row_loss(plan.by_model[model], plan.primary)) is None:
         problem = f"the search needs each row's error, and {quoted(model)} gives no labels. Give it a `threshold`."
         raise ConfigError(("segments",), problem)
@@ -145,12 +165,13 @@ def _target(evaluation: Evaluation, engine: MemoryEngine, model: str, weight: Ar
         for summary in by_row[0].loss_reads:
             engine.tally(RowFilter(), run)[summary]
     loss = _capped(sum(map(by_row[1], rows)) + np.zeros(1))
-    return _Target(by_row[0], loss, weight, lambda inside, outside: loss)
+    return _Target(by_row[0], loss, weight, lambda inside, outside, features: [loss])
 
 
 def _p_value(values: Array, own: Array, among: Array, unit: Array, weight: Array) -> float:
     """1 unless the segment is the worse."""
-    if not ((among & own).any() and (among & ~own).any() and np.isfinite(values[among]).all()):
+    among = among & np.isfinite(values)
+    if not ((among & own).any() and (among & ~own).any()):
         return 1.0
     means = [np.average(values[rows], weights=weight[rows]) for rows in (among & own, among)]
     return cluster_gap(values[among], own[among], unit[among], weight[among]) if means[0] > means[1] else 1.0
@@ -169,7 +190,8 @@ def _segments(evaluation: Evaluation) -> Iterator[Record]:
         target, left = _target(evaluation, engine, model, weight), tested
         for terms in candidates(features, target.loss, target.weight, searched):
             own = inside(terms, features)
-            p_value = _p_value(target.terms(left & own, left & ~own), own, left, unit, weight)
+            contrasts = target.terms(left & own, left & ~own, [features[term.feature] for term in terms])
+            p_value = max(_p_value(values, own, left, unit, weight) for values in contrasts)
             tests.append((model, target.metric, terms, left, p_value))
             left = left & ~own
     yield SegmentSearch(columns=[column.name for column in columns], candidates=len(tests))

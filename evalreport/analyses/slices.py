@@ -147,7 +147,8 @@ def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str |
         slices=[one.info for one in measured.values()],
         comparisons=[item for one in measured.values() for item in one.comparisons],
     )
-    compared = [metric.key for metric in plan.metrics if metric.key in (*plan.headline, *PARITY_METRICS)]
+    known = {metric.key for metric in plan.metrics}
+    compared = [key for key in dict.fromkeys((plan.primary.key, *plan.headline, *PARITY_METRICS)) if key in known]
     families: dict[tuple[frozenset[SliceId], ValueKey], SliceFamily] = {}
     for slicing in (slicing for slicing in layout.slicings if slicing.kind != "periods"):
         own = [measured[_id(slice_)] for slice_ in slicing.slices]

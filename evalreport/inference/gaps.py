@@ -13,7 +13,7 @@ from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.results import Difference, Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
 from evalreport.stats.dependence import FEWEST_BATCHES
-from evalreport.stats.errors import clustered_error, ratio, satterthwaite
+from evalreport.stats.errors import clustered_error, kish_size, ratio, satterthwaite
 from evalreport.stats.intervals import critical_value, mover, range_interval
 from evalreport.stats.significance import two_sided
 from evalreport.truth import Array
@@ -37,6 +37,7 @@ class SliceValue:
     degrees: float
     fewest_trials: int
     deviations: list[Array] | None  # of clusters, which slices may share
+    masses: list[Array]
 
     @classmethod
     def of(cls, slice_: Slice, measurement: Measurement, subset: Subset) -> "SliceValue":
@@ -52,7 +53,16 @@ class SliceValue:
             FEWEST_BATCHES if subset.grouped else FEWEST_TRIALS_TO_TEST,
         )
         return cls(
-            slice_, measurement.measure, subset.n, subset.row_counts.weight, size, error, degrees, fewest, deviations
+            slice_,
+            measurement.measure,
+            subset.n,
+            subset.row_counts.weight,
+            size,
+            error,
+            degrees,
+            fewest,
+            deviations,
+            subset.masses(),
         )
 
     @property
@@ -92,7 +102,9 @@ def _shared_clusters(members: list[SliceValue], shares: Array) -> tuple[float, f
         return 0.0, math.inf
     ways = [np.array(way) for way in zip(*own, strict=True)]
     joint = [np.where(np.isnan(way).all(axis=0), np.nan, shares @ np.nan_to_num(way)) for way in ways]
-    apart, (error, degrees) = clustered_error([way.T for way in ways])[0], clustered_error(joint)
+    parts = np.abs(shares) / [member.weight for member in members]
+    sizes = [kish_size(parts @ np.array(way)) for way in zip(*(member.masses for member in members), strict=True)]
+    apart, (error, degrees) = clustered_error([way.T for way in ways])[0], clustered_error(joint, sizes)
     return float(np.nansum((shares * apart) ** 2) - error**2), float(degrees)
 
 

@@ -11,7 +11,7 @@ from evalreport.metrics import declaration
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.metrics.summary import WEIGHT, Cell
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
-from evalreport.stats.errors import clustered_error, ratio, satterthwaite, variance_degrees
+from evalreport.stats.errors import FEWEST_DEGREES, ratio, satterthwaite, skew_allowance, variance_degrees
 from evalreport.stats.intervals import (
     Scale,
     critical_value,
@@ -28,7 +28,6 @@ RARE_CLASS = 10
 _MAY_MISS_A_CLASS = 1000  # a smaller sample may well lack a class that has 0.3% of the rows
 # On a flat curve the bias of a maximum grows with the noise, and a resample has only √2 times the sample's.
 _BIAS_SEEN = 2**0.5 - 1
-_FEWEST_DEGREES_OF_A_TAIL = 3  # on fewer, Student's t is absurd
 _FEWEST_TO_STUDENTISE = 10
 _FEWEST_GROUPS_FOR_VARIANCE = 3
 _FEWEST_FOR_STANDARD_ERROR = 4
@@ -90,7 +89,7 @@ def proportion_bounds(successes: Array, trials: Array, subset: Subset, *, depend
     degrees = None
     if subset.grouped:
         left_out = ratio(sum_of_others(successes, axis=0), sum_of_others(trials, axis=0))
-        error, degrees = clustered_error(subset.deviations(np.where(trials > 0, left_out, np.nan)))
+        error, degrees = subset.jackknife(np.where(trials > 0, left_out, np.nan))
         variance, successes, trials = error**2, subset.by_cluster(successes), subset.by_cluster(trials)
     else:
         units = (trials > 0).sum(axis=0)
@@ -294,10 +293,18 @@ class IntervalEstimator:
         if kind.long_tail:
             apart = np.nan_to_num(self.tally[kind.cells[0]] - found.value * self.tally[WEIGHT])
             if apart.any():
-                degrees = max(variance_degrees(np.abs(apart)), _FEWEST_DEGREES_OF_A_TAIL)
+                degrees = max(variance_degrees(np.abs(apart)), FEWEST_DEGREES)
                 (below if -apart.min() > apart.max() else above).append(degrees)
         low, high = (self._on_scale(found, subset.size, min(degrees)) for degrees in (below, above))
-        return replace(low, high=high.high)
+        bounds = replace(low, high=high.high)
+        if not subset.grouped or found.left_out is None or np.isnan(bounds.low).all():
+            return bounds
+        # Too few clusters to studentise: a sample that lacks the worst has both a low value and a small error.
+        skew = skew_allowance(subset.deviations(found.left_out), found.error[0], float(critical_value(subset.level)))
+        if np.isfinite(found.metric.bounds[skew > 0]):  # no long tail lies that way
+            return bounds
+        end = found.value + (np.sign(skew) * subset.critical(subset.n_clusters - 1) + skew) * found.error
+        return replace(bounds, low=np.minimum(bounds.low, end), high=np.maximum(bounds.high, end))
 
     def _studentised(self, found: Replicates, kind: declaration.Studentised) -> Bounds:
         subset, metric = self.subset, found.metric

@@ -24,6 +24,7 @@ from evalreport.metrics.declaration import (
 from evalreport.metrics.summary import Rows, Summary, given
 from evalreport.results import Difference
 from evalreport.stats import significance
+from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import banerjee, critical_value, tango
 from evalreport.truth import Array
 
@@ -89,8 +90,10 @@ def run_errors(first: Measurement, second: Measurement, subset: Subset) -> list[
     terms = [(side.run_error, float(side.run_degrees)) for side in sides]
     if len(sides) == 1 and (second if sides[0] is first else first).run not in subset.layout.fixed_models:
         return [(terms[0][0] * math.sqrt(terms[0][1] + 2), terms[0][1])]
-    if len(sides) == 2 and terms[0][1] == terms[1][1]:  # a pooled t holds for equal counts, whatever the variances
-        return [(math.hypot(terms[0][0], terms[1][0]), 2 * terms[0][1])]
+    if len(sides) == 2 and terms[0][1] == terms[1][1]:  # Welch's test holds for equal counts, but not for unequal few
+        errors, degrees = np.array(terms).T
+        if 0 < (joint := math.hypot(*errors)) < math.inf:
+            return [(joint, float(satterthwaite((errors / joint) ** 2, degrees)))]
     return terms
 
 

@@ -102,10 +102,22 @@ class Subset:
     @cached_property
     def degrees(self) -> float:
         """Of an error that comes from the resamples."""
-        if not self.layout.timeline:
+        if not self.grouped:
             return self.n_units - 1
-        counts = [len(np.unique(codes)) for codes, _ in self._ways(RESAMPLED_BATCHES)[:2]]
-        return min((count for count in counts if count > 1), default=1) - 1
+        ways = [(np.count_nonzero(way) - 1, errors.kish_size(way)) for way in self.masses(RESAMPLED_BATCHES)[:2]]
+        return min((min(most, max(size, errors.FEWEST_DEGREES)) for most, size in ways if most > 0), default=0)
+
+    def masses(self, batches: int | None = None) -> list[Array]:
+        """The weight of each cluster of the whole split, for each way of clustering. Rows alone have none."""
+        if self.layout.timeline:
+            return [np.bincount(codes, self._unit_weights, size) for codes, size in self._ways(batches or self.batches)]
+        return [self._group_masses] if self.grouped else []
+
+    @cached_property
+    def _group_masses(self) -> Array:
+        weights, assignment = given(self.row_counts.group_weights), self.draws.assignment
+        groups = np.flatnonzero(weights)
+        return np.bincount(given(assignment.table)[groups], weights[groups], assignment.n_units)
 
     def effective_size(self, by_unit: Array, *, dependent: bool = False) -> Array:
         """How many independent rows of equal weight are worth as much as this weight, given for each unit."""
@@ -148,13 +160,17 @@ class Subset:
         moved[self.row_counts.unit_rows > 0] = left_out - centre
         return [moved]
 
+    def jackknife(self, left_out: Array) -> tuple[Array, Array]:
+        """The error and its degrees of freedom, from the value without each unit."""
+        return errors.clustered_error(self.deviations(left_out), list(map(errors.kish_size, self.masses())))
+
     def standard_error(self, resamples: Array, left_out: Array | None = None) -> tuple[Array, Array]:
         """With its degrees of freedom. Groups, time and weights bring `left_out`, the value without each unit."""
         degrees = np.full(resamples.shape[1:], self.degrees)
         if left_out is None:
             return errors.bootstrap_error(resamples, self.degrees + 1), degrees
         if not self.has_heavy_rows:
-            return errors.clustered_error(self.deviations(left_out))
+            return self.jackknife(left_out)
         seen, by_kish = errors.bootstrap_error(resamples, self.degrees + 1), errors.kish_error(left_out, *self._strata)
         # The fewer rows the observed variance rests on, the further it is raised toward Kish's.
         doubt = _KISH_DEGREES / (_KISH_DEGREES + errors.variance_degrees(self._strata[0]))

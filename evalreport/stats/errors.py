@@ -6,6 +6,8 @@ import numpy as np
 
 from evalreport.truth import Array
 
+FEWEST_DEGREES = 3  # that unevenness alone leaves; on fewer, Student's t is absurd
+
 
 def ratio(top: Array | float, bottom: Array | float) -> Array:
     """NaN, meaning undefined, where the bottom is not above zero."""
@@ -48,14 +50,17 @@ def cluster_deviations(left_out: Array, shares: Array, clusters: Array, count: i
     return ratio(sums.T, np.where(held > 0, 1 - held - 1e-12, 0)).T
 
 
-def clustered_error(ways: Sequence[Array]) -> tuple[Array, Array]:
+def clustered_error(ways: Sequence[Array], sizes: Sequence[float] = ()) -> tuple[Array, Array]:
     """The jackknife's error and its degrees of freedom, from the deviations of clusters that were left out.
 
     Three ways are two kinds of cluster, then the cells where they cross. The variance is then the sum of the first two
-    less the third, and at least either of them (Cameron, Gelbach and Miller 2011).
+    less the third, and at least either of them (Cameron, Gelbach and Miller 2011). A few heavy clusters decide a
+    variance, so each way has at most as many degrees as its entry in `sizes`, the clusters' effective number.
     """
     errors = np.array([jackknife_error(way) for way in ways])
     degrees = np.array([np.isfinite(way).sum(axis=0) - 1.0 for way in ways])
+    if sizes:
+        degrees = np.minimum(degrees.T, np.maximum(sizes, FEWEST_DEGREES)).T
     if len(ways) == 1:
         return errors[0], degrees[0]
     scale = np.fmax(errors[0], errors[1])
@@ -64,6 +69,15 @@ def clustered_error(ways: Sequence[Array]) -> tuple[Array, Array]:
     total = np.where(is_crossed, np.maximum(shares[0] + shares[1] - shares[2], 1), 1)
     joint = np.fmax(ratio(total**2, (shares**2 / np.maximum(degrees, 1)).sum(axis=0)), degrees[:2].min(axis=0))
     return scale * np.sqrt(total), np.where(is_crossed, joint, degrees[:2].max(axis=0))
+
+
+def skew_allowance(ways: Sequence[Array], error: float, critical: float) -> float:
+    """By how many errors skewed clusters move the end of an interval: the first term of t's Edgeworth series.
+
+    It is positive where the long tail is above. Leaving a cluster out moves a value away from that cluster's side.
+    """
+    cubes = sum(np.nansum((way / error) ** 3) for way in ways[:2])
+    return float(np.clip(-cubes, -1, 1) * (2 * critical**2 + 1) / 6)
 
 
 def kish_error(left_out: Array, masses: Array, strata: Array) -> Array:
