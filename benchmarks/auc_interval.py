@@ -8,19 +8,19 @@ from statistics import median
 
 import numpy as np
 import rapidstats
-from simulated import Simulated
+from simulated import prepared
 from workloads import binary_columns
 
 from evalreport.analyses.measuring import read_models
-from evalreport.predictions import Output
 
 RESAMPLES, PEER_RESAMPLES = 2000, 100
 
 
 def ours(truth, score):
-    """Sorts, draws and evaluates all resamples, and computes DeLong's variance, as a run does."""
-    rows = Simulated("binary", 2, truth.astype(np.int16), {"m": Output(score=score)})
-    found = read_models(*rows.prepare(["roc_auc"], RESAMPLES), "all rows")["m"]["roc_auc", None].measure
+    """Checks and sorts the rows, evaluates all resamples, and computes DeLong's variance, as a run does."""
+    config = {"task": "binary", "data": {"truth": "y"}, "models": {"m": {"score": "m"}}}
+    evaluation = prepared(config, {"y": truth, "m": score}, ["roc_auc"], RESAMPLES)
+    found = read_models(evaluation.subset, evaluation.plan, "all rows")["m"]["roc_auc", None].measure
     return found.low, found.high
 
 

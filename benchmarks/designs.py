@@ -1,268 +1,102 @@
-"""Populations whose true values are known. Each draws a test set with equally good models, but for `power`."""
+"""The designs of interval_coverage.py. The first metric of each is set against the textbook's method, if it has one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-from scipy import signal, special
-from simulated import Simulated
-
-from evalreport.predictions import Output
-
-COSTS = {"false_positive": 5, "false_negative": "amount"}
-
-
-def equal_groups(random, n):
-    return np.arange(n) // 5
-
-
-def unequal_groups(count):
-    def draw(random, n):
-        # The population has as many groups for its rows as a test set of 1,000 rows has.
-        sizes = random.lognormal(0, 1.5, count if n < 100_000 else n // 25)
-        return np.repeat(np.arange(len(sizes)), np.maximum(1, np.round(sizes * n / sizes.sum())).astype(int))
-
-    return draw
-
-
-def autocorrelated(random, steps, rho):
-    noise = random.normal(size=steps + 50) * np.sqrt(1 - rho**2)
-    return signal.lfilter([1], [1, -rho], noise)[50:]
-
-
-def independent(random, n):
-    """How rows hang together: fields of the test set, and a source of standard normal noise with that dependence."""
-    return {}, lambda: random.normal(size=n)
-
-
-def in_groups(groups, shared):
-    def structure(random, n):
-        group = groups(random, n)
-
-        def noise():
-            of_group = random.normal(size=group[-1] + 1)[group]
-            return np.sqrt(shared) * of_group + np.sqrt(1 - shared) * random.normal(size=len(group))
-
-        return {"group": group}, noise
-
-    return structure
-
-
-def weighted(weights):
-    # Weights that say nothing of the errors leave the true values as they are.
-    return lambda random, n: ({"weight": weights(random, n) if n < 100_000 else None}, lambda: random.normal(size=n))
-
-
-def in_time(rho, series=1):
-    def structure(random, steps):
-        steps = steps if steps < 100_000 else steps // series
-
-        def noise():
-            own = np.concatenate([autocorrelated(random, steps, rho) for _ in range(series)])
-            return own if series == 1 else (own + np.tile(autocorrelated(random, steps, rho), series)) / np.sqrt(2)
-
-        return {"step": np.tile(np.arange(steps), series)}, noise
-
-    return structure
-
-
-def in_slices(random, n):
-    return {"slices": np.arange(n) % 20}, lambda: random.normal(size=n)
-
-
-def binary(auc, share, structure=independent, *, same_in_group=False, amounts=None, runs=None, lead=0.0):
-    """Normal scores, shifted for positives, given as calibrated probabilities. Models share half of their noise."""
-    shift = np.sqrt(2) * special.ndtri(auc)
-
-    def draw(random, n, models):
-        fields, noise = structure(random, n)
-        shared, truth = noise(), (noise() < special.ndtri(share)).astype(np.int16)
-        if same_in_group:
-            group = fields["group"]
-            truth, shared = (random.random(n) < share)[group].astype(np.int16), random.normal(size=n)[group]
-
-        def output(skill=1.0):
-            score = (shared + noise()) / np.sqrt(2) + shift * skill * truth
-            probability = special.expit(shift * score - shift**2 / 2 + special.logit(share))
-            return Output(
-                (probability > (0.5 if share > 0.1 else 0.1)).astype(np.int8), probability, probability, "probability"
-            )
-
-        def model(skill):
-            if runs is None or n >= 100_000:
-                return output(skill + (runs or 0) * random.normal(size=len(truth)))
-            return [output(1 + runs * random.normal()) for _ in range(5)]
-
-        if amounts:
-            fields |= {"amounts": {"amount": amounts(random, n)}, "config": {"costs": COSTS}}
-        return Simulated("binary", 2, truth, {f"m{at}": model(1 + lead * (at == 0)) for at in range(models)}, **fields)
-
-    return draw
-
-
-def multiclass(shares=(0.4, 0.3, 0.2, 0.1), structure=independent):
-    def draw(random, n, models):
-        fields, noise = structure(random, n)
-        shared = np.column_stack([noise() for _ in shares])
-        truth = random.choice(4, len(shared), p=shares).astype(np.int16)
-        scores = (
-            (shared + np.column_stack([noise() for _ in shares])) / np.sqrt(2) + 1.8 * np.eye(4)[truth]
-            for _ in range(models)
-        )
-        probabilities = (special.softmax(1.8 * score, axis=1) for score in scores)
-        outputs = {
-            f"m{at}": Output(p.argmax(axis=1).astype(np.int16), p, p, "probability")
-            for at, p in enumerate(probabilities)
-        }
-        return Simulated("multiclass", 4, truth, outputs, **fields)
-
-    return draw
-
-
-def regression(structure=independent, tails=None, *, level=0.0, quantiles=False):
-    def draw(random, n, models):
-        fields, normal = structure(random, n)
-
-        def noise():
-            return normal() if tails is None else random.standard_t(tails, n)
-
-        def output():
-            middle = centre + 0.25 * noise()
-            ends = {0.1: middle - 0.7, 0.5: middle, 0.9: middle + 0.7} if quantiles else {}
-            intervals = {0.8: np.column_stack([ends[0.1], ends[0.9]])} if quantiles else {}
-            return Output(middle, quantiles=ends, intervals=intervals)
-
-        centre = level + random.normal(size=len(normal()))
-        return Simulated(
-            "regression", 0, centre + 0.5 * noise(), {f"m{at}": output() for at in range(models)}, **fields
-        )
-
-    return draw
-
-
-def cross_validated(strength):
-    """Five folds of a nearest-centroid learner on five features of its own. At strength 0 it fits noise."""
-
-    def draw(random, n, models):
-        truth, outputs = (random.random(n) < 0.5).astype(np.int16), {}
-        for model in range(models):
-            features = random.normal(size=(n, 5)) + strength * (truth[:, None] - 0.5)
-            # The population is of many test sets of 100 rows, each scored by the fits on its own other folds.
-            sets, signs = features.reshape(-1, 20, 5, 5), (2.0 * truth - 1).reshape(-1, 20, 5, 1)
-            sums = (sets * signs).sum(axis=1, keepdims=True)
-            direction = sums.sum(axis=2, keepdims=True) - sums
-            score = (sets * direction / np.linalg.norm(direction, axis=3, keepdims=True)).sum(axis=3).ravel()
-            outputs[f"m{model}"] = Output((score > 0).astype(np.int8), score, score_kind="score")
-        return Simulated("binary", 2, truth, outputs, folds=np.arange(n) % 5)
-
-    return draw
+from populations import Rows, binary, cross_validated, multiclass, ranking, regression, spans, survival
 
 
 @dataclass(frozen=True)
 class Design:
     draw: Callable
+    rows: Rows
     metrics: tuple[str, ...]
-    rows: tuple[int, ...]
-    tested: tuple[str, ...] = ()
+    lead: float  # of the one better model
 
 
-BINARY = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "specificity", "f1")
-MORE = ("mcc", "brier")
-CLASSES = ("f1_macro", "accuracy", "precision_macro", "recall_macro", "roc_auc_macro", "log_loss", "f1_micro")
-ERRORS = ("rmse", "mae", "r2")
-AT_CUTS = (
-    "precision@10%",
-    "recall@10%",
-    "lift@10%",
-    "recall_at_specificity@0.9",
-    "specificity_at_recall@0.9",
-    "precision_at_recall@0.8",
-    "partial_auc@0.1",
-    "ks",
-)
-RATIOS = ("lr_positive", "lr_negative", "dor", "ppv_at_prevalence@0.02", "npv_at_prevalence@0.02")
-OTHERS = ("f_beta@2", "oe_ratio", "net_benefit@0.2")
-OF_ERRORS = ("within@0.5", "pearson", "spearman", "ccc", "rmsle", "wape", "smape")
-OF_QUANTILES = ("pinball@0.9", "wql", "coverage@0.8", "winkler@0.8")
-SIZES, LARGE = (50, 200, 5000), (200, 5000)
-PARETO = weighted(lambda random, n: random.pareto(1.2, n) + 1)
-UNEVEN = {
-    "10 unequal groups": in_groups(unequal_groups(10), 0.3),
-    "40 unequal groups": in_groups(unequal_groups(40), 0.3),
-    "Pareto weights": PARETO,
-}
+BINARY = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "f1", "mcc", "brier")
+CLASSES = ("f1_macro", "accuracy", "roc_auc_macro", "log_loss")
 FIRST = ("roc_auc", "accuracy", "f1")
+ERRORS = ("mse", "mae")
+RANKS = ("ndcg@10", "map", "mrr", "precision@10", "recall@10")
+SPANS = ("f1_micro", "precision_micro", "recall_micro", "f1_macro")
+SURVIVAL = ("c_index", "c_uno@1", "auc@1", "brier@1", "scaled_brier@1", "oe_ratio@1")
+CUTS = ("precision@10%", "recall_at_specificity@0.9", "partial_auc@0.1", "ks")
+RATIOS = ("lr_positive", "lr_negative", "dor", "oe_ratio", "net_benefit@0.2")
+RISKS, NORMAL, FOUR = binary(0.8, 0.3), regression(), multiclass((0.4, 0.3, 0.2, 0.1))
+panel = partial(Rows, role="series", in_time=True)
+
+
+def with_runs(runs, seeds, rows=1000):
+    return Design(binary(0.8, 0.4, runs=runs, seeds=seeds), Rows(rows), FIRST[:2], 0.4)
+
+
+def weighted(n, weights):
+    return Design(RISKS, Rows(n, weights=weights), FIRST, 0.3)
+
 
 GROUPS = {
-    "ordinary": {
-        "AUC 0.8, 30% positive": Design(
-            binary(0.8, 0.3), (*BINARY, *MORE), SIZES, ("roc_auc", "average_precision", "f1", "accuracy")
-        ),
-        "AUC 0.95, 40% positive": Design(binary(0.95, 0.4), (*BINARY, *MORE), SIZES, ("roc_auc",)),
-        "4 classes": Design(multiclass(), CLASSES, SIZES, ("f1_macro",)),
-        "normal errors": Design(regression(), (*ERRORS, "median_ae"), SIZES, ("rmse",)),
-        "groups of 5 rows": Design(
-            binary(0.8, 0.4, in_groups(equal_groups, 0.5), same_in_group=True), FIRST, SIZES, FIRST[:2]
-        ),
-        "weights": Design(
-            binary(0.8, 0.4, weighted(lambda random, n: random.lognormal(0, 0.6, n))), FIRST, SIZES, FIRST[:1]
-        ),
-    },
-    "uneven": {
-        f"{name}, {kind}": Design(draw(structure=structure), metrics, (500 if structure is PARETO else 1000,), tested)
-        for name, structure in UNEVEN.items()
-        for kind, draw, metrics, tested in (
-            ("binary", partial(binary, 0.8, 0.4), BINARY, FIRST),
-            ("4 classes", multiclass, CLASSES[:-1], ("f1_macro",)),
-            ("regression", regression, ERRORS, ("rmse",)),
-        )
-    },
-    "hard": {
-        "cross-validation on noise": Design(cross_validated(0), BINARY, (100,), FIRST[:2]),
-        "cross-validation with signal": Design(cross_validated(0.7), BINARY, (100,), FIRST[:2]),
-        "1% positive, AUC 0.9": Design(binary(0.9, 0.01), (*BINARY, "brier", "log_loss"), LARGE, ("roc_auc", "f1")),
-        "4 classes, one at 1%": Design(multiclass((0.4, 0.3, 0.29, 0.01)), CLASSES[:-1], LARGE, ("f1_macro",)),
-        "t(5) errors": Design(regression(tails=5), ERRORS, SIZES),
+    "rows": {
+        "Binary, 50 rows": Design(RISKS, Rows(50), BINARY, 0.8),
+        "Binary, 500 rows": Design(RISKS, Rows(500), BINARY, 0.25),
+        "1% positive, 3,000 rows": Design(binary(0.9, 0.01), Rows(3000), BINARY[:3], 0.4),
+        "4 classes, 200 rows": Design(FOUR, Rows(200), CLASSES, 0.2),
+        "Normal errors, 200 rows": Design(NORMAL, Rows(200), (*ERRORS, "r2", "median_ae"), 0.15),
+        "t(5) errors, 50 rows": Design(regression(tails=5), Rows(50), ERRORS, 0.5),
+        "Lognormal weights, 200 rows": weighted(200, lambda random, n: random.lognormal(0, 0.6, n)),
+        "Pareto weights, 500 rows": weighted(500, lambda random, n: random.pareto(1.2, n) + 1),
+        "Cross-validation on noise, 100 rows": Design(cross_validated(0), Rows(100), FIRST, 0.7),
+        "Cross-validation with signal, 100 rows": Design(cross_validated(0.7), Rows(100), FIRST, 0.5),
     },
     "requests": {
-        "cut-offs": Design(binary(0.8, 0.3), AT_CUTS, LARGE, ("precision@10%", "recall_at_specificity@0.9", "ks")),
-        "ratios": Design(binary(0.8, 0.3), (*RATIOS, *OTHERS), LARGE, ("lr_positive", "f_beta@2")),
-        "ratios, often with a zero cell": Design(binary(0.99, 0.2), RATIOS, (200,), ("lr_positive", "dor")),
-        "lognormal costs, σ 1": Design(
-            binary(0.8, 0.3, amounts=lambda random, n: random.lognormal(3, 1, n)), ("cost",), LARGE, ("cost",)
-        ),
-        "lognormal costs, σ 1.5": Design(
-            binary(0.8, 0.3, amounts=lambda random, n: random.lognormal(3, 1.5, n)), ("cost",), LARGE, ("cost",)
-        ),
-        "errors on request": Design(regression(level=10), OF_ERRORS, LARGE, ("spearman", "ccc")),
-        "quantiles": Design(regression(level=10, quantiles=True), OF_QUANTILES, LARGE, ("wql",)),
+        "Cut-offs, 200 rows": Design(RISKS, Rows(200), CUTS, 0.5),
+        "Ratios, 200 rows": Design(RISKS, Rows(200), RATIOS, 0.5),
+        "Lognormal costs, σ 1.5, 200 rows": Design(binary(0.8, 0.3, amounts=1.5), Rows(200), ("cost",), 0.8),
+        "Quantiles, 200 rows": Design(regression(quantiles=True), Rows(200), ("wql", "coverage@0.8", "spearman"), 0.2),
+    },
+    "groups": {
+        "12 unequal groups": Design(NORMAL, Rows(600, 12, uneven=0.7, level=0.1), (*ERRORS, "median_ae"), 0.2),
+        "12 unequal groups that differ more": Design(NORMAL, Rows(600, 12, uneven=0.8, level=0.3), ERRORS, 0.3),
+        "12 unequal groups, binary": Design(RISKS, Rows(600, 12, uneven=0.8, level=0.3), FIRST, 0.4),
+        "40 very unequal groups": Design(NORMAL, Rows(1000, 40, uneven=1.5, level=0.3), ERRORS, 0.3),
+        "10 very unequal groups, 4 classes": Design(FOUR, Rows(600, 10, uneven=1.5, level=0.3), CLASSES, 0.4),
+        "6 groups": Design(NORMAL, Rows(300, 6, level=0.3), ERRORS, 0.4),
+        "100 groups of 5, binary": Design(RISKS, Rows(500, 100, level=0.5), FIRST, 0.25),
+        "20 groups of unequal scale": Design(NORMAL, Rows(600, 20, uneven=0.5, level=0.2, scales=0.4), ERRORS, 0.2),
     },
     "time": {
-        f"{series} series, autocorrelation {rho}": Design(
-            regression(in_time(rho, series)), ERRORS[:2], (200, 1000), ERRORS[:2]
-        )
-        for series in (1, 20)
-        for rho in (0, 0.5, 0.8)
-    }
-    | {"binary, autocorrelation 0.8": Design(binary(0.8, 0.4, in_time(0.8)), FIRST, (200, 1000), FIRST[:2])},
+        "60 series with level errors, 12 steps": Design(NORMAL, panel(12, 60, level=0.6), (*ERRORS, "median_ae"), 0.2),
+        "20 series with level errors, 150 steps": Design(NORMAL, panel(150, 20, level=0.3, rho=0.5), ERRORS, 0.2),
+        "30 groups in time, binary": Design(RISKS, Rows(40, 30, in_time=True, level=0.3, shock=0.1), FIRST, 0.25),
+        "30 groups in time": Design(NORMAL, Rows(40, 30, in_time=True, level=0.5), ERRORS, 0.2),
+        "20 series with common shocks, 100 steps": Design(NORMAL, panel(100, 20, shock=0.5, rho=0.5), ERRORS, 0.15),
+        "30 independent series, 28 steps": Design(NORMAL, panel(28, 30), (*ERRORS, "median_ae"), 0.08),
+        "1 series, 200 steps, ρ 0": Design(NORMAL, panel(200), (*ERRORS, "median_ae"), 0.2),
+        "1 series, 200 steps, ρ 0.8": Design(NORMAL, panel(200, rho=0.8), ERRORS, 0.4),
+        "5 series with level errors, 60 steps": Design(NORMAL, panel(60, 5, level=0.5), ERRORS, 0.8),
+        "40 series of unequal length and scale": Design(
+            NORMAL, panel(60, 40, level=0.4, uneven=0.6, scales=0.4), ERRORS, 0.25
+        ),
+        "30 series, skewed errors, levels and shocks": Design(
+            regression(skew=0.4), panel(24, 30, level=0.3, shock=0.2, rho=0.5), ERRORS, 0.3
+        ),
+    },
     "runs": {
-        f"5 runs, skill varies by {spread:.0%}": Design(binary(0.8, 0.4, runs=spread), FIRST, (200, 2000), FIRST[:2])
-        for spread in (0, 0.15)
+        "3 runs against 1": with_runs((3, 1), (0.15, 0.15)),
+        "2 runs each": with_runs((2, 2), (0.15, 0.15)),
+        "5 runs each": with_runs((5, 5), (0.15, 0.15)),
+        "3 runs each, which differ only by row": with_runs((3, 3), (0, 0), 200),
+        "3 unsteady runs against 6 steady ones": with_runs((3, 6), (0.2, 0.05)),
+        "2 unsteady runs against 2 steady ones": with_runs((2, 2), (0.3, 0.05), 1500),
+        "3 unsteady runs against 3 steady ones": with_runs((3, 3), (0.25, 0.02), 2000),
     },
-    "power": {
-        f"one model ahead, {name}": Design(binary(0.8, 0.4, lead=0.4, **options), FIRST, (200,), FIRST)
-        for name, options in (
-            ("independent rows", {}),
-            ("weights", {"structure": weighted(lambda random, n: random.lognormal(0, 0.6, n))}),
-            ("groups of 5 rows", {"structure": in_groups(equal_groups, 0.5), "same_in_group": True}),
-        )
-    },
-    "slices": {
-        "20 slices, 30% positive": Design(binary(0.8, 0.3, in_slices), (*BINARY, "log_loss"), (400, 2000)),
-        "20 slices, 3% positive": Design(binary(0.9, 0.03, in_slices), (*BINARY, "log_loss"), (2000,)),
-        "20 slices, normal errors": Design(regression(in_slices), ERRORS, (400, 2000)),
-        "20 slices, t(3) errors": Design(regression(in_slices, tails=3), ERRORS, (2000,)),
+    "tasks": {
+        "Ranking, 50 queries": Design(ranking(0.2, 1), Rows(50), RANKS, 0.5),
+        "Ranking, 50 queries, few relevant": Design(ranking(0.04, 1), Rows(50), RANKS, 0.8),
+        "Spans, 150 sentences": Design(spans(), Rows(150), SPANS, 0.8),
+        "Spans, 20 documents": Design(spans(), Rows(300, 20, uneven=0.6, level=0.4), SPANS, 1),
+        "Survival, 300 patients, 45% censored": Design(survival(0.6, 0.47), Rows(300), SURVIVAL, 2),
+        "Survival, 150 patients, 70% censored": Design(survival(0.25, 0.7), Rows(150), SURVIVAL, 2),
     },
 }
-DESIGNS = {name: design for group in GROUPS.values() for name, design in group.items()}

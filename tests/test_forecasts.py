@@ -112,11 +112,20 @@ def test_quantiles_that_wql_leaves_out_are_named():
     assert [note.model for note in results.notes if note.code == "unshared_quantiles"] == ["a"]
 
 
-def test_slices_are_tested_on_the_fewest_batches_of_time():
+@pytest.mark.parametrize("data", [{}, {"series": "shop"}])
+def test_slices_are_tested_on_the_fewest_batches_of_time(data):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"t": np.repeat(range(28), 20), "shop": np.tile(range(20), 28), "y": 0.0})
     frame = frame.assign(big=frame.shop < 10, a=random.normal(size=560) * np.where(frame.shop < 10, 10, 1))
-    results = evaluate("regression", frame, NUMBER, {"time": "t", "series": "shop"}, slices=["big"])
-    assert "short_series" in codes(results)
-    assert all(gap.p_value is not None for gap in results.slice_gaps if gap.metric == "mae")
-    assert results.slice_gaps
+    results = evaluate("regression", frame, NUMBER, {"time": "t", **data}, slices=["big"])
+    assert ("short_series" in codes(results)) == (not data)  # twenty series are units too
+    assert [gap.p_value < 0.01 for gap in results.slice_gaps if gap.metric == "mae"] == [True, True]
+
+
+def test_a_good_forecast_of_a_short_trend_is_not_called_trivial():
+    random = np.random.default_rng(0)
+    y = np.cumsum(random.normal(size=60))
+    columns = {"y": y, "t": range(60), "a": y + random.normal(0, y.std() / 4, 60), "b": random.permutation(y)}
+    results = evaluate("regression", columns, {name: {"prediction": name} for name in "ab"}, {"time": "t"})
+    assert metrics.r2_score(y, columns["a"]) > 0.9
+    assert [note.model for note in results.notes if note.code == "no_better_than_trivial"] == ["b"]

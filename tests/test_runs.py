@@ -52,18 +52,34 @@ def test_a_value_is_the_mean_of_its_runs_however_they_are_given(tmp_path, run_cl
         assert run_cli("verify", f"out{number}", "--recompute")[0] == 0
 
 
-def test_with_no_noise_in_the_rows_the_test_is_welchs_on_the_runs():
-    means = {"a": [0.70, 0.74, 0.69, 0.77, 0.72], "b": [0.68, 0.71, 0.66]}
+def runs_without_row_noise(**means):
     noise = np.random.default_rng(0).normal(0, 1e-6, 50)
     columns = {f"{name}{at}": mean + noise for name, runs in means.items() for at, mean in enumerate(runs)}
-    models = {name: {"runs": [{"score": column} for column in columns if column[0] == name]} for name in means}
-    results = scores(columns, models)
-    assert comparison(results, "mean").p_value == approx(
-        stats.ttest_ind(*means.values(), equal_var=False).pvalue, rel=0.01
-    )
-    found = estimate(results, "mean")
-    assert (found.low, found.high) == approx(stats.ttest_1samp(means["a"], 0).confidence_interval(), rel=1e-3)
+    runs = {name: [{"score": column} for column in columns if column[0] == name] for name in means}
+    return scores(columns, {name: {"runs": own} if own[1:] else own[0] for name, own in runs.items()}, baseline="b")
+
+
+FIVE_RUNS = [0.70, 0.74, 0.69, 0.77, 0.72]
+
+
+def test_with_no_noise_in_the_rows_unequal_numbers_of_runs_get_banerjees_test():
+    others = [0.68, 0.71, 0.66]
+    results = runs_without_row_noise(a=FIVE_RUNS, b=others)
+    found = comparison(results, "mean")
+
+    def reach(alpha):
+        return np.hypot(*(stats.t.isf(alpha / 2, len(runs) - 1) * stats.sem(runs) for runs in (FIVE_RUNS, others)))
+
+    assert (found.high - found.difference, found.difference) == approx((reach(0.05), reach(found.p_value)), rel=1e-3)
+    own = estimate(results, "mean")
+    assert (own.low, own.high) == approx(stats.ttest_1samp(FIVE_RUNS, 0).confidence_interval(), rel=1e-3)
     assert "few_runs" in codes(results)
+
+
+@pytest.mark.parametrize(("others", "pooled"), [([0.68, 0.69, 0.67, 0.68, 0.69], False), ([0.64], True)])
+def test_as_many_runs_get_welchs_test_and_a_single_run_the_pooled_one(others, pooled):
+    found = comparison(runs_without_row_noise(a=FIVE_RUNS, b=others), "mean")
+    assert found.p_value == approx(stats.ttest_ind(FIVE_RUNS, others, equal_var=pooled).pvalue, rel=1e-3)
 
 
 @pytest.mark.parametrize("data", [{}, {"weight": "w"}, {"group": "g"}, {"time": "g"}])
@@ -72,7 +88,8 @@ def test_runs_that_agree_give_the_values_of_one(task, data):
     columns, model, rest = random_problem(task, 0, 120)
     columns |= {"w": np.arange(120) % 3 + 1, "g": np.arange(120) // 2, "site": ["x", "y"] * 60}
     models = {"one": model, "many": {"runs": [model, model]}}
-    results = evaluate(task, columns, models, rest.pop("data", {}) | data, slices=["site"], **rest)
+    rest |= {"slices": ["site"], "intervals": {"resamples": 100}}
+    results = evaluate(task, columns, models, rest.pop("data", {}) | data, **rest)
     one, many = ([found.value for found in results.estimates if found.model == name] for name in models)
     assert many == approx(one)
     assert results.verdict.tied_with == ["many"]
@@ -101,7 +118,8 @@ def test_a_model_from_a_stored_report_is_paired_by_id(tmp_path):
     assert value(results, "recall", "last") == value(first, "recall")
     assert comparison(results, "roc_auc").p_value == approx(comparison(both, "roc_auc").p_value)
     assert "--with-inputs" in refusal(evaluate_files, tmp_path, config.replace("v1", "bare"), {})
-    assert "rows" in refusal(evaluate_files, tmp_path, config, {"p.csv": turned[5:].to_csv()})
+    fewer = evaluate_files(tmp_path, config, {"p.csv": turned[5:].to_csv()})
+    assert value(fewer, "roc_auc", "last") == approx(metrics.roc_auc_score(frame.y[:-5], frame.a[:-5]))
 
 
 def test_a_tie_says_what_it_could_have_shown():
@@ -136,8 +154,8 @@ def test_a_run_may_be_a_folder_of_parts(pattern, tmp_path, run_cli):
 
 @pytest.mark.parametrize("score", ["{name: Recall}", "{best: lower}"])
 def test_a_stored_score_must_be_the_same_measure(score, tmp_path):
-    start = "task: scores\ndata: {path: p.csv}\nmodels:\n  m: {score: mark}\n"
-    first = evaluate_files(tmp_path, start + "score: {name: Exact match}", {"p.csv": "mark\n0\n1\n1\n"})
+    start = "task: scores\ndata: {path: p.csv, id: id}\nmodels:\n  m: {score: mark}\n"
+    first = evaluate_files(tmp_path, start + "score: {name: Exact match}", {"p.csv": "id,mark\na,0\nb,1\nc,1\n"})
     first.write(tmp_path / "v1", with_inputs=True)
     config = start + "  last: {report: v1, model: m}\n"
     assert value(evaluate_files(tmp_path, config, {}), "mean", "last") == approx(2 / 3)

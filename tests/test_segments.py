@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import codes, evaluate, refusal
 from pytest import approx
+from scipy import special, stats
 
 LABEL = {"a": {"prediction": "a"}}
 
@@ -110,3 +111,20 @@ def test_a_segment_whose_mistakes_are_no_commoner_but_dearer_is_found():
         "binary", frame, LABEL, costs={"false_negative": "amount"}, primary="cost", segments=["site", "age"]
     )
     assert [(condition.column, condition.values) for condition in results.segments[0].conditions] == [("site", ["C"])]
+
+
+def test_under_auc_a_blind_segment_is_found():
+    frame = planted(0)
+    frame["a"] = frame.noise + 1.5 * np.where(frame.site == "B", 0.5, frame.y)
+    [found] = evaluate("binary", frame, {"a": {"score": "a"}}, segments=["site", "age"]).segments
+    assert [(condition.column, condition.values) for condition in found.conditions] == [("site", ["B"])]
+    assert (found.value, found.other) == approx((0.5, stats.norm.cdf(1.5 / 2**0.5)), abs=0.05)
+
+
+def test_under_auc_no_segment_is_weak_for_its_base_rate():
+    frame, random = planted(0, 20_000), np.random.default_rng(1)
+    odds = np.where(frame.site == "A", 1, -2) + (frame.age - 55) / 20
+    frame["y"] = (random.random(len(frame)) < special.expit(odds)) * 1
+    frame["a"] = frame.noise + frame.y + odds
+    results = evaluate("binary", frame, {"a": {"score": "a"}}, segments=["site", "age"], intervals={"resamples": 20})
+    assert results.segment_search.candidates and not results.segments

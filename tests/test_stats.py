@@ -150,4 +150,4 @@ def test_the_correlation_time_of_an_autoregression(rho):
 
 
 def test_batches_are_ten_correlation_times_long_within_limits():
-    assert [dependence.batch_count(*case) for case in ((3, 1), (100, 9), (300, 3), (10_000, 1))] == [3, 4, 10, 20]
+    assert [dependence.batch_count(*case) for case in ((3, 1), (100, 9), (300, 3), (10_000, 1))] == [3, 4, 8, 24]

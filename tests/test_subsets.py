@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import NO_INTERVALS, binary_columns, codes, estimate, evaluate, refusal, value
 from pytest import approx
+from scipy import stats
 
 LABEL, RISK = {"m": {"prediction": "p"}}, {"a": {"probability": "a"}}
 
@@ -204,3 +205,15 @@ def test_one_label_passes_the_cross_check():
     columns = {"l": [1, 1, 0, 0, 0], "p_l": [0.9, 0.2, 0.1, 0.1, 0.1]}
     results = evaluate("multilabel", columns, {"m": {"probability": "p_{class}"}}, {"truth": ["l"]})
     assert results.cross_check.agreed == results.cross_check.checked > 0
+
+
+def test_two_slices_within_sites_get_the_paired_test_once():
+    random, (site, sex, _) = np.random.default_rng(0), np.indices((12, 2, 20)).reshape(3, -1)
+    errors = 20 + 3 * random.normal(size=12)[site] + 0.3 * sex + random.normal(size=480)
+    columns = {"y": 0.0, "p": errors, "site": site, "sex": sex}
+    results = evaluate("regression", columns, LABEL, {"group": "site"}, slices=["sex"], primary="mae")
+    paired = stats.ttest_rel(*errors.reshape(12, 2, 20).mean(axis=2).T)
+    first, second = results.slice_gaps[:2]
+    assert (first.low, first.high) == approx(paired.confidence_interval(), rel=0.03)
+    assert first.p_adjusted == second.p_adjusted == first.p_value == approx(paired.pvalue, rel=0.15)
+    assert (first.metric, first.flagged, second.flagged) == ("mae", False, True)

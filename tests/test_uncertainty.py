@@ -1,5 +1,7 @@
 """Intervals, paired tests and the verdict."""
 
+from functools import partial
+
 import designs
 import interval_coverage
 import numpy as np
@@ -7,12 +9,13 @@ import pytest
 from helpers import NO_INTERVALS, binary_columns, codes, comparison, estimate, evaluate
 from pytest import approx
 from scipy import special, stats
-from simulated import Simulated
+from simulated import prepared
+from statsmodels.api import Logit, add_constant
 
 from evalreport.analyses.measuring import read_models
-from evalreport.predictions import Output
 from evalreport.stats.intervals import tango
 
+FEW = {"intervals": {"resamples": 200}}
 LABELS = {"a": {"prediction": "a"}, "b": {"prediction": "b"}}
 PROBABILITIES = {"a": {"probability": "a"}, "b": {"probability": "b"}}
 
@@ -162,20 +165,32 @@ def test_standard_errors_match_a_plain_row_bootstrap(share):
         )
     keys = ["roc_auc", "average_precision", "f1", "brier"]
     with np.errstate(all="ignore"):
-        subset, plan = Simulated("binary", 2, y, {"m": Output(called.astype(np.int8), p, p)}).prepare(keys)
-        readings = read_models(subset, plan, "all rows")["m"]
-    assert subset.draws.blocked
+        config = {"task": "binary", "data": {"truth": "y"}, "models": {"m": {"probability": "p", "threshold": share}}}
+        evaluation = prepared(config, {"y": y, "p": p}, keys, 2000)
+        readings = read_models(evaluation.subset, evaluation.plan, "all rows")["m"]
+    assert evaluation.subset.draws.blocked
     assert [readings[key, None].resamples.std() for key in keys] == approx(np.std(plain, axis=0), rel=0.1)
 
 
-@pytest.mark.parametrize("design", designs.GROUPS["ordinary"])
-def test_intervals_cover_and_equal_models_tie(design):
-    """A quick form of the benchmark. The limits are the benchmark's, widened by two standard errors at 300 sets."""
-    truths = interval_coverage.true_values(design, 300_000)
-    counts = interval_coverage.simulate(design, 100, 300, truths, resamples=200)
-    for key in truths:
-        assert counts["given", key] > 290 and 0.895 <= counts["covered", key] / counts["given", key] <= 0.995, key
-    assert all(count / 300 <= 0.09 for key, count in counts.items() if key[0] == "wins"), counts
+@pytest.mark.parametrize(
+    ("group", "name"),
+    [
+        ("rows", "Binary, 50 rows"),
+        ("rows", "4 classes, 200 rows"),
+        ("rows", "Normal errors, 200 rows"),
+        ("rows", "Lognormal weights, 200 rows"),
+        ("groups", "100 groups of 5, binary"),
+        ("time", "60 series with level errors, 12 steps"),
+    ],
+)
+def test_intervals_cover_and_equal_models_tie(group, name):
+    """A quick form of the benchmark, on 320 intervals and pairs. Its limits are widened by two standard errors."""
+    design = designs.GROUPS[group][name]
+    with np.errstate(all="ignore"):
+        scores = interval_coverage.simulate(name, design, 80, interval_coverage.true_values(design, 100_000))
+    for key in design.metrics:
+        coverage, _, false_winners, _ = scores[key].mean(axis=0)
+        assert 0.895 <= coverage <= 0.995 and false_winners <= 0.09, key
 
 
 def test_one_row_of_a_rare_class_decides_nothing():
@@ -221,23 +236,63 @@ def test_an_auc_on_two_positives_is_unsure_but_not_vacuous():
     assert found.value < found.high <= 1
 
 
-def test_folds_widen_a_score_near_chance_more_than_a_high_one():
+def test_folds_double_the_variance_of_any_score():
     columns = binary_columns(0, 4000, shifts=(0.05, 2)) | {"fold": np.arange(4000) % 5}
-    models = {name: {"probability": name} for name in "ab"}
-    plain, folded = (evaluate("binary", columns, models, data) for data in ({}, {"fold": "fold"}))
-    for model, variance in (("a", 1.75), ("b", 1.3)):
-        narrow, wide = (estimate(results, "roc_auc", model) for results in (plain, folded))
-        assert ((wide.high - wide.low) / (narrow.high - narrow.low)) ** 2 == approx(variance, rel=0.01)
+    plain, folded = (evaluate("binary", columns, PROBABILITIES, data, **FEW) for data in ({}, {"fold": "fold"}))
+    for read in (partial(estimate, model="a"), partial(estimate, model="b"), comparison):
+        narrow, wide = read(plain, "roc_auc"), read(folded, "roc_auc")
+        assert ((wide.high - wide.low) / (narrow.high - narrow.low)) ** 2 == approx(2, rel=0.01)
 
 
-def test_a_few_large_groups_widen_an_error_on_its_worse_side():
+def jackknife(values, codes):
+    """By brute force: how far each cluster moves the mean, and the variance."""
+    left_out = np.array([values[codes != one].mean() for one in np.unique(codes)])
+    return left_out.mean() - left_out, left_out.var() * (len(left_out) - 1)
+
+
+def errors_of(data, **columns):
+    models = {name: {"prediction": name} for name in "ab" if name in columns}
+    return evaluate("regression", {"y": 0.0} | columns, models, data, primary="mae", **FEW)
+
+
+def test_a_few_large_groups_leave_the_jackknife_fewer_degrees_of_freedom():
     random = np.random.default_rng(0)
-    group = np.repeat(np.arange(22), [100, 100] + [10] * 20)
-    errors = np.abs(random.normal(size=22)[group] + random.normal(size=400))
-    found = estimate(
-        evaluate("regression", {"y": 0.0, "a": errors, "g": group}, {"a": {"prediction": "a"}}, {"group": "g"}), "mae"
-    )
-    left_out = [errors[group != one].mean() for one in range(22)]
-    squares = np.bincount(group) ** 2.0
-    reach = stats.t.ppf(0.975, squares.sum() ** 2 / (squares @ squares)) * np.std(left_out) * np.sqrt(21)
-    assert found.high == approx(found.value * np.exp(reach / found.value))
+    sizes = np.array([100, 100] + [10] * 20)
+    group = np.repeat(np.arange(22), sizes)
+    a, b = np.abs(random.normal(size=(2, 22))[:, group] + random.normal(size=(2, 400)))
+    results, critical = errors_of({"group": "g"}, a=a, b=b, g=group), stats.t.ppf(0.975, 400**2 / (sizes @ sizes))
+    found, factor = estimate(results, "mae"), np.exp(critical * jackknife(a, group)[1] ** 0.5 / a.mean())
+    assert (found.low, found.high, found.method) == (approx(a.mean() / factor), approx(a.mean() * factor), "jackknife")
+    gap = comparison(results, "mae")
+    assert gap.high - gap.difference == approx(critical * jackknife(a - b, group)[1] ** 0.5)
+
+
+def test_skewed_groups_widen_an_error_on_its_worse_side():
+    group = np.arange(200) // 10
+    errors = 5 + np.random.default_rng(0).exponential(size=20)[group] ** 2
+    found, (moves, variance) = estimate(errors_of({"group": "g"}, a=errors, g=group), "mae"), jackknife(errors, group)
+    edgeworth = (moves**3).sum() / variance**1.5 * (2 * stats.norm.ppf(0.975) ** 2 + 1) / 6
+    critical, error = stats.t.ppf(0.975, 19), variance**0.5
+    assert found.high == approx(errors.mean() + (critical + edgeworth) * error)
+    assert found.low == approx(errors.mean() * np.exp(-critical * error / errors.mean()))
+
+
+@pytest.mark.parametrize("role", ["series", "group"])
+def test_a_panel_is_clustered_by_series_and_by_batch_of_time(role):
+    random, (series, step) = np.random.default_rng(0), np.indices((15, 24)).reshape(2, -1)
+    gaps = random.normal(size=15)[series] + random.normal(size=24)[step] + random.normal(size=360)
+    found = comparison(errors_of({"time": "t", role: "s"}, a=20 + gaps, b=20.0, s=series, t=step), "mae")
+    batch = step // 6  # so few steps make four batches
+    parts = np.array([jackknife(gaps, codes)[1] for codes in (series, batch, 4 * series + batch)])
+    variance = parts @ [1, 1, -1]
+    degrees = variance**2 / (parts**2 / [14, 3, 59]).sum()
+    assert variance > parts.max() and degrees > 3
+    assert found.high - found.difference == approx(stats.t.ppf(0.975, degrees) * variance**0.5)
+
+
+def test_a_slope_is_noted_where_all_risks_fall_in_the_first_bin():
+    columns = binary_columns(0, 4000, 0.01, shifts=(0.6,))
+    columns["b"] = special.expit(2.5 * (special.logit(columns["a"]) - special.logit(0.014)) + special.logit(0.01))
+    notes = [note for note in evaluate("binary", columns, PROBABILITIES, **FEW).notes if note.code == "miscalibrated"]
+    slope = Logit(columns["y"], add_constant(special.logit(columns["b"]))).fit(disp=0).params[1]
+    assert [(note.model, note.variant, note.params["value"]) for note in notes] == [("b", "slope", approx(slope))]
