@@ -104,7 +104,7 @@ class Subset:
         """Of an error that comes from the resamples."""
         if not self.grouped:
             return self.n_units - 1
-        ways = [(np.count_nonzero(way) - 1, errors.kish_size(way)) for way in self.masses(RESAMPLED_BATCHES)[:2]]
+        ways = [(float(np.count_nonzero(way) - 1), errors.kish_size(way)) for way in self.masses(RESAMPLED_BATCHES)[:2]]
         return min((min(most, max(size, errors.FEWEST_DEGREES)) for most, size in ways if most > 0), default=0)
 
     def masses(self, batches: int | None = None) -> list[Array]:
