@@ -132,6 +132,18 @@ def test_a_stream_spends_a_pass_on_the_labels_only_if_one_comes_late(tmp_path, m
     assert sum(job.func.__name__ == "_vocabulary" for job in passes) == late
 
 
+def test_a_doubt_about_a_label_names_the_labels_of_all_batches(tmp_path):
+    labels = [*["yes", "no", "NA"] * 199, "EU", "AS", "SA"]
+    text = FRAME.assign(y=labels, p=np.roll(labels, 3)).to_csv(index=False)
+    assert "'EU'" in both_refusals(config(tmp_path, text, task="multiclass"))
+
+
+def test_a_late_label_that_only_a_model_gives(tmp_path):
+    text = FRAME.assign(y=["1", "2", "3"] * 200, p=[*["1", "2", "2"] * 199, "1", "2", "1.0"]).to_csv(index=False)
+    for found in both(config(tmp_path, text.replace(",1.0", ",unsure"), task="multiclass")):
+        assert (value(found, "accuracy"), found.data.classes) == (approx(2 / 3), ["1", "2", "3", "unsure"])
+
+
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_repeats_of_a_case_are_resampled_together(tmp_path, shuffled):
     frame = pd.concat([FRAME[:100].assign(p=FRAME.p[:100] + RANDOM.normal(0, 0.01, 100)) for _ in range(6)])

@@ -156,7 +156,7 @@ def test_results_in_python(tmp_path):
     results = evaluate("binary", binary_columns(0, 80, shifts=(3, 0.5)), {m: {"probability": m} for m in "ab"})
     frame = results.to_frame()
     assert frame.drop(columns=["value", "low", "high"]).shape == (len(results.estimates), 10)
-    assert set(frame.columns) == set(results.estimates[0].model_dump()) - {"runs", "run_sd"}
+    assert set(frame.columns) == set(results.estimates[0].model_dump()) - {"runs", "run_sd", "test_set"}
     assert frame["value"].tolist() == [estimate.value for estimate in results.estimates]
     assert results.verdict.best == "a"
     assert str(results).splitlines()[0] in text_of(html.unescape(results._repr_html_()))

@@ -95,3 +95,17 @@ def test_one_decimal_mark_holds_for_all_batches(tmp_path):
     late = "y;p\n" + "1;950\n" * 1500 + "1;1.250\n" * 500
     assert "decimal" in refusal(column, from_text(tmp_path, late), "p")
     assert column(from_text(tmp_path, late, decimal=","), "p")[-1] == 1250
+
+
+def test_lines_are_counted_through_breaks_in_quotes_and_blocks_of_empty_lines(tmp_path):
+    rows = [f'"k\n{row}",1,0.5\n' for row in range(1000)]
+    text = "id,y,p\n" + "".join(rows) + "k,1,0.5\n" * 1000 + "k,1,oops\n"
+    assert "line 3002" in refusal(from_text(tmp_path, text).whole().numbers, "p")
+    plain = "k,1,0.5\n" * 512  # exactly one block
+    table = from_text(tmp_path, "id,y,p\n" + plain + "\n" * 4096 + plain + "k,1,oops\n").whole()
+    assert "line 5122" in refusal(table.numbers, "p")
+
+
+def test_the_last_rows_are_seen_though_a_block_ends_among_them(tmp_path):
+    table = from_text(tmp_path, "id,y,p\n" + "k,1,0.5\n" * 514).whole()
+    assert [line for line, _ in table.ends()][-6:] == list(range(510, 516))

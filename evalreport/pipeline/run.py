@@ -14,6 +14,7 @@ from evalreport.pipeline import describing
 from evalreport.predictions import TRIVIAL
 from evalreport.results import Findings, Record
 from evalreport.tasks.task import Task
+from evalreport.wording.view import View
 
 Progress = Callable[[str], None]
 
@@ -71,4 +72,17 @@ def find(evaluation: Evaluation, progress: Progress) -> Findings:
     fields = _by_field([*evaluation.records, *describing.describe(evaluation)])
     fields |= {"task": evaluation.task.name, "sections": list(evaluation.task.sections), "trivial": evaluation.trivial}
     fields["verdicts"] = [fields["verdict"]]
-    return Findings(title=config.title, description=config.description, language=config.language, **fields)
+    findings = Findings(title=config.title, description=config.description, language=config.language, **fields)
+    _drop_what_is_never_drawn(findings)
+    return findings
+
+
+def _drop_what_is_never_drawn(findings: Findings) -> None:
+    """Of many models, only the leaders get changed rows, a smooth curve and the counts at each threshold."""
+    featured = View(findings).featured
+    findings.changed_rows = [item for item in findings.changed_rows if item.model in featured]
+    for item in (item for item in findings.calibration if item.model not in featured):
+        item.groups, item.curve, item.edges, item.shares = [], None, [], []
+    for point in (point for own in findings.thresholds if own.model not in featured for point in own.points):
+        point.counts = {}
+        point.measures.pop("npv", None)

@@ -28,6 +28,7 @@ def random_effects(values: Array, variances: Array) -> RandomEffects:
     for _ in range(6):
         best = int(_restricted_likelihood(values, variances, grid).argmax())
         tau2, grid = float(grid[best]), np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 41)
+    tau2 = tau2 if tau2 > 1e-8 * variances.min() else 0.0  # rounding decides below that
     weights = 1 / (variances + tau2)
     value = float(weights @ values / weights.sum())
     factor = max(1.0, float(weights @ (values - value) ** 2) / (len(values) - 1))
