@@ -57,11 +57,12 @@ def _headline_tables(view: View, shown: Sequence[str], most_columns: int) -> lis
 def _all_metrics(view: View) -> list[Block]:
     tested = {standing.metric for standing in view.findings.standings}
     columns = {metric: _column(view, metric) for metric in view.metrics if metric in tested}
+    trivial = _has_trivial(view)
     tables = [
         Table(
-            [view.say("column.metric"), *map(view.say.name, models), view.say("column.trivial")],
+            [view.say("column.metric"), *map(view.say.name, models), *[view.say("column.trivial")] * trivial],
             [
-                [Cell(metric_heading(view, metric)), *(column[model] for model in models), column[None]]
+                [Cell(metric_heading(view, metric)), *(column[model] for model in models), *[column[None]] * trivial]
                 for metric, column in columns.items()
             ],
         )
