@@ -304,7 +304,10 @@ DRAFTED = {
     "sets beside training rows": (
         csv(kind=["train"] * 2 + ["internal"] * 3 + ["external"] * 3, y=TRUE, pred=NEAR),
         [],
-        {"data": {"test_set": "kind", "where": {"kind": ["internal", "external"]}}},
+        {
+            "test_sets": {"internal": {}, "external": {}},
+            "data": {"test_set": "kind", "where": {"kind": ["internal", "external"]}},
+        },
     ),
     "files of sets": (
         {f"{name}_{where}.csv": csv({name: TRUE}) for where in ("internal", "external") for name in ("y", "pred")},

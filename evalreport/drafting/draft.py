@@ -75,7 +75,7 @@ def _draft(files: list[InputFile], options: Options) -> ConfigDraft:
         dividers[file] = _dividers(file, task, key, outputs)
         models += [(file, model) for model in place_models(file, task, outputs, dividers[file])]
     data = [*_file_entries(task, options), *task.data, *split]
-    settings = [Entry("task", task.name, task.reason), *task.settings]
+    settings = [Entry("task", task.name, task.reason), *task.settings, *test_sets.in_order(main, split)]
     if task.key is None:
         data += roles.id_entries(main, key, dividers[main])
         data += (

@@ -1,7 +1,7 @@
 """Drafts `test_sets`: from several targets of a regression, and from files that differ only in a word for the set."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _SET_WORD = re.compile(
     r"|(site|hospital|cent(er|re)|cohort)[_-]?(\d+|[a-z]))(?![a-z])|[内外]部",
     re.IGNORECASE,
 )
+_LATER_SET = re.compile("external|temporal|prospective|ood|oot|外部", re.IGNORECASE)
 
 
 def several_targets(truth: TrueColumns) -> TaskDraft:
@@ -41,8 +42,21 @@ def several_targets(truth: TrueColumns) -> TaskDraft:
     return TaskDraft("regression", "the targets hold measured numbers", truth, find_models, settings=settings)
 
 
+def _standing(name: str) -> tuple[bool, bool]:
+    """The first set is the one that the others are measured from."""
+    return name.lower().startswith("train"), bool(_LATER_SET.search(name))
+
+
+def in_order(file: InputFile, split: list[Entry]) -> Iterator[Entry]:
+    """Sets follow their first rows, unless that puts an external one first."""
+    for column in (str(entry.value) for entry in split if entry.key == "test_set"):
+        names = list(file.filters[column][0]) if column in file.filters else file.labels(column)
+        if len(set(map(_standing, names))) > 1:
+            yield Entry("test_sets", {name: {} for name in sorted(names, key=_standing)}, "shifts are from the first")
+
+
 def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
-    """Each set's files by their pattern, if every file has its like in every set. Training comes last."""
+    """Each set's files by their pattern, if every file has its like in every set."""
     names = list(dict.fromkeys(map(text_name, paths)))
     for position in range(3):  # a folder may have such a word too
         sets: dict[str, dict[str, str]] = {}
@@ -51,7 +65,7 @@ def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
                 sets.setdefault(found[0], {})[name[: found.start()] + _PLACEHOLDER + name[found.end() :]] = name
         is_whole = sum(map(len, sets.values())) == len(names)
         if len(sets) > 1 and is_whole and len(set(map(frozenset, sets.values()))) == 1:
-            return dict(sorted(sets.items(), key=lambda item: item[0].lower().startswith("train")))
+            return dict(sorted(sets.items(), key=lambda item: _standing(item[0])))
     return {}
 
 
