@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint schema
+.PHONY: demo quick test lint schema
 
 demo: $(VENV)/installed
 	$(BIN)/evalreport demo
+
+QUICK := metric_values tables tables_batches labels_and_joins misreads missing_outputs scores ranking spans survival config stats
+quick: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -q -n auto $(QUICK:%=tests/test_%.py)
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q -n auto

@@ -25,6 +25,7 @@ _ITEM = (
 _GRADE = r"rel(evance|evant)?(_(label|grade|score))?|grade|judge?ment|qrel|gain|is_relevant|click(ed)?|適合度|関連度"
 _RANK = r"(.+_)?(rank|position)|rank_.+|順位"
 _RELEVANT = r"(relevant|gold|positive|expected|ground_truth|true|target)_(.+_)?(ids?|docs?|documents|items?)|relevant"
+_FEWEST_SCORES = 10  # fewer whole numbers are a grade or a flag
 _RANKED = r".*(retriev|rank|recommend|top_?(k|\d+|$)).*"
 
 
@@ -59,7 +60,8 @@ def _rankers(file: InputFile, free: list[str]) -> list[ModelDraft]:
     ranks = [column for column in file.matching(_RANK) if column in free and not file.holds_fractions(column)]
     scores = [column for column in free if column not in ranks and file.numbers(column) is not None]
     named = [column for column in scores if column in file.outputs]
-    scores = named or list(filter(file.holds_fractions, scores))
+    varied = [] if ranks else [column for column in scores if len(file.values(column)) > _FEWEST_SCORES]
+    scores = named or list(filter(file.holds_fractions, scores)) or varied
     models = []
     for column in scores or ranks:
         name = file.hint(column).model if named else re.sub(r"_?(rank|position)_?", "", column) or None
