@@ -180,7 +180,7 @@ def test_standard_errors_match_a_plain_row_bootstrap(share):
         ("rows", "Normal errors, 200 rows"),
         ("rows", "Lognormal weights, 200 rows"),
         ("groups", "100 groups of 5, binary"),
-        ("time", "60 series with level errors, 12 steps"),
+        ("time", "30 groups in time"),
     ],
 )
 def test_intervals_cover_and_equal_models_tie(group, name):
