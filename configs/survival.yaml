@@ -16,6 +16,6 @@ slices: [sex]
 
 models:
   clinical: {score: clinical_score, risk: {2: clinical_risk_2, 5: clinical_risk_5}}
-  with marker: {score: marker_score, risk: {2: marker_risk_2, 5: marker_risk_5}}
+  marker: {score: marker_score, risk: {2: marker_risk_2, 5: marker_risk_5}}
 
 report: {terms: clinical}

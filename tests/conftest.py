@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 from extremes import REPORTS
+from helpers import blank_figure
 
 from evalreport import EvalReportError, cli
 
@@ -22,6 +23,12 @@ def run_cli(tmp_path, monkeypatch, capsys):
         return stop.value.code or 0, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing is most of the time that a small report takes. Never use this with `report`, whose folders are shared."""
+    monkeypatch.setattr("evalreport.figures.canvas.save", blank_figure)
 
 
 @pytest.fixture(scope="session")

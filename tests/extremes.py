@@ -26,7 +26,8 @@ def many_models():
     scores = {f"{LONG}{at:02}": random.normal(size=600) + (0.6 + at / 20) * columns["y"] for at in range(30)}
     columns = {"y": columns["y"], "site": random.choice([LONG + "north", LONG + "south", ""], 600)}
     columns |= {name: special.expit(1.4 * score - 1.2) for name, score in scores.items()}
-    return evaluate("binary", columns, {name: {"probability": name} for name in scores}, slices=["site"])
+    models = {name: {"probability": name} for name in scores}
+    return evaluate("binary", columns, models, slices=["site"], intervals={"resamples": 100})
 
 
 def many_classes(k=1000, n=4000, prefix="class "):

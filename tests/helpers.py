@@ -105,5 +105,9 @@ def declared_metrics(task):
     return [*task.metrics, *asked]
 
 
+def blank_figure(_draw, formats):
+    return dict.fromkeys(("svg", *formats), b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 1"/>')
+
+
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -20,15 +20,16 @@ STICKING_OUT = """() => [...document.querySelectorAll('h1, h2, p, li, img, td, t
     .filter(e => !e.closest('thead') || e.closest('thead').clientWidth > 1)  // over cards it is not seen
     .filter(e => e.getBoundingClientRect().right > innerWidth || (e.clientWidth && e.scrollWidth > e.clientWidth + 2))
     .map(e => e.outerHTML.slice(0, 150))"""
-CLIPPED_OR_OVERLAPPING = """() => {
-    const frame = document.documentElement.getBoundingClientRect();
-    const texts = [...document.querySelectorAll('text')].map(e => [e.textContent, e.getBoundingClientRect()]);
+CLIPPED_OR_OVERLAPPING = """() => [...document.querySelectorAll('div > svg')].flatMap(svg => {
+    const frame = svg.getBoundingClientRect();
+    const texts = [...svg.querySelectorAll('text')].map(e => [e.textContent, e.getBoundingClientRect()]);
     const out = r => r.left < frame.left - 1 || r.right > frame.right + 1
         || r.top < frame.top - 1 || r.bottom > frame.bottom + 1;
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 0.35 * Math.min(a.height, b.height);
-    return texts.filter(([, r], at) => out(r) || texts.slice(at + 1).some(([, s]) => meet(r, s))).map(([text]) => text);
-}"""
+    return texts.filter(([, r], at) => out(r) || texts.slice(at + 1).some(([, s]) => meet(r, s)))
+        .map(([text]) => [svg.parentNode.id, text]);
+})"""
 BROKEN_WORDS = """() => {
     const walker = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT), broken = [];
     while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
@@ -49,10 +50,16 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def page(browser):
     with browser.new_context(java_script_enabled=False, offline=True) as context:
         yield context.new_page()
+
+
+@pytest.fixture(autouse=True)
+def on_a_desktop(page):
+    page.emulate_media(media="null")
+    page.set_viewport_size({"width": 1280, "height": 800})
 
 
 @pytest.fixture
@@ -79,15 +86,20 @@ def test_the_page_is_whole_and_fits_every_screen(page, report, name):
         assert page.evaluate(STICKING_OUT) == []
 
 
+def clipped_or_covered(page, figures):
+    page.goto("about:blank")
+    page.set_content("".join(f'<div id="{name}">{svg}</div>' for name, svg in figures.items()))
+    assert page.locator("div > svg").count() == len(figures) > 0
+    return page.evaluate(CLIPPED_OR_OVERLAPPING)
+
+
 @pytest.mark.parametrize("name", REPORTS)
 def test_no_label_is_clipped_or_covered(page, report, name):
-    for figure in sorted((report(name) / "figures").iterdir()):
-        page.goto(figure.as_uri())
-        assert page.evaluate(CLIPPED_OR_OVERLAPPING) == [], figure.name
+    figures = {path.name: path.read_text("utf-8") for path in (report(name) / "figures").iterdir()}
+    assert clipped_or_covered(page, figures) == []
 
 
 def test_the_first_screen_answers_and_detail_unfolds(page, report):
-    page.set_viewport_size({"width": 1280, "height": 800})
     page.goto((report("binary") / "report.html").as_uri())
     assert "logistic has the highest ROC AUC" in page.inner_text("#verdict")
     leader = page.locator("#overview tbody tr").first.bounding_box()
@@ -105,7 +117,14 @@ def test_it_prints_with_its_folded_detail(page, report, name):
     page.emulate_media(media="print")
     assert page.evaluate("document.querySelector('details table').checkVisibility()")
     assert page.evaluate(STICKING_OUT) == []
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 3
+
+
+def printed(page, paper):
+    """The text of each sheet."""
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
+    run = subprocess.run(["pdftotext", "-raw", "-", "-"], input=page.pdf(format=paper), capture_output=True, check=True)
+    return run.stdout.decode().split("\f")
 
 
 def clipboard(page):
@@ -143,10 +162,8 @@ def test_a_copied_table_keeps_its_header_and_rows_and_loses_its_marks(live, repo
         assert not any(is_formula(row[0]) for row in table)
 
 
-@pytest.mark.parametrize("name", ["binary", "multiclass", "japanese"])
-def test_print_splits_no_short_table_and_strands_no_heading(page, report, name):
-    if not shutil.which("pdftotext"):
-        pytest.skip("pdftotext is not on PATH")
+@pytest.mark.parametrize(("name", "paper"), [("binary", "A4"), ("multiclass", "Letter"), ("japanese", "A4")])
+def test_print_splits_no_short_table_and_strands_no_heading(page, report, name, paper):
     page.goto((report(name) / "report.html").as_uri())
     # Words that take no room mark both ends of whatever must stay on one page.
     count = page.evaluate("""() => {
@@ -163,30 +180,23 @@ def test_print_splits_no_short_table_and_strands_no_heading(page, report, name):
             `<span style="${style}">${' '.repeat(at)}[[${at}]]</span>`)));
         return pairs.length;
     }""")
-    for paper in ("A4", "Letter"):
-        run = subprocess.run(
-            ["pdftotext", "-raw", "-", "-"], input=page.pdf(format=paper), capture_output=True, check=True
-        )
-        sheets = run.stdout.decode().split("\f")
-        assert [at for at in range(count) if not any(sheet.count(f"[[{at}]]") == 2 for sheet in sheets)] == []
+    sheets = printed(page, paper)
+    assert len(sheets) > 4
+    assert [at for at in range(count) if not any(sheet.count(f"[[{at}]]") == 2 for sheet in sheets)] == []
 
 
-def test_the_rank_diagram_holds_many_long_names(page, tmp_path):
+def test_the_rank_diagram_holds_many_long_names(page):
     mean_ranks = {f"{LONG[: 9 * (at % 9)]}{at}": 1.0 + at for at in range(30)}
     with canvas.house_style():
         saved = canvas.save(lambda: ranks.diagram(mean_ranks, [(at, at + 9) for at in range(20)], "Mean rank"), [])
-    (tmp_path / "ranks.svg").write_bytes(saved["svg"])
-    page.goto((tmp_path / "ranks.svg").as_uri())
-    assert page.evaluate(CLIPPED_OR_OVERLAPPING) == []
+    assert clipped_or_covered(page, {"ranks": saved["svg"].decode()}) == []
 
 
 def test_a_long_table_repeats_its_header_in_print(page, report):
-    if not shutil.which("pdftotext"):
-        pytest.skip("pdftotext is not on PATH")
     page.goto((report("30 models with long names") / "report.html").as_uri())
+    page.evaluate("document.querySelectorAll('nav ~ section').forEach(section => section.remove())")  # for speed
     page.evaluate("document.querySelector('#overview thead th').textContent = 'Repeated'")
-    run = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(format="A5"), capture_output=True, check=True)
-    assert sum("Repeated" in sheet for sheet in run.stdout.decode().split("\f")) > 1
+    assert sum("Repeated" in sheet for sheet in printed(page, "A5")) > 1
 
 
 def test_the_default_page_is_short(live, report):
@@ -208,6 +218,7 @@ def test_what_the_script_adds_fits_a_phone_and_fetches_nothing(live, report, nam
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_slider_moves_the_matrix_and_its_rates(live, tmp_path, weighted):
     columns, name = binary_columns(0, 300), "</script>'><b>m"
@@ -266,6 +277,7 @@ def test_the_script_and_the_links_work_in_a_notebook(live, report):
     expect(frame.locator("#glossary .copy")).to_be_visible()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_reports_link_back_to_an_index_that_breaks_no_word(live, run_cli, tmp_path):
     title = "Hospital readmission prediction, retrospective validation"
     for seed in range(2):

@@ -25,10 +25,10 @@ def text(name):
 
 
 HOW_TO = ["test-sets.md", "costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
-HOW_TO += ["rows.md", "scores.md", "ranking.md", "spans.md"]
-HOW_TO += ["survival.md", "clinical.md"]
+HOW_TO += ["rows.md", "scores.md", "ranking.md", "spans.md", "survival.md", "clinical.md"]
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("name", ["README.md", "first-report.md", "config.md", "archives.md", "python.md", *HOW_TO])
 def test_what_a_page_shows_runs(name, tmp_path, run_cli):
     """A block that starts with a file's name in a comment is that file."""

@@ -23,6 +23,7 @@ from evalreport.wording.view import View
 FEW_RESAMPLES = {"intervals": {"resamples": 100}}
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_terminal_gives_verdict_gates_notes_table_and_path(tmp_path, run_cli):
     write_files(tmp_path, CONFIG + "gates: [{model: m, metric: recall, at_least: 0.99}]", {"p.csv": ROWS})
     printed = run_cli("run", "config.yaml", "--out", "out")[1]
@@ -35,6 +36,7 @@ def test_the_terminal_gives_verdict_gates_notes_table_and_path(tmp_path, run_cli
     assert all(note.partition(": ")[2] in notebook for note in notes)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_terminal_says_what_a_stream_left_out(tmp_path, run_cli):
     write_files(tmp_path, CONFIG, {"p.csv": ROWS})
     printed = run_cli("run", "config.yaml", "--out", "out", "--stream")[1]
@@ -71,6 +73,7 @@ def test_every_mark_has_its_legend_beside_it(report, name):
             assert marks <= set(key), table.headers
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_forecast_says_so_and_names_where_it_went_worst():
     day, shop = np.tile(np.arange(120), 3), np.repeat(["x", "y", "z"], 120)
     columns = {"y": day % 7, "p": day % 7 + 0.1 + (shop == "y") + 3 * (day >= 110), "day": day, "shop": shop}
@@ -160,13 +163,13 @@ def test_a_gap_is_put_down_to_the_share_of_positives_only_if_that_explains_it(ra
     assert ("share of positives, " in str(results)) == bool(explained)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_index_draws_each_model_over_time_and_marks_new_test_data(tmp_path, monkeypatch):
     runs, drawn = [], []
     for day, (seed, shift) in enumerate([(0, 1.5), (0, 0.2), (1, 1.4)]):
         monkeypatch.setenv("SOURCE_DATE_EPOCH", str(day * 86_400))
         columns = binary_columns(seed, 200, shifts=(2, shift))
         runs.append(evaluate("binary", columns, {name: {"score": name} for name in "ab"}, **FEW_RESAMPLES))
-    monkeypatch.setattr("evalreport.figures.canvas.save", lambda *_: {"svg": b'<svg viewBox="0 0 1 1"/>'})  # for speed
     for name, results in zip("zyx", runs, strict=True):
         results.write(tmp_path / name)
     monkeypatch.setattr("evalreport.archive.index.draw_images", lambda page: drawn.extend(page.images()) or {})

@@ -1,8 +1,10 @@
 """What the page says in words is true of the run."""
 
 import numpy as np
+import pytest
 from helpers import NO_INTERVALS, binary_columns, codes, evaluate
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 RISK = {"a": {"probability": "a"}}
 
 

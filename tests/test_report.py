@@ -137,6 +137,7 @@ def test_figures_for_a_paper_carry_a_japanese_font(tmp_path):
     assert "40px" not in (figures / "roc.svg").read_text("utf-8")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_block_or_a_whole_template_can_be_replaced(tmp_path):
     files = {
         "p.csv": ROWS,
@@ -152,6 +153,7 @@ def test_a_block_or_a_whole_template_can_be_replaced(tmp_path):
     assert not (tmp_path / "broken").exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_results_in_python(tmp_path):
     results = evaluate("binary", binary_columns(0, 80, shifts=(3, 0.5)), {m: {"probability": m} for m in "ab"})
     frame = results.to_frame()
@@ -165,6 +167,7 @@ def test_results_in_python(tmp_path):
     assert evalreport.load(loaded.write(tmp_path / "copy")) == results
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_failed_gate_never_reads_as_its_bar(tmp_path):
     gate = {"model": "m", "metric": "mae", "at_most": 0.9, "judge": "value"}
     results = evaluate("regression", {"y": [0, 0], "p": [0.8, 1.00008]}, {"m": {"prediction": "p"}}, gates=[gate])

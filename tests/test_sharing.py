@@ -10,6 +10,7 @@ import pytest
 from helpers import binary_columns, evaluate, refusal
 from ruamel.yaml import YAML
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 ROOT = Path(__file__).parent.parent
 BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/sharing.md").read_text("utf-8"), re.MULTILINE | re.DOTALL)
 

@@ -84,6 +84,7 @@ def test_metrics_choose_the_columns(report, run_cli):
     assert status == 2 and "Did you mean 'roc_auc'?" in printed
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_changed_results_are_not_shown(tmp_path, run_cli):
     path = evaluate_files(tmp_path, CONFIG, {"p.csv": ROWS}).write(tmp_path / "out") / "results.json"
     path.write_text(path.read_text().replace("0.6666", "0.9999"))

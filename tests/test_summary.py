@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import NO_INTERVALS, contents, evaluate, refusal
+from helpers import NO_INTERVALS, blank_figure, contents, evaluate, refusal
 from scipy import stats
 
 from evalreport.archive import checksums
@@ -39,7 +39,7 @@ def stored(tmp_path_factory):
     """Seven data sets, of which the first has one more model, and two folders that do not fit with them."""
     folder = tmp_path_factory.mktemp("runs")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evalreport.figures.canvas.save", lambda *_: {"svg": b'<svg viewBox="0 0 1 1"/>'})  # for speed
+        patch.setattr("evalreport.figures.canvas.save", blank_figure)
         for seed in range(7):
             regression(seed, ERRORS | ({} if seed else {"extra": 0.5}), primary="mae").write(folder / f"set{seed}")
         regression(7, ERRORS, primary="r2").write(folder / "by r2")
@@ -158,6 +158,7 @@ def test_one_key_with_two_directions_is_refused():
     assert "disagree on which 'mae' is best" in refusal(gathering.shared_metric, views, "mae")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_stream_and_a_run_in_memory_of_one_truth_count_once(tmp_path, run_cli):
     (tmp_path / "p.csv").write_text("y,z,a,b\n1,5,2,1\n2,9,2,4\n4,1,3,3\n")
     for out, truth, options in (("whole", "y", []), ("streamed", "y", ["--stream"]), ("other", "z", ["--stream"])):
@@ -168,6 +169,7 @@ def test_a_stream_and_a_run_in_memory_of_one_truth_count_once(tmp_path, run_cli)
     assert len(gathering.read_runs([tmp_path / "whole", tmp_path / "other"])) == 2
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_summary_says_where_its_winner_loses_and_links_to_no_far_folder(stored, run_cli, tmp_path):
     regression(9, ERRORS | {"good": 2.5}, primary="mae").write(tmp_path / "upset")
     printed = run_cli("summary", stored / "set1", stored / "set2", "upset", "--out", "all")[1]

@@ -23,13 +23,18 @@ def _text(cell: Cell) -> Text:
     return text.append(f"\n{printable(cell.detail)}", "not bold dim") if cell.detail else text
 
 
+def _say(console: Console, text: Text) -> None:
+    """Rich breaks lines at spaces, which leaves Japanese ragged. The terminal breaks it anywhere."""
+    console.print(text, soft_wrap="。" in text.plain)
+
+
 def _show(console: Console, block: Block) -> None:
     if isinstance(block, Paragraph):
         style = {"lead": "bold", "quiet": "dim"}.get(block.tone, "")
-        console.print(Text(printable(block.text), style))
+        _say(console, Text(printable(block.text), style))
     elif isinstance(block, Remarks):
         for title, text in block.items:
-            console.print(Text.assemble((f"! {title}: ", "yellow"), printable(text)))
+            _say(console, Text.assemble((f"! {title}: ", "yellow"), printable(text)))
     elif isinstance(block, Table):
         if block.title:
             console.print(Text(f"\n{printable(block.title)}", "bold"))

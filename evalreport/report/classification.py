@@ -9,7 +9,7 @@ from evalreport.figures import dots
 from evalreport.report import cells
 from evalreport.report.cells import count_cell, model_cell
 from evalreport.report.page import Block, Cell, Figure, Gallery, Image, Paragraph, Section, Table, gallery
-from evalreport.results import Confusion, Topic
+from evalreport.results import Confusion
 from evalreport.wording.notation import exact, percent
 from evalreport.wording.view import View
 
@@ -160,7 +160,7 @@ def weakest_class(view: View) -> str | None:
         return None
     worst = min(found, key=view.merit)
     return view.say(
-        "classes.weakest_label" if Topic.LABELS in view.topics else "classes.weakest",
+        "classes.weakest",
         model=model,
         labels=[view.say("list.quoted", text=item.class_) for item in found if item.value == worst.value],
         metric=metric,
@@ -183,7 +183,7 @@ def _class_table(view: View, model: str) -> Table:
     )
 
 
-def by_class(view: View, title: str = "classes.title") -> Section | None:
+def by_class(view: View) -> Section | None:
     say, data = view.say, view.findings.data
     if not data.classes or data.positive is not None:
         return None
@@ -193,9 +193,5 @@ def by_class(view: View, title: str = "classes.title") -> Section | None:
     caption = say.sentences(say("classes.caption"), view.if_intervals("classes.bars"), note, cells.leading_note(view))
     tables = cells.first_open([_class_table(view, model) for model in view.featured])
     return Section(
-        "classes", say(title), [gallery("classes", say("classes.alt", metric=metric), draw, caption), *tables]
+        "classes", say("classes.title"), [gallery("classes", say("classes.alt", metric=metric), draw, caption), *tables]
     )
-
-
-def by_label(view: View) -> Section | None:
-    return by_class(view, "classes.title_labels")

@@ -20,7 +20,8 @@ from evalreport.version import __version__
 from evalreport.wording.sets_view import AnyView, SetsView
 from evalreport.wording.view import View
 
-_OPENING: tuple[Build, ...] = (forecasts.over_time, evidence.evidence, evidence.runs, subsets.training)
+_OWN_QUESTIONS: tuple[Build, ...] = (forecasts.over_time, trade_offs.trade_offs)
+_HOW_SURE: tuple[Build, ...] = (evidence.evidence, evidence.runs, subsets.training)
 _OF_SUBSETS: tuple[Build, ...] = (subgroups.subgroups, subgroups.segments, subsets.folds)
 
 
@@ -28,7 +29,7 @@ def _builders(view: View) -> list[Build]:
     of_models, of_rows = (
         [known[topic] for topic in view.topics if topic in known] for known in (OF_THE_MODELS, OF_ROWS)
     )
-    return [*_OPENING, trade_offs.trade_offs, *of_models, *_OF_SUBSETS, *of_rows]
+    return [*_OWN_QUESTIONS, *_HOW_SURE, *of_models, *_OF_SUBSETS, *of_rows]
 
 
 def _first_screen(view: AnyView, table: Section) -> list[Section]:

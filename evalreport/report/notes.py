@@ -68,10 +68,11 @@ def _remark(view: View, note: Note) -> Remark:
     }
     if note.slice:
         fields["slice"] = view.slice_name(note.slice, with_columns=True)
+    evidence = next((target for target, codes in _EVIDENCE.items() if note.code in codes), None)
     return Remark(
         view.say(f"note.{note.code}.title"),
         view.say(f"note.{note.code}.{note.variant or 'text'}", model=note.model, **fields),
-        next((target for target, codes in _EVIDENCE.items() if note.code in codes), None),
+        "survival" if evidence == "calibration" and view.findings.follow_up else evidence,
         _stake(note),
     )
 
@@ -98,7 +99,7 @@ def _of_one_set(view: View) -> tuple[list[Remark], list[Remark]]:
         kinds.setdefault((note.code, _stake(note)), []).append(note)
     merged = [*(Remark(*spot, _USE) for spot in weak_spots(view)), *(_merged(view, kind) for kind in kinds.values())]
     repeats = [_remark(view, note) for kind in kinds.values() for own in _by_variant(kind) for note in own[1:]]
-    return merged, repeats
+    return merged, [remark for remark in repeats if remark.stake != _NOTHING]
 
 
 def _over_sets(view: SetsView) -> list[Remark]:

@@ -7,7 +7,6 @@ from evalreport.report.page import Block, Section
 from evalreport.report.sets import tables
 from evalreport.report.sets.verdict import verdict as verdict_over_sets
 from evalreport.report.verdict import verdict as verdict_of_one
-from evalreport.results import Topic
 from evalreport.wording.sets_view import AnyView, SetsView
 from evalreport.wording.view import View
 
@@ -26,7 +25,8 @@ def facts(view: View) -> list[str]:
         parts.append(say("data.positive", label=data.positive, count=count, share=count / data.n))
     elif data.classes:
         count = len(data.classes) - (data.no_answer is not None)
-        parts.append(say("data.labels" if Topic.LABELS in view.topics else "data.classes", count=count))
+        parts.append(say("data.classes", count=count))
+    parts += [say("data.events", count=found.events) for found in view.findings.follow_up[:1]]
     return [*parts, say("data.weighted")] if data.weighted else parts
 
 

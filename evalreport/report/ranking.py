@@ -5,7 +5,7 @@ from functools import partial
 from evalreport.figures import ranking as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Figure, Gallery, Image, Paragraph, Section, gallery
-from evalreport.results import DepthCurve
+from evalreport.results import DepthCurve, Topic
 from evalreport.wording.view import View
 
 
@@ -29,3 +29,11 @@ def depth(view: View) -> Section:
         caption = say("depth.differences", metric=view.primary, baseline=found[0].against)
         blocks.append(cells.panels(view, "queries", "depth.differences_alt", found, figures.differences, caption))
     return Section("depth", say("depth.title"), blocks)
+
+
+def wins_and_losses(view: View) -> str | None:
+    """Of the leader, or if that is the baseline, of its nearest rival."""
+    if Topic.DEPTH not in view.topics or not view.findings.changes:
+        return None
+    found = min(view.findings.changes, key=lambda change: view.ranked.index(change.model))
+    return view.say("depth.wins", model=found.model, baseline=found.against, better=found.fixed, worse=found.broken)

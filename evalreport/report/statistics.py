@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalreport.results import Topic
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
 
@@ -26,9 +27,9 @@ def estimators(view: View) -> Iterator[str]:
     families = {info.family for info in view.metrics.values()}
     if findings.follow_up:
         yield from _survival(view, families)
-    if findings.task == "ranking":
+    if Topic.DEPTH in view.topics:
         yield say("methods.ranking", relevant=exact(float(settings.options.get("relevant", 1))))
-    if findings.task == "spans":
+    if Topic.SPANS in view.topics:
         yield say("methods.spans")
         yield say("methods.spans_strict" if settings.options.get("strict") else "methods.spans_lenient")
     if "calibration_slope" in families:
@@ -67,7 +68,7 @@ def _tests(view: View) -> Iterator[str]:
     if tests := _used(view, "test_method.", {comparison.test for comparison in findings.comparisons}):
         yield say("methods.tests", tests=list(map(say, tests)))
     yield say("methods.single_run") * ("test_method.runs" in tests and not all(one.runs for one in findings.models))
-    yield say("methods.against_trivial") * (findings.task == "regression")
+    yield say("methods.against_trivial") * (Topic.RESIDUALS in view.topics)
     if gaps := [gap for gap in findings.slice_gaps if gap.p_adjusted is not None]:
         yield say("methods.slices", count=len(gaps))
         yield say("methods.shared_clusters") * bool(findings.data.groups or findings.data.time)
@@ -91,5 +92,5 @@ def inference(view: View) -> Iterator[str]:
         yield say("methods.no_intervals")
     if findings.segment_search and findings.segment_search.columns:
         yield say("methods.segments", count=len(findings.segment_search.columns))
-        by_placements = view.primary == "roc_auc" and findings.task == "binary" and say("methods.placements")
-        yield by_placements or say("methods.capped")
+        by_placements = view.primary == "roc_auc" and findings.data.positive is not None
+        yield say("methods.placements") * by_placements or say("methods.capped")

@@ -11,7 +11,7 @@ Build = Callable[[View], Section | None]
 OF_THE_MODELS: dict[str, Build] = {
     Topic.CONFUSION: classification.confusion,
     Topic.CLASSES: classification.by_class,
-    Topic.LABELS: classification.by_label,
+    Topic.LABELS: classification.by_class,
     Topic.SPANS: mistakes.span_errors,
     Topic.DEPTH: ranking.depth,
     Topic.CURVES: classification.curves,

@@ -31,7 +31,7 @@ def _unbeaten(view: View, points: Points) -> list[str]:
     ]
 
 
-def trade_offs(view: View) -> Section | None:
+def _figures(view: View) -> list[Figure]:
     say, (quality, costs), figures = view.say, _quality_and_costs(view), list[Figure]()
     for number, cost in enumerate(costs, 1):
         found = {model: (view.estimate(model, cost), view.estimate(model, quality)) for model in view.ranked}
@@ -43,6 +43,16 @@ def trade_offs(view: View) -> Section | None:
             )
             caption = say("trade_offs.unbeaten", models=say.list(unbeaten, len(unbeaten)), **metrics)
             figures.append(Figure([image], caption))
+    return figures
+
+
+def worth_their_cost(view: View) -> str | None:
+    """By the first cost."""
+    return next((figure.caption for figure in _figures(view)), None)
+
+
+def trade_offs(view: View) -> Section | None:
+    say, figures = view.say, _figures(view)
     if not figures:
         return None
     legend = say.sentences(say("trade_offs.legend"), view.if_intervals("trade_offs.bars"))

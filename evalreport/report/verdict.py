@@ -4,6 +4,8 @@ from evalreport.report.classification import weakest_class
 from evalreport.report.forecasts import worst_stretch
 from evalreport.report.methods import rule_name
 from evalreport.report.page import Block, Paragraph, Section
+from evalreport.report.ranking import wins_and_losses
+from evalreport.report.trade_offs import worth_their_cost
 from evalreport.results import Resolution
 from evalreport.wording.view import View
 
@@ -14,7 +16,8 @@ def verdict(view: View) -> Section:
     say, findings = view.say, view.findings
     scope = "verdict.scope_runs" if any(model.runs for model in findings.models) else "verdict.scope"
     blocks: list[Block] = [Paragraph(verdict_text(view), "lead", (*view.ranked, *map(say.name, view.ranked)))]
-    if text := say.sentences(weakest_class(view), worst_stretch(view), _different_rules(view)):
+    own_questions = (weakest_class, worst_stretch, wins_and_losses, worth_their_cost, _different_rules)
+    if text := say.sentences(*(answer(view) for answer in own_questions)):
         blocks.append(Paragraph(text))
     if text := say.sentences(*_what_a_tie_leaves_open(view), view.if_intervals(scope)):
         blocks.append(Paragraph(text, "quiet"))

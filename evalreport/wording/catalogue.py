@@ -66,12 +66,14 @@ def _swapped(messages: dict[str, str], words: dict[str, str], kept: tuple[str, .
 
 def overlays_of(findings: Findings) -> tuple[str, ...]:
     """An older folder says how it was computed, and a task or a field has its own words."""
-    settings = findings.settings
+    settings, data = findings.settings, findings.data
+    is_one_row_each = data.groups is None and data.time is None
     return (
         *(f"until_revision.{revision}" for revision in reversed(range(settings.revision, METHODS_REVISION))),
         f"with_trivial.{settings.trivial}",
         f"in_task.{findings.task}",
         f"in_terms.{settings.terms}",
+        *["of_patients"] * (settings.terms == "clinical" and is_one_row_each),
     )
 
 
