@@ -14,6 +14,7 @@ from evalreport.archive.index import write_index
 from evalreport.report.base_rates import explaining_shares
 from evalreport.report.layout import report_page
 from evalreport.report.notes import remarks
+from evalreport.report.opening import data_line
 from evalreport.report.page import Paragraph, Table
 from evalreport.report.subgroups import subgroups
 from evalreport.results import Note, Resolution
@@ -91,6 +92,21 @@ def test_the_weakest_class_is_named():
     assert "Of the classes, m is weakest on “b”, where its F1 is 0.750." in str(results)
 
 
+def test_a_ranking_counts_its_wins_and_scores_name_the_models_worth_their_cost(report):
+    ranking = evalreport.load(report("ranking"))
+    [change] = [item for item in ranking.changes if item.model == "reranker"]
+    assert f"Against bm25, reranker is better on {change.fixed} queries and worse on {change.broken}." in str(ranking)
+    # medium is both cheaper and more accurate than older.
+    assert "Weighing Accuracy against Cost leaves small, medium and large:" in str(evalreport.load(report("llm")))
+
+
+@pytest.mark.parametrize(("data", "cases"), [({}, "60 patients"), ({"group": "patient"}, "60 rows")])
+def test_clinical_terms_call_rows_patients_unless_a_patient_may_have_several(data, cases):
+    columns = binary_columns(0, 60) | {"patient": np.arange(60) // 2}
+    results = evaluate("binary", columns, {"a": {"score": "a"}}, data, report={"terms": "clinical"}, **NO_INTERVALS)
+    assert f"· {cases} ·" in data_line(View(results))
+
+
 @pytest.mark.parametrize(
     ("rows", "share", "advice"),
     [(9000, 0.2, "More test rows would settle"), (9000, 0.8, "More runs would help most"), (None, 0.8, "more runs")],
@@ -108,7 +124,8 @@ def test_thresholds_say_by_which_rule_and_on_which_rows_they_were_set(report):
     assert "different rules: the best cost (candidate) and a specificity" in str(evalreport.load(report("costs")))
     assert "different rules" not in str(evalreport.load(report("binary")))
     page = (report("costs") / "report.md").read_text("utf-8")
-    assert "| As configured | validation rows | test rows |" in page and "| Best F1 | test rows | test rows |" in page
+    assert "| As configured | validation rows |" in page and "| Best F1 | test rows |" in page
+    assert "All are measured on the test rows." in page
 
 
 def by_group(counts, **config):

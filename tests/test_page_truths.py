@@ -55,6 +55,13 @@ def test_overfitting_needs_no_interval():
     assert "overfitting" in codes(results)
 
 
+def test_methods_speak_of_clusters_only_where_there_are_some(tmp_path):
+    columns = binary_columns(0, 120) | {"site": np.arange(120) % 12}
+    for data in ({}, {"group": "site"}):
+        page = markdown(evaluate("binary", columns, RISK, data, intervals={"resamples": 50}), tmp_path)
+        assert ("by the clusters' skew" in page) == bool(data)
+
+
 def test_a_failed_gate_says_why(tmp_path):
     columns = {"y": [1] * 50 + [0] * 50, "a": [1] * 46 + [0] * 54}
     gates = [{"model": "a", "metric": "recall", "at_least": 0.9}]

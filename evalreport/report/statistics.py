@@ -48,12 +48,10 @@ def _resampling(view: View) -> Iterator[str]:
     if time := data.time:
         yield say("methods.batches", steps=time.steps, batches=time.batches, reach=time.correlation_steps)
     yield say("methods.whole_clusters") * (unit == "groups")
-    if time and time.clustered:
-        clusters = say(f"methods.clustered_{time.clustered}")
-        yield say("methods.two_way", clusters=clusters)
-        yield say("methods.resampled_two_way", clusters=clusters, **drawn)
-    else:
-        yield say(f"methods.resampled_{unit}", **drawn)
+    clusters = say(f"methods.clustered_{time.clustered}") if time and time.clustered else ""
+    yield say("methods.two_way", clusters=clusters) * bool(clusters)
+    yield say("methods.few_clusters") * (unit != "rows")
+    yield say(f"methods.resampled_{'two_way' if clusters else unit}", clusters=clusters, **drawn)
     if settings.blocks:
         yield say(f"methods.blocks_of_{unit}", blocks=settings.blocks)
     if view.findings.follow_up:

@@ -18,7 +18,7 @@ def critical_value(level: float, degrees: Array | float | None = None) -> Array:
 
 
 def banerjee(errors: Array, degrees: Array, level: float) -> float:
-    """The reach of a sum of independent terms, each at its own degrees of freedom (Banerjee 1961).
+    """The reach of a sum of independent terms, each at its own degrees of freedom (Banerjee 1960).
 
     It holds whatever their true variances are. Satterthwaite's falls short when two runs lie close by luck.
     """
