@@ -78,7 +78,7 @@ def test_the_subgroup_table_says_when_the_share_of_positives_explains_a_gap():
     results = evaluate("binary", columns, {"a": {"prediction": "a"}}, slices=["site"], **FEW)
     table = subgroups.subgroups(View(results)).blocks[0]
     assert {row[0].text: row[2].text for row in table.rows[:2]} == {"site: high": "50%", "site: low": "10%"}
-    assert "The share of positives explains most of the gap in precision (site: low) and F1 (site: low)." in table.note
+    assert "The share of positives explains most of the gap in F1 (site: low) and precision (site: low)." in table.note
 
 
 def test_the_flow_accounts_for_every_row():
@@ -129,7 +129,7 @@ def test_an_older_folder_says_how_it_was_computed():
 @pytest.mark.parametrize(
     ("language", "words", "gone"),
     [
-        ("en", ["sensitivity", "PPV", "NPV", "accuracy", "Threshold", "1 − specificity", "5 rows"], "recall"),
+        ("en", ["sensitivity", "PPV", "NPV", "accuracy", "Threshold", "1 − specificity", "5 patients"], "recall"),
         ("ja", ["感度", "陽性的中率", "陰性的中率", "正診率", "カットオフ値", "1−特異度", "5 例"], "再現率"),
     ],
 )

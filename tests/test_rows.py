@@ -200,7 +200,7 @@ def test_the_models_that_no_other_beats_on_both(primary):
     for name, right, wait in zip("abcd", (60, 90, 60, 90), (0.1, 2, 1, 50), strict=True):
         table[f"right_{name}"], table[f"wait_{name}"] = np.arange(120) < right, wait
     section = trade_offs.trade_offs(View(evalreport.evaluate(config | NO_INTERVALS, table)))
-    assert section.blocks[0].figures[0].caption.endswith("both right and wait: a and b.")
+    assert section.blocks[0].figures[0].caption.startswith("Weighing right against wait leaves a and b:")
     [axes] = drawn(section).values()
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("wait (s)", "right")
     assert sum(line.get_markerfacecolor() == "white" for line in axes.lines) == 2

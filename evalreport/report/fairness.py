@@ -79,7 +79,9 @@ def fairness_table(view: View, model: str, shown: dict[Columns, list[SliceInfo]]
         metrics,
         lambda row, key: _rate(view, model, key, slices[row]),
         say("slices.overview", model=model),
-        say.sentences(explained_gaps(view, model, metrics), say("fairness.note"), note),
+        say.sentences(
+            explained_gaps(view, model, metrics), say("fairness.note"), view.if_intervals("fairness.no_interval"), note
+        ),
     )
     unplaced, rows = iter(marked(view, table, model, slices, metrics).rows), []
     for columns, own in shown.items():
