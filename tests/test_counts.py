@@ -54,3 +54,12 @@ def test_billions_of_cases_are_never_written_out():
 def test_a_count_is_a_whole_number_from_zero(count):
     table = TABLE | {"n": [3, count, 4, 5]}
     assert "whole number" in refusal(evaluate, "binary", table, {"m": {"prediction": "p"}}, {"count": "n"})
+
+
+def test_bins_of_equal_count_count_the_cases():
+    frame, config = problem("binary", n=40)
+    frame["n"] = np.where(frame.w > 0.8, 9, 1)
+    written = frame.loc[frame.index.repeat(frame.n)]
+    rest = {"slices": [{"column": "w", "bins": 3}], "intervals": {"resamples": 0}}
+    plain = run(written.assign(id=range(len(written))), config, {"id": "id"}, **rest)
+    assert run(frame, config, {"count": "n"}, **rest).slices == plain.slices

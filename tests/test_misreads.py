@@ -165,3 +165,40 @@ def test_a_list_of_segment_columns_has_the_limit_too():
     names = [f"x{index}" for index in range(201)]
     config = {"task": "binary", "data": {"truth": "y"}, "models": {"m": {"probability": "a"}}, "segments": names}
     assert "200" in refusal(evalreport.evaluate, config, FRAME.join(pd.DataFrame(0, FRAME.index, names)))
+
+
+def test_ids_under_other_names_or_with_a_few_strangers_still_show_the_order(tmp_path):
+    frame = FRAME.assign(id=[f"c{row}" for row in range(60)])
+    shuffled = frame[["id", "a"]].sample(frac=1, random_state=0)
+    for other in (shuffled.rename(columns={"id": "image_id"}), shuffled.replace({"c1": "new"})):
+        assert "data.id" in refusal(of, tmp_path, TWO_FILES, other, t=frame[["id", "y"]])
+
+
+SALES = pd.DataFrame({"region": np.repeat(list("NESW"), 10), "store": [f"s{row}" for row in range(40)]})
+SALES["y"] = np.random.default_rng(0).gamma(9, 50, 40).round(2)
+SALES["a"] = (SALES.y + np.random.default_rng(1).normal(0, 9, 40)).round(2)
+SUBTOTALS = SALES.groupby("region", as_index=False)[["y", "a"]].sum().assign(store="ALL")
+REGRESSION = BINARY.replace("binary", "regression").replace("probability", "prediction")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.concat([SALES, SUBTOTALS]),
+        pd.concat([SALES, SUBTOTALS]).sort_values("y", ascending=False),
+        pd.concat([SALES, pd.DataFrame({"region": ["全店"], "y": SALES.y.sum(), "a": 1.02 * SALES.a.sum()})]),
+    ],
+    ids=["at the end", "sorted by value", "forecast on its own"],
+)
+def test_totals_are_found_wherever_they_lie(tmp_path, frame):
+    assert "totals row" in refusal(of, tmp_path, REGRESSION, frame)
+    assert of(tmp_path, REGRESSION, SALES).data.n == 40
+
+
+def test_a_part_that_was_downloaded_twice(tmp_path):
+    files = {f"parts/{name}.csv": FRAME[part::2].to_csv() for name, part in {"a": 0, "a (1)": 0, "b": 1}.items()}
+    assert "'a (1).csv' is a copy" in refusal(evaluate_files, tmp_path, (BINARY % "").replace("p.csv", "parts"), files)
+
+
+def test_inspects_partial_mark(tmp_path):
+    assert value(of(tmp_path, MARKS, pd.DataFrame({"mark": list("CPIC")})), "mean") == 2.5 / 4

@@ -1,9 +1,12 @@
 """Rows on which a model gave no answer."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import estimate, evaluate, evaluate_files, refusal, value
 from sklearn import metrics
+
+import evalreport
 
 ANSWERS = {
     "y": ["a", "b", "c", "a", "b", "c"],
@@ -68,3 +71,21 @@ def test_a_probability_cannot_be_simply_wrong():
     columns = {"y": [1, 0, 1], "p": [0.9, None, 0.4]}
     assert "missing" in refusal(evaluate, "binary", columns, {"m": {"probability": "p", "missing": "wrong"}})
     assert "range" in refusal(evaluate, "binary", columns, {"m": {"probability": "p", "missing": 2}})
+
+
+def test_a_stand_in_for_a_mark_does_not_make_a_model_fast():
+    frame = pd.DataFrame({"right": [1, 1, None, None], "judge": [1, 1, None, None], "latency": [2, 2, None, None]})
+    scores = {"right": {"best": "higher"}, "judge": {"best": "higher"}, "latency": {"best": "lower"}}
+    config = {"task": "scores", "scores": scores, "models": {"m": {"missing": 0}}}
+    assert "scores.latency.missing" in refusal(evalreport.evaluate, config, frame)
+    scores["latency"]["missing"] = 30
+    assert [value(evalreport.evaluate(config, frame), key) for key in scores] == [0.5, 0.5, 16]
+
+
+def test_a_marked_value_is_empty_however_it_is_stored(tmp_path):
+    config = "task: regression\nmodels: {m: {prediction: p}}\ndata: {truth: y, na_values: [-99.9], missing: drop, %s}"
+    single = pd.DataFrame({"y": [1.0, 2, 3], "p": np.float32([2, -99.9, 3])}).to_parquet()
+    files = {"p.parquet": single, "p.csv": "t;y;p\n5;1;2\n6;2;-99,90\n7;3;3,0\n", "h.csv": "t,y\n1,0\n2,2\n3,-99.9\n"}
+    assert value(evaluate_files(tmp_path, config % "path: p.parquet", files), "mae") == 0.5
+    found = evaluate_files(tmp_path, config % "path: p.csv, time: t, history: h.csv", files)
+    assert (value(found, "mae"), value(found, "mase")) == (0.5, 0.25)

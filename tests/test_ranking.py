@@ -1,5 +1,6 @@
 """Rankings against trec_eval, in every shape of input, and with the rest of the product."""
 
+import helpers
 import numpy as np
 import pandas as pd
 import pytest
@@ -201,3 +202,35 @@ def test_a_binary_run_on_a_ranking_names_the_task(tmp_path):
     config = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {a: {score: a}}\nintervals: {resamples: 0}"
     results = evalreport.evaluate(write_files(tmp_path, config, {"p.csv": table.to_csv(index=False)}))
     assert "task: ranking" in " ".join(str(results).split())
+
+
+def listed(truth, ranked, **data):
+    return helpers.evaluate("ranking", {"y": truth, "p": ranked}, {"m": {"prediction": "p"}}, data, **NO_INTERVALS)
+
+
+@pytest.mark.parametrize("separator", " ,;|")
+def test_ids_parted_in_one_cell_are_not_taken_for_one_id(separator):
+    assert "as a list" in refusal(listed, ["d2", "d1"], [f"d1{separator}d2"] * 2)
+    assert "as a list" in refusal(listed, ["d2", f"d1{separator}d3"], [["d1", "d2"]] * 2)
+    assert value(listed(["Star Wars", "Up"], [["Up", "Star Wars"]] * 2), "mrr") == 0.75
+
+
+def test_padding_and_lacking_queries():
+    results = listed([[1], [2], [3]], [[5, 1, -1, -1], [2, -1, -1, -1], [-1] * 4], na_values=[-1])
+    assert (value(results, "mrr"), value(results, "answered")) == pytest.approx((0.5, 2 / 3))
+
+
+def test_ids_written_in_another_way_are_refused():
+    assert "another way" in refusal(listed, [["007"]] * 10, [[f"D{item}" for item in range(9)]] * 10)
+
+
+def test_a_rank_of_minus_one_is_not_the_best():
+    columns, data = {"q": [1, 1], "d": ["a", "b"], "y": [1, 0], "r": [-1, 1]}, {"query": "q", "item": "d"}
+    assert "na_values" in refusal(helpers.evaluate, "ranking", columns, {"m": {"rank": "r"}}, data)
+    assert value(helpers.evaluate("ranking", columns, {"m": {"rank": "r"}}, data | {"na_values": [-1]}), "mrr") == 0
+
+
+def test_a_trec_run_joins_judgments_that_have_a_header(tmp_path):
+    config = "task: ranking\ndata: {path: q.tsv, query: query-id, item: corpus-id, truth: score}\n"
+    files = {"q.tsv": "query-id\tcorpus-id\tscore\n1\ta\t1\n", "run": "1 Q0 b 1 9.0 m\n1 Q0 a 2 8.0 m\n"}
+    assert value(evaluate_files(tmp_path, config + "models: {m: {path: run, format: trec}}", files), "mrr") == 0.5

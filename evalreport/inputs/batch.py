@@ -127,6 +127,14 @@ def totals(sample: Sample, n_classes: int) -> Array:
     return np.append(np.longdouble(len(sample)) if wide is None else wide.sum(), truth)
 
 
+def _missing_score(job: Job, key: str, of_model: str | float) -> str | float:
+    """What stands in for a mark would flatter a latency, so it holds only for scores that point the mark's way."""
+    scores = job.config.scores
+    is_mark = not job.truth_columns and scores[key].best == next(iter(scores.values())).best
+    inherited = (way for way in (of_model, job.config.data.missing) if is_mark or way in ("error", "drop"))
+    return next(way for way in (scores[key].missing, *inherited, "error") if way not in (None, "wrong")) or 0.0
+
+
 def _read_run(
     job: Job,
     task: TaskReader,
@@ -137,7 +145,7 @@ def _read_run(
     reader: CellReader,
     excused: Array | None,
 ) -> Output:
-    config, policy, marks = job.config, job.config.missing_in(run.gives), dict[str, Array]()
+    policy, marks = job.config.missing_in(run.gives), dict[str, Array]()
     with reader.of_output(run.model, policy, excused) as unanswered:
         output = task.scored(job, task.read_output(job, run, table, classes, reader), truth, reader)
     if policy == "wrong":
@@ -146,10 +154,10 @@ def _read_run(
         if column == run.gives.score and not job.truth_columns and output.prediction is not None:
             marks[key] = output.prediction
             continue
-        ways = (config.scores[key].missing, policy, config.data.missing, "error")
-        with reader.of_output(run.model, next(way for way in ways if way not in (None, "wrong")) or 0.0, excused):
+        with reader.of_output(run.model, _missing_score(job, key, policy), excused, f"`scores.{key}.missing`"):
             marks[key] = read_marks(table, column, reader)
-    return replace(output, marks=marks, answered=None if policy == "error" else ~unanswered)
+    answered = output.answered if output.answered is not None or policy == "error" else ~unanswered
+    return replace(output, marks=marks, answered=answered)
 
 
 def _forecast_steps(table: Table, column: str, times: Array, series: Coded, reader: CellReader) -> Array:
@@ -159,8 +167,17 @@ def _forecast_steps(table: Table, column: str, times: Array, series: Coded, read
     if (early := times <= origins).any():
         raise table.error(int(early.argmax()), column, "the origin is not before the time that is forecast. Mend it.")
     own, start = series.codes + 1j * times, series.codes + 1j * origins  # complex numbers sort as pairs
-    distinct = np.unique(own[~np.isnan(times)])
-    return np.asarray(np.searchsorted(distinct, own, "right") - np.searchsorted(distinct, start, "right"))
+    grid = np.unique(np.append(own, start) if np.isin(origins, times).any() else own)
+    grid = grid[~np.isnan(grid)]
+    steps, leads = np.searchsorted(grid, own, "right") - np.searchsorted(grid, start, "right"), times - origins
+    distinct, known = np.unique(leads[~np.isnan(leads)]), ~np.isnan(leads)
+    most_from_one = np.unique(start[known], return_counts=True)[1].max(initial=0)
+    if 1 < len(distinct) <= most_from_one and np.ptp(steps[known]) >= len(distinct):
+        # Every origin has the same leads, such as 1, 7 and 28 days, but the rows leave gaps between them.
+        spacing = np.diff(np.unique(grid.imag)).min()
+        by_lead = distinct / spacing if not (distinct % spacing).any() else np.arange(len(distinct)) + 1
+        return np.asarray(by_lead.astype(int)[np.searchsorted(distinct, leads).clip(max=len(distinct) - 1)])
+    return np.asarray(steps)
 
 
 def _dropped(batch: Batch, reader: CellReader, has_truth: Array, n_classes: int) -> Dropped:
@@ -245,5 +262,5 @@ def read_folds(table: Table, column: str) -> tuple[FoundSlices, Array]:
 
 def read_slicings(test: Batch, slicings: list[list[SliceConfig]], fold: str | None) -> list[tuple[FoundSlices, Array]]:
     """The folds first, if there are any."""
-    found = [read_slicing(test.table, parts, ("slices", at)) for at, parts in enumerate(slicings)]
+    found = [read_slicing(test.table, parts, ("slices", at), test.sample.count) for at, parts in enumerate(slicings)]
     return [test.folds, *found] if test.folds else [read_folds(test.table, fold), *found] if fold else found

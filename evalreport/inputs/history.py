@@ -1,5 +1,7 @@
 """Each series' past, as the errors of the seasonal naive forecast in it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalreport.config.schema import FileConfig, as_list
@@ -46,7 +48,8 @@ def read_history(
         )
     order = np.lexsort((times, codes))
     order = order[codes[order] >= 0]
-    codes, times, truth = codes[order], times[order], table.numbers(job.truth_columns[0])[order]
+    truth = replace(table, na_values=tuple(data.na_values or ())).numbers(job.truth_columns[0])
+    codes, times, truth = codes[order], times[order], truth[order]
     if (twice := (np.diff(codes) == 0) & (np.diff(times) == 0)).any():
         problem = "this time is there twice for one series. Keep one row, or name the column of series as `series`."
         raise table.error(int(order[twice.argmax() + 1]), data.time, problem)

@@ -15,6 +15,7 @@ from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
 from evalreport.tables.cells import Arrow
 from evalreport.tables.table import Table
+from evalreport.tables.trec import TrecFile
 from evalreport.text import folded
 
 DATASET_TRUTH = "target"
@@ -185,6 +186,8 @@ class Job:
         if data.path in (None, file.path):
             file.sheet, file.decimal = file.sheet or data.sheet, file.decimal or data.decimal
             file.format = file.format or data.format
+        if file.format == "trec" and isinstance(data.query, str) and data.item:
+            file = TrecFile(**file.model_dump(), names={"query": data.query, "item": data.item})
         return (self.origin.resolve(str(file.path)), file.sheet), file
 
 

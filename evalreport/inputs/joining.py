@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,7 +15,7 @@ from evalreport.tables.cells import Arrow, first_true, in_one_piece, to_numpy
 from evalreport.tables.spelling import abbreviates, identity, likeness
 from evalreport.tables.table import Table
 from evalreport.tables.times import spelt_times
-from evalreport.text import folded
+from evalreport.text import folded, is_id_name
 from evalreport.truth import Array
 
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
@@ -108,27 +108,33 @@ def rows_by_id(
     return to_numpy(rows.fill_null(-1))
 
 
+def _in_another_order(main: Table, own: str, other: Table, column: str) -> int | None:
+    """The first row that shows it. Chance never gives two columns of mostly distinct values nearly the same ones."""
+    with suppress(EvalReportError):
+        ours, theirs = main.texts(own), other.texts(column)
+        if (row := first_true(pc.not_equal(ours, theirs))) is None or 2 * len(pc.unique(ours)) <= len(ours):
+            return None
+        is_moved = pc.and_(pc.is_in(theirs, ours), pc.not_equal(ours, theirs))
+        is_measured = pc.any(pc.match_substring_regex(ours, r"^-?\d*\.\d+$")).as_py() or folded(column) == "rank"
+        if not is_measured and to_numpy(pc.is_in(ours, theirs)).mean() >= 0.9 and first_true(is_moved) is not None:
+            return row
+    return None
+
+
 def refuse_other_order(main: Table, other: Table, ignored: Collection[str]) -> None:
-    """Files that are paired by position must not show, in a column that both have, that their orders differ."""
-    shared = (name for name in main.names if folded(name) not in ignored and other.positions(name))
-    for column in islice(shared, _MOST_SHARED_COLUMNS):
-        with suppress(EvalReportError):
-            ours, theirs = main.texts(column), other.texts(column)
-            row = first_true(pc.not_equal(ours, theirs))
-            # Chance alone never gives two columns of mostly distinct values the same ones.
-            if row is None or 2 * len(pc.unique(ours)) <= len(ours) or not pc.all(pc.is_in(ours, theirs)).as_py():
-                continue
-            if pc.any(pc.match_substring_regex(ours, r"^-?\d*\.\d+$")).as_py() or folded(column) == "rank":
-                continue
-            break
-    else:
-        return
-    raise other.error(
-        row or 0,
-        column,
-        f"this file has the same values here as {main.name} has, but in another order, so their rows do not pair by "
-        f"position. Set `data.id` to {quoted(column)}, or to the columns that tell the rows apart.",
-    )
+    """Files that are paired by position must not show, in a shared column or in their ids, that their orders differ."""
+    ours, theirs = ([name for name in table.names if folded(name) not in ignored] for table in (main, other))
+    shared = ((name, name) for name in ours if other.positions(name))
+    ids = product(*([name for name in names if is_id_name(name)] for names in (ours, theirs)))
+    for own, column in dict.fromkeys([*islice(shared, _MOST_SHARED_COLUMNS), *islice(ids, _MOST_SHARED_COLUMNS)]):
+        if (row := _in_another_order(main, own, other, column)) is not None:
+            rename = "" if folded(own) == folded(column) else f"Name this column {quoted(own)} too. "
+            raise other.error(
+                row,
+                column,
+                f"this file has the same values here as {main.name} has, but in another order, so their rows do not "
+                f"pair by position. {rename}Set `data.id` to {quoted(own)}, or to columns that tell the rows apart.",
+            )
 
 
 def rows_by_position(main: Table, other: Table, needed: Array | None) -> Array | None:

@@ -16,6 +16,8 @@ WRONG_AND_RIGHT = (
     *(("wrong", "right"), ("n", "y"), ("ng", "ok"), ("failure", "success"), ("×", "○"), ("×", "〇"), ("✗", "✓")),
     *(("不正解", "正解"), ("不合格", "合格"), ("誤", "正")),
 )
+_INSPECT: dict[str, float] = {"c": 1, "p": 0.5, "i": 0, "n": 0}  # correct, partial, incorrect, no answer
+_SCALES = (*({wrong: 0.0, right: 1.0} for wrong, right in WRONG_AND_RIGHT), _INSPECT)
 
 
 def read_marks(table: Table, column: str, reader: CellReader) -> Array:
@@ -24,8 +26,8 @@ def read_marks(table: Table, column: str, reader: CellReader) -> Array:
     except EvalReportError:
         cells = table.coded(column)
         words = [None if value in EMPTY else likeness(value) for value in cells.values]
-        pair = next((pair for pair in WRONG_AND_RIGHT if set(words) <= {None, *pair}), None)
-        if pair is None:
+        scale = next((scale for scale in _SCALES if set(words) <= {None, *scale}), None)
+        if scale is None:
             raise
-        values = cells.mapped([np.nan if word is None else pair.index(word) for word in words], np.nan, float)
+        values = cells.mapped([np.nan if word is None else scale[word] for word in words], np.nan, float)
     return reader.filled(table, column, values)

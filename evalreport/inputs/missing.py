@@ -71,6 +71,7 @@ class CellReader:
     def __init__(self, main: Table, *, drop: bool, is_whole: bool = True) -> None:
         self.main, length = main, len(main)
         self._policy: str | float = "drop" if drop else "error"
+        self._key = ""  # the config key that gives the policy
         self._excused: Array | None = None
         self._unanswered: Array | None = None
         self._coded: dict[tuple[int, str], tuple[Table, Coded]] = {}
@@ -81,14 +82,18 @@ class CellReader:
         self.is_telling = is_whole or length >= _TELLING_ROWS
 
     @contextmanager
-    def of_output(self, model: str, policy: str | float, excused: Array | None) -> Iterator[Array]:
+    def of_output(
+        self, model: str, policy: str | float, excused: Array | None, key: str = "the model's `missing`"
+    ) -> Iterator[Array]:
         """Gives the rows that turn out to lack it. Those that are `excused` may."""
         usual, unanswered = self._policy, np.zeros(len(self.incomplete), bool)
         self.model, self._policy, self._excused, self._unanswered = model, policy, excused, unanswered
+        self._key = key
         yield unanswered
         self.model, self._policy, self._excused, self._unanswered = None, usual, None, None
 
     def notice(self, code: str, cases: Array) -> None:
+        cases = cases if self._excused is None else cases & ~self._excused
         self.notices[code, self.model] += int(np.count_nonzero(cases & ~self.unjudged))
 
     def record(self, table: Table, column: str, empty: Array) -> None:
@@ -96,7 +101,7 @@ class CellReader:
         if not (count := int(np.count_nonzero(empty))):
             return
         if self._policy == "error":
-            ways = ", or say under the model's `missing` what no output counts as" if self.model else ""
+            ways = f", or say under {self._key} what no output counts as" if self.model else ""
             raise table.error(
                 int(empty.argmax()),
                 column,

@@ -38,19 +38,20 @@ def round_between(low: float, high: float) -> float:
     return next((value for value in candidates if low < value <= high), high)
 
 
-def equal_count_edges(values: Array, count: int) -> list[float]:
+def equal_count_edges(values: Array, count: int, repeats: Array | None = None) -> list[float]:
     """Each may move by 2% of a bin's rows, to be a round number. Rows that tie stay together, so bins can be fewer."""
-    ranked, edges = np.sort(values[~np.isnan(values)]), set()
-    slack = int(0.02 * len(ranked) / count)
-    for cut in (round(len(ranked) * step / count) for step in range(1, count if len(ranked) > 1 else 0)):
-        low, high = ranked[max(cut - 1 - slack, 0)], ranked[min(cut + slack, len(ranked) - 1)]
+    known = ~np.isnan(values)
+    distinct, index = np.unique(values[known], return_inverse=True)
+    reached, edges = np.cumsum(np.bincount(index, None if repeats is None else repeats[known])), set()
+    total = int(reached[-1]) if len(distinct) > 1 else 0
+    slack = int(0.02 * total / count)
+    for cut in (round(total * step / count) for step in range(1, count if total else 0)):
+        low, high = np.searchsorted(reached, [max(cut - 1 - slack, 0), min(cut + slack, total - 1)], "right")
         if low == high:  # go to the nearer end of the tie
-            tie = np.array([np.searchsorted(ranked, low, "left"), np.searchsorted(ranked, low, "right")])
-            if not len(ends := tie[(tie > 0) & (tie < len(ranked))]):
-                continue
-            end = ends[np.abs(ends - cut).argmin()]
-            low, high = ranked[end - 1], ranked[end]
-        edges.add(round_between(float(low), float(high)))
+            ends = np.array([end for end in (low - 1, low) if 0 <= end < len(distinct) - 1])
+            low = ends[np.abs(reached[ends] - cut).argmin()]
+            high = low + 1
+        edges.add(round_between(float(distinct[low]), float(distinct[high])))
     return sorted(edges)
 
 
@@ -96,7 +97,9 @@ class FoundSlices:
         return {key: self.slices[key] for key in sorted(self.slices, key=order)}
 
 
-def read_slicing(table: Table, parts: list[SliceConfig], key: Key) -> tuple[FoundSlices, Array]:
+def read_slicing(
+    table: Table, parts: list[SliceConfig], key: Key, count: Array | None = None
+) -> tuple[FoundSlices, Array]:
     """The slices, and each row's index into them."""
     slices: list[tuple[SliceKey, Slice]] = [((), {})]
     codes = np.zeros(len(table), np.int16)
@@ -109,7 +112,9 @@ def read_slicing(table: Table, parts: list[SliceConfig], key: Key) -> tuple[Foun
             keys = [*map(identity, cells.values), None]
         else:
             edges = (
-                equal_count_edges(table.numbers(part.column), part.bins) if isinstance(part.bins, int) else part.bins
+                equal_count_edges(table.numbers(part.column), part.bins, count)
+                if isinstance(part.bins, int)
+                else part.bins
             )
             cells = _binned(table, part.column, edges)
             keys = [*range(len(cells.values)), None]

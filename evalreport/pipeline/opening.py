@@ -64,6 +64,8 @@ def _refuse_obstacles(loader: Loader, options: ReadOptions) -> None:
         ),
         "the search for `segments` needs all rows at once. Name the columns under `slices`": config.segments,
         f"a {loader.task.name} task needs all rows at once. Evaluate a sample": loader.task.needs_all_rows,
+        "a stream cannot cut counted rows into bins of equal count. List the edges as `bins`": config.data.count
+        and any(isinstance(part.bins, int) for parts in config.slicings for part in parts),
         "`report.rows` holds every row. Remove it": config.report.rows,
         "the steps after `data.origin` are counted over all rows. Save them as a slice column": config.data.origin,
         "each query's rows must be together in one file. Put the grades and the scores in one table": (

@@ -188,17 +188,18 @@ def as_text(cells: Arrow) -> Arrow:
     return pc.if_else(empty, pa.nulls(1, pa.string())[0], text) if pc.any(empty).as_py() else text
 
 
-def blanked(cells: Arrow, na_values: Sequence[str]) -> Arrow:
-    """With these values empty. A number matches however it is written."""
+def blanked(cells: Arrow, na_values: Sequence[str], decimal: str = ".") -> Arrow:
+    """With these values empty. A number matches however it is written or stored."""
     numbers = [float(value) for value in na_values if is_number(value)]
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        matches = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(numbers, pa.float64()))
+        stored = np.array(numbers, cells.type.to_pandas_dtype() if pa.types.is_floating(cells.type) else float)
+        matches = pc.is_in(cells.cast(pa.float64(), safe=False), from_numpy(stored.astype(float)))
     else:
         texts = as_text(cells)
         listed = (
             text
             for text in pc.unique(texts).drop_null().to_pylist()
-            if text in na_values or (is_number(text) and float(text) in numbers)
+            if text in na_values or (is_number(plain := text.replace(decimal, ".")) and float(plain) in numbers)
         )
         matches = pc.is_in(texts, pa.array(list(listed), pa.string()))
     return pc.if_else(matches, pa.nulls(1, cells.type)[0], cells)

@@ -139,7 +139,7 @@ class Dataset:
 
 def _open_part(part: Part, options: FileConfig, wanted: grid.Wanted) -> File:
     if options.format == "trec":
-        return open_trec(part, options.encoding, wanted)
+        return open_trec(part, options, wanted)
     match part.format:
         case "Parquet" | "Arrow":
             return open_columnar(part)

@@ -1,5 +1,7 @@
 """The files behind a path, and the format of each."""
 
+import filecmp
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,7 +13,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from evalreport.config.paths import data_files, is_pattern, parts_root, text_name
-from evalreport.errors import EvalReportError, examples, suggestion
+from evalreport.errors import EvalReportError, examples, quoted, suggestion
 
 _SUFFIXES = {
     "text": ".csv .tsv",
@@ -22,6 +24,7 @@ _SUFFIXES = {
     ".npy": ".npy",
     ".npz": ".npz",
 }
+_COPY = re.compile(r"(?i)( ?\(\d+\)|[ _-]+(copy|コピー)( \d+)?|のコピー)(?=\.)")
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".zip", ".bz2", ".xz", ".zst", ".orc", ".avro")
 
@@ -69,6 +72,7 @@ def find_parts(name: str, path: Path) -> list[Part]:
         _refuse_versioned_tables(name, [root / "*"])
         files = _tables_in(name, path) if path.is_dir() else data_files(path) if is_pattern(path) else []
         _refuse_versioned_tables(name, files)
+        _refuse_copies(name, files)
         if not files:
             nearby = [other.name for other in root.iterdir()] if root == path.parent else []
             problem = "no file matches this pattern" if is_pattern(path) else "there is no such file"
@@ -101,6 +105,13 @@ def _refuse_versioned_tables(name: str, files: list[Path]) -> None:
                 f"{name}: the files of this {kind} table also hold rows that were deleted or overwritten. "
                 "Export it as plain Parquet."
             )
+
+
+def _refuse_copies(name: str, files: list[Path]) -> None:
+    """As a browser or a file manager names them."""
+    for file in (file for file in files if _COPY.search(file.name)):
+        if (original := file.with_name(_COPY.sub("", file.name))) in files and filecmp.cmp(original, file, False):
+            raise EvalReportError(f"{name}: {quoted(file.name)} is a copy of {quoted(original.name)}. Remove it.")
 
 
 def _tables_in(name: str, folder: Path) -> list[Path]:

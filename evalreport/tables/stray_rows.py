@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, quoted
-from evalreport.tables.cells import Arrow, first_true, is_text, text_scalar, to_numpy
+from evalreport.tables.cells import Arrow, encode, first_true, is_text, text_scalar, to_numpy
 from evalreport.tables.grid import Row
 from evalreport.tables.numbers import EMPTY
 from evalreport.tables.table import Table
@@ -172,8 +172,21 @@ def _leading_total(values: Array) -> Iterator[tuple[int, str]]:
     first, below = values[:, :1], np.nan_to_num(values[:, 1:10_000])
     are_enough = (np.cumsum(below != 0, axis=1) >= _FEWEST_TO_SUM).all(axis=0)
     agree = np.isclose(np.cumsum(below, axis=1), first, rtol=1e-4, atol=0).all(axis=0)
-    if len(values) > 1 and (first > 1).all() and (below >= 0).all() and (agree & are_enough).any():
+    if (first > 1).all() and (below >= 0).all() and (agree & are_enough).any():
         yield 0, "a totals row (its numbers are the sums of those below)"
+
+
+def _totals_of_blocks(values: Array, codes: Array) -> Iterator[tuple[int, str]]:
+    """In most blocks, wherever its rows lie, one holds the sums of the others. The truth is the last of `values`."""
+    sizes, filled = np.bincount(codes, values[-1] != 0), np.nan_to_num(values)
+    others = np.array([np.bincount(codes, own) for own in filled])[:, codes] - filled
+    off = np.abs(others - filled)
+    is_rounded = (off <= np.maximum(1e-6 * filled, 0.5 * (filled >= 100))).all(axis=0)
+    # A total's forecast may have been made on its own.
+    is_exact = (off[-1] <= 1e-9 * filled[-1]) & (filled[-1] >= 100) & (off <= 0.1 * filled).all(axis=0)
+    rows = np.flatnonzero((is_rounded | is_exact) & (filled > 1).all(axis=0) & (sizes[codes] > _FEWEST_TO_SUM))
+    if 2 * len(rows) > np.count_nonzero(sizes):
+        yield int(rows[0]), "a totals row (its numbers are the sums of the other rows')"
 
 
 def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
@@ -216,7 +229,10 @@ def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[
     naming = sorted(set(leading) - set(_positions(table, [*labels, *numbers, *keys])))
     texts = [cells for cells in table.read(naming, True) if is_text(cells.type)] if naming else []
     problems = [_named_totals(table, names, values) for names in texts]
-    problems += [] if values is None else [_leading_total(values)]
+    if values is not None and len(values) > 1 and np.nanmax(values[-1], initial=0) > 1:
+        blocks = [encode(names).codes + 1 for names in texts if 2 * len(pc.unique(names[:1000])) < len(names[:1000])]
+        problems += [_totals_of_blocks(values, codes) for codes in (np.zeros(len(table), np.intp), *blocks)]
+        problems.append(_leading_total(values))
     if len(label_positions := _positions(table, labels)) > 1:
         problems.append(_repeated_header(table, label_positions))
     for row, problem in chain(*problems):

@@ -188,7 +188,8 @@ class Table:
             cells = list_text.parse(cells)
         while pa.types.is_nested(cells.type):
             cells = lists.only_items(cells)
-        return blanked(cells, self.na_values) if self.na_values else cells
+        decimal = self.decimal or ("." if self.separator in (",", None) else ",")
+        return blanked(cells, self.na_values, decimal) if self.na_values else cells
 
     def texts(self, column: str) -> Arrow:
         """Without outer spaces, and null where empty. Ids are compared by this."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from evalreport.config.schema import FileConfig
 from evalreport.errors import EvalReportError
 from evalreport.tables import grid
 from evalreport.tables.decoding import utf8_content
@@ -28,8 +29,14 @@ def _is_padded(text: bytes) -> bool:
     return b"\t" in (text[:1], text[-1:])
 
 
-def open_trec(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile:
-    content = utf8_content(part, encoding)
+class TrecFile(FileConfig):
+    """Its columns take the names that they have in the files that it is joined to."""
+
+    names: dict[str, str]
+
+
+def open_trec(part: Part, options: FileConfig, wanted: grid.Wanted) -> TextFile:
+    content, names = utf8_content(part, options.encoding), options.names if isinstance(options, TrecFile) else {}
     text = (content.read_bytes() if isinstance(content, Path) else content.to_pybytes()).removeprefix(b"\xef\xbb\xbf")
     text = text.replace(b" ", b"\t")
     if _is_padded(text):
@@ -44,4 +51,4 @@ def open_trec(part: Part, encoding: str | None, wanted: grid.Wanted) -> TextFile
         )
     owned = pa.allocate_buffer(len(text))  # Arrow's own memory, which it can parse in place
     pa.FixedSizeBufferWriter(owned).write(text)
-    return scan(part.name, owned, Dialect(_HEADERS[width], "\t", 1, 0), wanted)
+    return scan(part.name, owned, Dialect([names.get(name, name) for name in _HEADERS[width]], "\t", 1, 0), wanted)

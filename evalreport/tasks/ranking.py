@@ -11,7 +11,7 @@ from evalreport.config.rules import given_runs, refuse
 from evalreport.config.schema import Config, ModelConfig, RunConfig, as_list
 from evalreport.diagnostics import mistakes
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, rounded_sums
-from evalreport.errors import Key, quoted
+from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import CaseRule, Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
@@ -23,13 +23,16 @@ from evalreport.metrics.summary import Rows, Summary, mean_cell
 from evalreport.predictions import Layout, Output
 from evalreport.results import DepthCurve, Topic
 from evalreport.tables.cases import CaseTable
-from evalreport.tables.cells import Arrow, first_true, from_numpy, hashed, to_numpy
+from evalreport.tables.cells import Arrow, blanked, first_true, from_numpy, hashed, to_numpy
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column, one_truth
 from evalreport.truth import Array, Ragged, Shown, Truth, hashes, scrambled
 
 _TOP = 10  # how deep a note or a listed query looks
 _JUDGED = "judged@10"
+_PARTED = r"[\s,;|]"
+_PARTED_IDS = r"\d\S*[\s,;|]+\S*\d|\S[,;|]\S"  # which a title such as Star Wars is not
+_TELLING_ITEMS = 50
 _DEPTHS = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
@@ -197,9 +200,15 @@ def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arro
     return members, rows, _ids(members, column, rows, texts, query), texts
 
 
-def _lists_of_ids(table: Table, column: str) -> tuple[Ragged, Array]:
-    """From a column of lists or of single ids; and which cells are empty."""
+def _lists_of_ids(table: Table, column: str, several: str) -> tuple[Ragged, Array]:
+    """From a column of lists or of single ids, which may not match `several`; and which cells are empty."""
     texts, rows, is_empty = table.text_lists(column)
+    if table.na_values:  # such as the -1 that pads a short list
+        is_kept = to_numpy(blanked(texts, table.na_values).is_valid()) | to_numpy(texts.is_null())
+        texts, rows = texts.filter(from_numpy(is_kept)), rows[is_kept]
+    if not table.holds_lists(column) and (at := first_true(pc.match_substring_regex(texts, several))) is not None:
+        problem = f"{quoted(texts[at].as_py())} may be one id or several. Write each cell as a list, as in [d1, d2]."
+        raise table.error(int(rows[at]), column, problem)
     lists = Ragged.of(rows, rows, len(table))
     return Ragged(_ids(table, column, lists, texts, lambda case: "this query"), lists.lengths), is_empty
 
@@ -299,7 +308,7 @@ class Ranking(Task):
             items, grades = (Ragged.of(own[order], rows.owners[order], len(table)) for own in (ids, values))
             is_unjudged = items.lengths == 0
         else:
-            items, is_unjudged = _lists_of_ids(table, column)
+            items, is_unjudged = _lists_of_ids(table, column, _PARTED_IDS)
             grades = Ragged(np.ones(len(items.items)), items.lengths)
         relevant = grades.sums(grades.items >= _least_relevant(job))
         reader.notice("cases_not_in_truth", is_unjudged)
@@ -310,9 +319,12 @@ class Ranking(Task):
     def read_output(self, job: Job, run: Run, table: Table, classes: ClassSet, reader: CellReader) -> Output:
         gives = run.gives
         if isinstance(gives.prediction, str):
-            return Output(lists={"items": _lists_of_ids(table, gives.prediction)[0]})
+            return Output(lists={"items": _lists_of_ids(table, gives.prediction, _PARTED)[0]})
         members, rows, ids, texts = _rows_of_queries(job, table)
         values = -members.numbers(gives.rank) if gives.rank else members.numbers(str(gives.score))
+        if gives.rank and (values > 0).any():
+            problem = "a rank is not negative. If this marks an item that was not ranked, list it in `data.na_values`."
+            raise members.error(int((values > 0).argmax()), gives.rank, problem)
         order = _best_first(rows, values, texts)
         items = Ragged.of(ids[order], rows.owners[order], len(table))
         return Output(lists={"items": items, "scores": items.holding(values[order])})
@@ -323,13 +335,22 @@ class Ranking(Task):
         judged, ranked = (from_numpy(_pairs(own.items, own)) for own in (truth.items, items))
         grades = np.append(truth.grades.items, np.nan)[to_numpy(pc.index_in(ranked, judged).fill_null(-1))]
         lists = {"grades": grades, "relevant": grades >= _least_relevant(job), "judged": ~np.isnan(grades)}
+        if len(items.items) >= _TELLING_ITEMS and reader.is_telling and not lists["judged"].any():
+            _refuse_other_ids(job, items, truth, str(reader.model))
         reader.notice("queries_lacking", items.lengths == 0)
         if job.config.data.item:  # a list of relevant ids does not say what else was looked at
             reader.notice("unjudged_items", items.sums(np.isnan(grades) & (items.ranks < _TOP)) > 0)
         if (scores := output.lists.get("scores")) is not None:
             decides = (np.diff(scores.items, prepend=np.nan) == 0) & (np.diff(np.nan_to_num(grades), prepend=0) != 0)
             reader.notice("tied_scores", items.sums(decides & (items.ranks > 0) & (items.ranks <= _TOP)) > 0)
-        return replace(output, lists={"items": items} | {name: items.holding(own) for name, own in lists.items()})
+        held = {"items": items} | {name: items.holding(own) for name, own in lists.items()}
+        return replace(output, lists=held, answered=(items.lengths > 0) | reader.unjudged)
+
+
+def _refuse_other_ids(job: Job, items: Ragged, truth: Judgments, model: str) -> None:
+    if not np.isin(items.items, truth.items.items).any():
+        problem = "not one of its items is judged for any query, so the ids seem to be written in another way than "
+        raise ConfigError(("models", model), f"{problem}beside {quoted(job.truth_columns[0])}. Write them alike.")
 
 
 def _least_relevant(job: Job) -> float:
