@@ -15,6 +15,7 @@ from helpers import CONFIG, ROWS, command, contents, refusal, write_files
 import evalreport
 from evalreport.archive import checksums
 from evalreport.archive.differences import differences
+from evalreport.results import METHODS_REVISION
 
 STORED = sorted((Path(__file__).parent / "stored").iterdir())
 FILES = [*checksums.REQUIRED, "figures/roc.svg", "inputs/p.csv"]
@@ -244,3 +245,13 @@ def test_a_released_folder_recomputes_and_a_changed_value_in_it_does_not(folder,
     stored, fresh = evalreport.load(folder), evalreport.load(folder)
     fresh.estimates[0].value *= 1.0001
     assert len(differences(stored, fresh)[0]) == 1
+
+
+def test_only_a_later_correction_excuses_a_difference_and_never_that_of_a_value():
+    stored, fresh = (evalreport.load(STORED[0].with_name("version-1-revision-2-clinic")) for _ in range(2))
+    fresh.slice_gaps[0].p_value /= 2
+    assert differences(stored, fresh) == ([], 1)
+    fresh.slice_gaps[0].difference += 0.01
+    assert len(differences(stored, fresh)[0]) == 1
+    stored.settings.revision = METHODS_REVISION
+    assert len(differences(stored, fresh)[0]) == 2

@@ -33,3 +33,9 @@ def test_each_step_holds_one_horizon(grid, steps, every, late):
         item.slice["step"]: (item.n, item.value) for item in results.estimates if item.slice and item.metric == "mae"
     }
     assert found == {str(step): (8, step) for step in steps}
+
+
+def test_a_trend_is_the_mean_over_the_runs():
+    rows = {"day": DAYS, "y": 0.0, "a": 1.0, "b": 3.0}
+    results = evaluate("regression", rows, {"m": {"runs": [{"prediction": run} for run in "ab"]}}, {"time": "day"})
+    assert set(results.trends[0].values) == {2}

@@ -9,6 +9,8 @@ from sklearn import metrics
 
 from evalreport.analyses import cross_check as checking
 from evalreport.metrics import regression
+from evalreport.report import notes
+from evalreport.wording.view import View
 
 PROBABILITY, LABEL = {"m": {"probability": "p"}}, {"m": {"prediction": "p"}}
 
@@ -142,11 +144,12 @@ def test_certainty_that_comes_true_leaves_calibration_as_it_was():
     assert [note.params["count"] for note in certain.notes if note.code == "clipped"] == [2]
 
 
-def test_a_wrong_formula_fails_the_cross_check(monkeypatch):
-    monkeypatch.setattr(regression, "error", lambda rows: rows.prediction - rows.truth + 1)
+@pytest.mark.parametrize("off", [1, 1e-6])
+def test_a_wrong_formula_fails_the_cross_check(monkeypatch, off):
+    monkeypatch.setattr(regression, "error", lambda rows: rows.prediction - rows.truth + off)
     results = evaluate("regression", {"y": [1, 2, 4], "p": [1, 3, 4]}, LABEL)
     assert "cross_check_failed" in codes(results)
-    assert str(results).index("scikit-learn") < str(results).index("R²")
+    assert notes.titles(View(results))[0] == "A value disagrees with scikit-learn"
     assert results.cross_check.agreed < results.cross_check.checked
 
 

@@ -225,6 +225,7 @@ def test_missing_outputs_add_up_over_batches(tmp_path, monkeypatch, policy):
     frame.loc[[3, 70, 71], "b"] = None
     held, streamed = assert_streams_alike(tmp_path, frame, config, {"missing": policy})
     assert value(streamed, "answered", "b") == approx(147 / 150)
+    assert "answered" in streamed.settings.headline
     assert [note for note in held.notes if note.code == "rows_dropped"][:2] == [
         note for note in streamed.notes if note.code == "rows_dropped"
     ][:2]
@@ -233,3 +234,17 @@ def test_missing_outputs_add_up_over_batches(tmp_path, monkeypatch, policy):
 def test_training_rows_at_the_top_are_found_from_a_later_batch(tmp_path):
     text = FRAME.assign(part=["train"] * 400 + ["test"] * 200).to_csv(index=False)
     assert "data.split" in both_refusals(config(tmp_path, text))
+
+
+def test_a_sequence_longer_than_a_batch_is_never_cut(tmp_path):
+    tags = ["B-X", *["I-X"] * 149] * 4
+    text = FRAME.assign(y=tags, p=[*tags[:-1], "O"], id=np.arange(ROWS) // 150).to_csv(index=False)
+    for found in both(config(tmp_path, text, task="spans", sequence="id")):
+        assert (found.data.n, value(found, "f1_micro")) == (4, approx(0.75))
+
+
+def test_closing_tags_that_come_late_settle_the_scheme_of_all(tmp_path):
+    tags = [*["B-X", "I-X"] * 299, "B-X", "E-X"]
+    text = FRAME.assign(y=tags, p=["O", "O", *tags[2:]], id=np.arange(ROWS) // 2).to_csv(index=False)
+    for found in both(config(tmp_path, text, task="spans", sequence="id") | {"strict": True}):
+        assert value(found, "recall_micro") == 1

@@ -72,3 +72,12 @@ def test_deviances_are_scikit_learns():
     columns["p"][3] = 0
     results = evaluate("regression", columns, {"m": {"prediction": "p"}}, metrics=list(powers))
     assert [value(results, key) for key in powers] == [None] * 3
+
+
+def test_a_few_timeouts_do_not_hide_a_slower_tail():
+    random = np.random.default_rng(0)
+    slow = np.where(np.arange(300) < 11, 60, random.lognormal(1.2, 0.3, 300))
+    frame = pd.DataFrame({"a": slow, "b": random.lognormal(-0.5, 0.3, 300)})
+    config = {"task": "scores", "data": {}, "scores": {"s": {"best": "lower"}}, "primary": "s@p95"}
+    results = run(frame, config, models={name: {"scores": {"s": name}} for name in "ab"})
+    assert (results.verdict.best, results.verdict.tied_with) == ("b", [])

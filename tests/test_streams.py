@@ -63,7 +63,7 @@ def job(folder, task, design="plain", seed=0, n=400, suffix="parquet"):
         "site": random.choice(["x", "y", "z"], n),
         "age": random.integers(20, 80, n),
     }
-    path, frame = folder / f"rows.{suffix}", pd.DataFrame(columns)
+    path, frame = folder / f"rows.{suffix}", pd.DataFrame(columns).drop(columns=[] if design == "split" else ["part"])
     frame.to_csv(path, index=False) if suffix == "csv" else frame.to_parquet(path, row_group_size=37)
     other = {key: f"q{name[1:]}" if isinstance(name, str) else name for key, name in model.items()}
     return {

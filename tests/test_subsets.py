@@ -6,6 +6,7 @@ import pytest
 from helpers import NO_INTERVALS, binary_columns, codes, estimate, evaluate, refusal, value
 from pytest import approx
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 LABEL, RISK = {"m": {"prediction": "p"}}, {"a": {"probability": "a"}}
 
@@ -217,3 +218,33 @@ def test_two_slices_within_sites_get_the_paired_test_once():
     assert (first.low, first.high) == approx(paired.confidence_interval(), rel=0.03)
     assert first.p_adjusted == second.p_adjusted == first.p_value == approx(paired.pvalue, rel=0.15)
     assert (first.metric, first.flagged, second.flagged) == ("mae", False, True)
+
+
+def losses_by_site(worse):
+    """Model b errs more than a by `worse` in the first of ten sites, and alike elsewhere."""
+    random = np.random.default_rng(0)
+    site, errors = np.arange(1000) % 10, random.normal(size=(2, 1000))
+    columns = {"y": np.zeros(1000), "a": errors[0], "b": errors[1] * np.where(site == 0, worse, 1), "site": site}
+    models = {name: {"prediction": name} for name in "ab"}
+    return evaluate("regression", columns, models, slices=["site"], baseline="a", intervals={"resamples": 300})
+
+
+@pytest.mark.parametrize(("worse", "flagged"), [(3, ["0"]), (1 / 3, [])])
+def test_a_slice_is_flagged_where_a_loss_is_higher_after_holms_adjustment(worse, flagged):
+    found = losses_by_site(worse).slice_comparisons
+    assert [item.slice["site"] for item in found if item.flagged] == flagged
+    adjusted = multipletests([item.p_value for item in found], method="holm")[1]
+    assert [item.p_adjusted for item in found] == pytest.approx(adjusted)
+
+
+def test_the_gap_from_training_is_of_all_test_rows_though_there_are_slices():
+    columns = {
+        "y": [0.0] * 8,
+        "p": [1.0, 1, 1, 1, 2, 2, 4, 4],
+        "part": ["train"] * 4 + ["test"] * 4,
+        "s": list("aabb") * 2,
+    }
+    results = evaluate(
+        "regression", columns, {"m": {"prediction": "p"}}, {"split": "part"}, slices=["s"], primary="mae"
+    )
+    assert [(gap.value, gap.other) for gap in results.train_gaps] == [(3, 1)]

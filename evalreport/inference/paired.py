@@ -15,6 +15,7 @@ from evalreport.metrics.declaration import (
     Average,
     MetricSpec,
     OfRates,
+    Percentile,
     Picked,
     Proportion,
     RowTest,
@@ -138,6 +139,8 @@ def _test(
         return Difference(difference=difference, p_value=p_value, test="sign", no_interval="no_variation")
     is_score = np.isfinite(metric.bounds).all() and not isinstance(metric.recipe.interval, Studentised)
     kind = metric.recipe.interval
+    if isinstance(kind, Percentile) and kind.fewest_rows and subset.independent and subset.widening == 1:
+        return _in_a_tail(difference, given(first.resamples) - given(second.resamples), error, subset)
     if isinstance(kind, OfRates) and (unpaired := _near_a_zero_cell(first, second, difference)):
         error = max(error, unpaired / float(subset.critical()))
     elif subset.grouped:
@@ -162,6 +165,15 @@ def _t_test(
     return Difference(
         difference=difference, low=low, high=high, p_value=subset.p_value(difference / error, finite), test=name
     )
+
+
+def _in_a_tail(difference: float, resampled: Array, error: float, subset: Subset) -> Difference:
+    """A high percentile's resamples reach far to one side only, so the test takes its error from the side of 0."""
+    low, high = np.nanquantile(resampled, [(1 - subset.level) / 2, (1 + subset.level) / 2])
+    low, high, critical = min(low, difference), max(high, difference), float(subset.critical(None))
+    near = (difference - low if difference > 0 else high - difference) / critical
+    p_value = subset.p_value(difference / (near or error), None)
+    return Difference(difference=difference, low=low, high=high, p_value=p_value, test="bootstrap")
 
 
 def _near_a_zero_cell(first: Measurement, second: Measurement, difference: float) -> float:
