@@ -15,10 +15,12 @@ def keep_rows(table: Table, where: dict[str, list[str]], *, allow_empty: bool = 
         cells = table.coded(column, checked=False)
         matches = {value for text in listed for value in same_labels(text, cells.values)}
         condition = f"{examples(listed)} in the column {quoted(column)}"
-        if not matches and not allow_empty:
+        keeps_empty = "" in listed
+        if not (matches or allow_empty or (keeps_empty and (cells.codes < 0).any())):
             among = f" among those with {' and '.join(met)}" if met else ""
             occurring = examples(sorted(cells.values, key=natural_order), 24) or "only empty cells"
             raise EvalReportError(f"{table.name}: no row has {condition}{among}. It has {occurring}. Mend `where`.")
-        table = table.take(np.flatnonzero(cells.mapped([value in matches for value in cells.values], False, bool)))
+        is_kept = cells.mapped([value in matches for value in cells.values], keeps_empty, bool)
+        table = table.take(np.flatnonzero(is_kept))
         met.append(condition)
     return table
