@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import takewhile
 
 # Control characters, the overrides that reorder a line, and what XML cannot hold.
@@ -17,6 +18,12 @@ def is_id_name(column: str) -> bool:
 def folded(text: str) -> str:
     """The text without regard to letter case, character width or outer spaces."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+@lru_cache(4096)
+def words(text: str) -> str:
+    """`rowIndex`, `.row_index` and `Row Index` are all row_index."""
+    return "_".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
 
 def printable(text: str) -> str:

@@ -207,12 +207,12 @@ def test_it_reads(init, run, files, options, metric, expected):
 
 
 LEFT_OPEN = {
-    "a split of unknown words": (with_training(split=halves("a", "b")), "'split'"),
+    "a split of unknown words": (with_training(split=halves("a", "b")), "data.split.test"),
     "a weight that may be a feature": (csv(y=Y, prob=CHANCE, weight=MARKS), "data.weight"),
-    "a fold of -1": (csv(fold=halves(-1, 0), y=Y, prob=CHANCE), "'fold'"),
+    "a fold of -1": (csv(fold=halves(-1, 0), y=Y, prob=CHANCE), "data.where.fold"),
     "a direction": (csv(question=QUESTIONS, verbosity=MARKS), "score.best"),
     "a row for each metric": (csv(id=twice(range(4)), metric=halves("bias", "recall"), score=CHANCE), "score.best"),
-    "quantile rows with no median": (csv(quantile=halves(0.1, 0.9), y=twice(TRUE[:4]), pred=NEAR), "'quantile'"),
+    "quantile rows with no median": (csv(quantile=halves(0.1, 0.9), y=twice(TRUE[:4]), pred=NEAR), "where.quantile"),
 }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.by_class import class_outputs, score_key
 from evalreport.drafting.entries import Entry, ModelDraft
-from evalreport.drafting.evidence import follows, is_probability, label_above_cut
+from evalreport.drafting.evidence import follows, is_probability, label_above_cut, without_bounds
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.tables.spelling import likeness, spelling
@@ -48,7 +48,8 @@ def is_predicted_label(file: InputFile, column: str) -> bool:
 
 def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
     scored: list[Scored] = []
-    for column in sorted(free, key=lambda column: not is_probability(file.numbers(column))):
+    chances = [column for column in free if is_probability(file.numbers(column))]
+    for column in (*without_bounds(file, chances), *(column for column in free if column not in chances)):
         role = vocabulary.output_hint(file.stem).role or "score" if file.is_array else file.hint(column).role
         is_named = file.is_array or column in file.outputs
         if (values := file.matrix([column])) is None or not (is_named or is_probability(values)):

@@ -1,11 +1,17 @@
 """What values show about a column, whatever its name."""
 
+import re
+
 import numpy as np
 
 from evalreport.drafting.input_file import InputFile
+from evalreport.text import words
 from evalreport.truth import Array
 
 _SCALE_FACTOR = 3  # no model is this many times too large or too small on average
+_BOUND = r"(^|_)(low(er)?|upper|high|lo|hi|lwr|upr|[lu]c[lbi]m?|[lu]b|min|max|[lu]\d\d)(_|\d|$)|[上下]限"
+_FEWEST_IN_ORDER = 30  # rows; over so many, rivals cross
+MOST_COMPARED = 50  # columns, of which each pair is tried
 
 
 def has_fractions(values: Array) -> bool:
@@ -48,6 +54,33 @@ def is_relabelling(file: InputFile, column: str, other: str) -> bool:
     if ours is not None and theirs is not None and (has_fractions(theirs) or 2 * file.distinct(other) > len(theirs)):
         return np.array_equal(ours, theirs, equal_nan=True)  # values that seldom repeat pair off with any others
     return file.settles([column], other) and file.settles([other], column)
+
+
+def without_bounds(file: InputFile, columns: list[str]) -> list[str]:
+    """Leaves out what lies on one side of a prediction in every row: if it is named so, or one of such a pair."""
+    numbers = {c: values for c in columns[:MOST_COMPARED] if (values := file.numbers(c)) is not None}
+    numbers = {column: values for column, values in numbers.items() if not file.holds_flags(column)}
+    named = {column for column in numbers if re.search(_BOUND, words(column))}
+    bounds: set[str] = set()
+    for middle in (values for column, values in numbers.items() if column not in named):
+        below, above = (
+            {c for c, values in numbers.items() if beyond(values, middle).any() and not beyond(middle, values).any()}
+            for beyond in (np.less, np.greater)
+        )
+        bounds |= named & (below | above)
+        are_levels = all(re.search(r"\d\d$", column) for column in below | above)
+        if below and above and len(below) == len(above) and (are_levels or len(middle) >= _FEWEST_IN_ORDER):
+            bounds |= below | above
+    file.leave_out("a bound of a prediction", *bounds)
+    return [column for column in columns if column not in bounds]
+
+
+def correlation(file: InputFile, column: str, other: str) -> float:
+    """In units of what chance gives, and 0 if there is none to measure."""
+    pairs = file.matrix([column, other]) if file.has(other) else None
+    if pairs is None or len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) < 3 or not np.ptp(pairs, axis=0).all():
+        return 0
+    return float(np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs)))
 
 
 def _mean_size(values: Array) -> float:

@@ -1,6 +1,7 @@
 """Opens the files, and finds those that are parts of one table or runs of one model."""
 
 import glob
+import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,7 +37,23 @@ class Options:
         return (self.truth,) if self.truth else vocabulary.TRUTH
 
 
+def first_line(path: Path) -> bytes:
+    """Empty for a folder, a pattern or a pipe."""
+    if not path.is_file():
+        return b""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            return file.readline(1000).removeprefix(b"\xef\xbb\xbf").strip()
+    except (OSError, EOFError):
+        return b""
+
+
 def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
+    if first_line(path).startswith(b"-DOCSTART-"):
+        raise EvalReportError(
+            f"{text_name(path)}: this is in CoNLL's format, which cannot be read. Save a table with a header and a row "
+            "for each token: its sentence's number, its true tag and its predicted tag."
+        )
     # The header is the row with most of these names, and True and Y are cells more often than names.
     usual = {*vocabulary.TRUTH, "id", "pred", "y_pred", "prediction", "prob"} - {"true", "y"}
     wanted = {"id", *map(folded, options.truth.split(","))} if options.truth else usual

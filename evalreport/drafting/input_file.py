@@ -64,7 +64,7 @@ class InputFile:
         """From here on, only the rows with these values are looked at."""
         self.filters[column] = values, reason
         self.take("picks rows", column)
-        if set(values) <= set(self.values(column)):  # else the choice is left open
+        if set(values) <= {"", *self.values(column)}:  # else the choice is left open
             self._look_at(keep_rows(self.table, {column: values}))
 
     def take(self, role: str, *columns: str) -> None:

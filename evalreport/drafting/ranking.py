@@ -1,12 +1,13 @@
 """Drafts `task: ranking`: from TREC's files, from rows of queries and items, and from lists of ids."""
 
-import gzip
 import re
 from pathlib import Path
 
+from evalreport.config.directions import leaning
 from evalreport.config.paths import text_name
 from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
+from evalreport.drafting.files import first_line
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import dividers
 from evalreport.drafting.non_models import candidates
@@ -16,6 +17,7 @@ from evalreport.tables.table import Table
 _TREC = {
     "judgments": (rb"\S+\s+(Q?\d+(\.\d)?)\s+\S+\s+-?\d+", ["query", "item", "relevance"]),
     "run": (rb"\S+\s+Q?0\s+\S+\s+\d+\s+[-+.\deE]+\s+\S+", ["query", "item", "rank", "score"]),
+    "BEIR": (rb"query-id\tcorpus-id\tscore", ["query-id", "corpus-id", "score"]),
 }
 _QUERY = r"q_?id|query|(query|topic|search|srch)_(id|no)|クエリ(id)?"
 _ASKER = r"(user|topic|customer|session|question|impression|request)(_id)?|ユーザー?(id)?"
@@ -30,30 +32,27 @@ _RANKED = r".*(retriev|rank|recommend|top_?(k|\d+|$)).*"
 
 
 def _trec_kind(path: Path) -> str | None:
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            line = file.readline(1000).strip()
-    except (OSError, EOFError):
-        return None
+    line = first_line(path)
     return next((kind for kind, (pattern, _) in _TREC.items() if re.fullmatch(pattern, line)), None)
 
 
 def draft_trec(paths: list[Path]) -> ConfigDraft | None:
-    kinds = {path: _trec_kind(path) if path.is_file() else None for path in paths}
+    kinds = {path: _trec_kind(path) for path in paths}
     if "run" not in kinds.values() or None in kinds.values():
         return None
     # Their columns are fixed, so the rows need no reading.
     by_kind: dict[str | None, list[InputFile]] = {"judgments": [], "run": []}
     for path, kind in kinds.items():
         file = InputFile(Table(text_name(path), _TREC[str(kind)][1], lambda positions, numeric: [], 0))
-        file.take(f"TREC {kind}", *file.columns)
-        by_kind[kind].append(file)
+        file.take("BEIR judgments" if kind == "BEIR" else f"TREC {kind}", *file.columns)
+        by_kind["run" if kind == "run" else "judgments"].append(file)
     if len(by_kind["judgments"]) != 1:
         raise EvalReportError(f"{examples(paths)}: pass TREC runs together with one file of judgments (qrels).")
     main, form = by_kind["judgments"][0], Entry("format", "trec")
     models = [(file, ModelDraft(None).add(Entry("path", file.name)).add(form)) for file in by_kind["run"]]
     settings = [Entry("task", "ranking", "these are TREC's judgments and runs")]
-    return ConfigDraft(settings, [Entry("path", main.name), form], models, main, [main, *by_kind["run"]])
+    layout = list(map(Entry, ("query", "item", "truth"), main.columns)) if "BEIR" in kinds.values() else [form]
+    return ConfigDraft(settings, [Entry("path", main.name), *layout], models, main, [main, *by_kind["run"]])
 
 
 def _rankers(file: InputFile, free: list[str]) -> list[ModelDraft]:
@@ -66,6 +65,8 @@ def _rankers(file: InputFile, free: list[str]) -> list[ModelDraft]:
     for column in scores or ranks:
         name = file.hint(column).model if named else re.sub(r"_?(rank|position)_?", "", column) or None
         entry = Entry("score", column, "higher must mean better") if scores else Entry("rank", column, "1 is the best")
+        if scores and leaning(column) == "lower":
+            entry = Entry("rank", column, "by its name, the lowest comes first; if the highest does, it is a `score`")
         models.append(ModelDraft(name).add(entry, column))
     return models
 

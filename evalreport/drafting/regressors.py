@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalreport.drafting.entries import Entry, ModelDraft, TrueColumns
-from evalreport.drafting.evidence import is_error, is_off_scale
+from evalreport.drafting.evidence import MOST_COMPARED, correlation, is_error, is_off_scale, without_bounds
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import words
 from evalreport.errors import EvalReportError, quoted
@@ -14,10 +14,10 @@ from evalreport.text import folded
 
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
 _LOWER = re.compile(
-    rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._-]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
+    rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
 )
 _QUANTILE = re.compile(r"(?:(.+?)[._-])??(?:(?:q|quantile|p)[_-]?(\d\d?(?:\.\d+)?)|(0\.\d+))", re.IGNORECASE)
-_MOST_COMPARED = 50  # columns, of which each pair is tried as a prediction and its error
+_BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 
 
 def _intervals(file: InputFile, free: list[str]) -> Iterator[tuple[str | None, str | None, list[str]]]:
@@ -58,14 +58,24 @@ def _ranges(file: InputFile, free: list[str]) -> dict[str | None, ModelDraft]:
     return ranges
 
 
+def _of_unseen_targets(file: InputFile, columns: list[str], truth: str) -> Iterator[str]:
+    """Such as z_pred beside y_pred, if only y_pred follows y. Beside y_pred, forest_pred is a model however poor."""
+    other = r"[a-z]\d?" if len(truth) == 1 else f"(?!{_BASELINE})[^_]+"
+    for own in (column for column in columns if words(truth) in words(column).split("_")):
+        shape = "_".join(other if word == words(truth) else word for word in words(own).split("_"))
+        for column in set(file.matching(shape)).intersection(columns) if correlation(file, own, truth) > 4 else []:
+            if 0 < abs(correlation(file, column, truth)) < 3:
+                yield column
+
+
 def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[str]:
     """Without errors, and without those off the truth's scale unless all are."""
     values, true = file.matrix(columns), truth.file.numbers(truth.columns[0])
     if values is None or true is None:
         return columns
     if file.has(*truth.columns) and (own := file.numbers(truth.columns[0])) is not None:
-        for column, numbers in zip(columns[:_MOST_COMPARED], values.T, strict=False):
-            if any(is_error(numbers, own, other) for other in values.T[:_MOST_COMPARED]):
+        for column, numbers in zip(columns[:MOST_COMPARED], values.T, strict=False):
+            if any(is_error(numbers, own, other) for other in values.T[:MOST_COMPARED]):
                 file.leave_out("the error of a prediction", column)
     far = [column for column, numbers in zip(columns, values.T, strict=True) if is_off_scale(numbers, true)]
     for other in file.matching(f"(.+_)?{words(truth.columns[0])}(_.+)?") if far == columns else []:
@@ -77,7 +87,8 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
             )
     if (rest := set(columns).intersection(file.free)).difference(far):
         file.leave_out("far off the truth's scale", *rest.intersection(far))
-    return [column for column in columns if column not in file.roles]
+    file.leave_out("another target or its prediction", *_of_unseen_targets(file, columns, truth.columns[0]))
+    return without_bounds(file, [column for column in columns if column not in file.roles])
 
 
 def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) -> list[ModelDraft]:

@@ -12,6 +12,7 @@ from evalreport.drafting.entries import Entry, TaskDraft, one_or_list
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import Timeline
 from evalreport.drafting.long_tables import RowDividers
+from evalreport.inputs.telltales import COUNT_IN_A_TABLE
 
 _MOST_TIMES_LISTED = 500
 _MOST_FOLDS = 20
@@ -89,6 +90,14 @@ def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
             yield _taken(main, "count", column, "a row stands for this many")
         elif main.numbers(column) is not None:
             yield Entry("count", column, "if a row stands for this many", False)
+    # Beside nothing but each combination of the truth and the outputs, whole numbers are counts under any name.
+    is_bare = len(main.free) == 1 and 4 <= rows <= len(task.classes) ** 2 and not main.named("count", "weight")
+    for column in main.free if is_bare and not vocabulary.is_id(main.free[0]) else []:
+        if _is_table_of_counts(main, column, task.truth.columns) and not main.holds_flags(column):
+            if column in main.matching(COUNT_IN_A_TABLE):
+                yield _taken(main, "count", column, "a row stands for this many")
+            else:
+                yield Entry("count", OPEN, f"write {column} if a row stands for that many; if not, remove this line")
     for column in free("weight", "weight or feature"):
         has_features = any(main.numbers(other) is not None for other in main.free if not main.hint(other).role)
         if main.hint(column).role == "weight":

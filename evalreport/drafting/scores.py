@@ -4,17 +4,21 @@ import re
 
 import numpy as np
 
-from evalreport.config.directions import known_direction
+from evalreport.config.directions import known_direction, leaning
 from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.keys import dividers
 from evalreport.errors import examples
+from evalreport.inputs import telltales
 from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness
 
 _VERDICTS = ({"pass", "fail"}, {"passed", "failed"}, {"c", "i"}, {"correct", "incorrect"}, {"合格", "不合格"})
 _REPEATS = r"epoch|trial|attempt|sample(_(idx|index))?|generation"
+_MAY_TELL_OF_FAILURE = r"(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
+_MOST_METRICS = 24
 _MODEL_AND_SCORE = (
     r"(?P<model>.+?)[._](?P<score>.+)",
     r"(?P<model>.+)[._](?P<score>.+)",
@@ -35,21 +39,21 @@ def _holds_verdicts(file: InputFile, column: str) -> bool:
 
 
 def _direction(file: InputFile, column: str) -> str | None:
-    return "higher" if _holds_verdicts(file, column) else known_direction(column)
+    return "higher" if _holds_verdicts(file, column) else leaning(column)
 
 
 def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
     if (
         vocabulary.is_id(column)
-        or re.fullmatch(_REPEATS, vocabulary.words(column))
+        or re.fullmatch(f"{_REPEATS}|task|problem|example", vocabulary.words(column))
         or not (labels or file.holds_fractions(column))
     ):
         return False
     if (values := file.numbers(column)) is not None and np.isfinite(values).sum() == 1 < len(values) - 1:
         return False  # of a last line of overall results
     is_valued = values is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
-    return bool(is_valued and (hint.role in (None, "score") or (hint.model and known_direction(column))))
+    return bool(is_valued and (hint.role in (None, "score") or (hint.model and leaning(column))))
 
 
 def _predicts(file: InputFile, column: str, truth: str) -> bool:
@@ -85,19 +89,45 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     return bool(judged) or (not has_truth and (has_texts or known == marks))
 
 
+def _tells_of_failure(file: InputFile, column: str, mark: str) -> bool:
+    """`judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all."""
+    failed, rows = telltales.failures(column, file.values(column)), file.rows(column, mark)
+    stand_ins, others = ({value for state, value in rows if (state in failed) == side} for side in (True, False))
+    is_flag = vocabulary.words(column) == "error" and usual_pair(file.values(column))
+    return len(stand_ins) == 1 < len(others) and not is_flag
+
+
+def _names_metrics(file: InputFile, column: str) -> bool:
+    """Whether each case has a row for each of its values, and those are such as Faithfulness."""
+    values = file.labels(column)
+    cases = (other for other in file.free if vocabulary.is_id(other) or file.hint(other).role == "case")
+    is_named = 1 < len(values) <= _MOST_METRICS and 2 * sum(bool(leaning(value)) for value in values) >= len(values)
+    return is_named and any(file.crossing([case], column) > 0.8 for case in cases)
+
+
+def _add_hints(file: InputFile, marks: list[str]) -> None:
+    """What names and values mean only beside marks."""
+    unnamed = [column for column in file.free if column not in marks and not file.hint(column).role]
+    doubtful = file.matching(_MAY_TELL_OF_FAILURE)
+    graded = [mark for mark in marks if mark not in doubtful]
+    roles = {
+        "repeat": file.matching(_REPEATS),
+        "metric": [column for column in unnamed if column != "type" and _names_metrics(file, column)],
+        "model": [column for column in file.matching(telltales.SURELY_A_MODEL) if column in unnamed],
+        "failure": [column for column in doubtful if graded and _tells_of_failure(file, column, graded[0])],
+    }
+    file.hints |= {column: vocabulary.Hint(role) for role, columns in roles.items() for column in columns}
+
+
 def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
     for column in file.named("variant", "metric"):
         if (values := file.values(column))[1:]:
             reason = f"a case has a row for each {column}: {examples(values, 24)}"
             file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
     for column in (*file.named("failure"), *file.find("status")):
-        values, pair = file.values(column), usual_pair(file.values(column))
-        if column not in file.named("failure"):
-            fine = [value for value in values if not re.search("error|timeout|invalid", value.lower())]
-        else:
-            is_inverted = bool(re.search("_(ok|valid)$", vocabulary.words(column)))
-            fine = [value for value in values if pair and likeness(value) == pair[is_inverted]]
-        if any(state and state not in fine and mark for state, mark in file.rows(column, marks[0])):
+        failed = telltales.failures(column, file.values(column))
+        if any(state in failed and mark for state, mark in file.rows(column, marks[0])):
+            fine = list(dict.fromkeys(state for (state,) in file.rows(column) if state not in failed))
             file.keep(column, fine or [OPEN], "where the judge failed, the mark says nothing about the model")
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
         kinds = {kind for kind, mark in file.rows(column, marks[0]) if mark}
@@ -106,13 +136,8 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
 
 
 def _failure_codes(files: list[InputFile], column: str) -> list[str]:
-    """A code such as -1 or 999, outside the scale of the other marks. Marks of -1, 0 and 1 may be a scale."""
-    values = np.concatenate([np.empty(0), *(found for file in files if (found := file.numbers(column)) is not None)])
-    is_outside = (values < 0) | ((values >= 99) & np.all((values <= 10) | (values >= 99)))
-    codes, rest = [f"{code:g}" for code in np.unique(values[is_outside])], values[~is_outside & np.isfinite(values)]
-    is_scale = codes == ["-1"] and set(rest) <= {0, 1} and not re.search("judge|correct|acc|pass", column)
-    is_code = len(codes) == 1 and re.fullmatch(r"-?99+|-9|-1|-100+", codes[0]) and 2 * len(rest) > len(values)
-    return codes if is_code and not is_scale else []
+    marks = (values for file in files if (values := file.numbers(column)) is not None)
+    return telltales.failure_codes({kind for values in marks for kind in telltales.mark_kinds(values, column)})
 
 
 def _by_model(marks: list[str]) -> Marks | None:
@@ -120,8 +145,8 @@ def _by_model(marks: list[str]) -> Marks | None:
     for shape in _MODEL_AND_SCORE:
         grid: Marks = {}
         for found in filter(None, (re.fullmatch(shape, mark) for mark in marks)):
-            is_aspect = known_direction(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
-            if known_direction(found["score"]) and not is_aspect:
+            is_aspect = leaning(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
+            if leaning(found["score"]) and not is_aspect:
                 grid.setdefault(found["model"], {})[found["score"]] = found[0]
         if (
             len(grid) > 1
@@ -144,14 +169,19 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     if not (marks and all(_holds_marks(file, marks) for file in files)):
         return None
     for file in files:
-        file.hints |= dict.fromkeys(file.matching(_REPEATS), vocabulary.Hint("repeat"))
+        _add_hints(file, marks)
+    marks = [mark for mark in marks if not any(mark in file.named("failure") for file in files)]
+    for file in files:
         _keep_marked_rows(file, marks)
         file.take("score", *marks)
     # After an @, a metric's key has its parameter.
     grid = (None if files[1:] else _by_model(marks)) or {None: {mark.replace("@", "_at_"): mark for mark in marks}}
     models = [_model(name, columns) for name, columns in grid.items()]
     task = TaskDraft("scores", "each row already holds its marks", TrueColumns(first, []), lambda file, free: models)
-    best = {score: _direction(first, column) or OPEN for score, column in next(iter(grid.values())).items()}
+    best = {
+        score: "higher" if _holds_verdicts(first, column) else known_direction(score) or OPEN
+        for score, column in next(iter(grid.values())).items()
+    }
     if set(first.named("metric")).intersection(first.filters):
         best = dict.fromkeys(best, OPEN)
     unknown = [score for score in best if best[score] == OPEN]
@@ -162,7 +192,8 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
         task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in best]
     if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
         task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
-    if codes or (files[1:] and any(file.named("failure") or "status" in file.filters for file in files)):
+    has_rivals = files[1:] or dividers(first)
+    if codes or (has_rivals and any(file.named("failure") or "status" in file.filters for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
     return task
 

@@ -10,37 +10,15 @@ from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inputs.labels import usual_pair
+from evalreport.inputs.telltales import SIDES, split_sides
 from evalreport.tables.spelling import likeness
 
-_MOST_PARTS = 12
 _FOLD = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+", re.IGNORECASE)
-
-
-def _sides(file: InputFile, column: str) -> dict[str, str | None]:
-    """What each value means, if the column divides training from test rows: by its words, or as a flag named so."""
-    values = file.labels(column)
-    if not 1 < len(values) <= _MOST_PARTS:
-        return {}
-    name = re.sub(r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$", "", vocabulary.words(column))
-    side = vocabulary.lookup(vocabulary.SPLITS, name)
-    # `test` alone may be a diagnostic test's result, and `is_valid` a check.
-    is_clear = name not in ("valid", "fit", "fitted", "forecast", "eval", "oof", "評価") and column.lower() != "test"
-    pair = ("n", "y") if set(map(likeness, values)) == {"n", "y"} else usual_pair(values)
-    if side in ("train", "test", "validation") and is_clear and len(values) == 2 and pair:
-        return {value: "train" if (likeness(value) == pair[1]) == (side == "train") else "test" for value in values}
-    sides = {value: vocabulary.lookup(vocabulary.SPLITS, value) for value in values}
-    known = [vocabulary.words(value) for value in values if sides[value]]
-    if file.hint(column).role in ("split", "site", "fold"):
-        return sides if known or (vocabulary.words(column) == "split" and len(values) == 2) else {}
-    # A train beside a bus is no split, and nor are the names of unit tests.
-    is_plain = any(re.match("training|hold_?out|in_sample|学習|訓練", word) for word in known)
-    return sides if is_plain or (known[1:] and not all("test" in word for word in known)) else {}
 
 
 def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:
     train, test, validation, others, unknown = (
-        [value for value in sides if sides[value] == side] for side in (*vocabulary.SPLITS, None)
+        [value for value in sides if sides[value] == side] for side in (*SIDES, None)
     )
     reason = f"it holds {examples(sides)}"
     if others or test[1:]:
@@ -52,10 +30,13 @@ def _split(file: InputFile, column: str, sides: dict[str, str | None]) -> Entry:
     rest = validation + unknown
     if not test and len(rest) == 1 and (train or not unknown):
         test, validation = rest, []
+    if unknown and not file.hint(column).role:  # training, a test and a match are what athletes do
+        test = []
     chosen = {"column": [column], "train": train, "test": test or [OPEN], "validation": validation if test else []}
     parts = {name: values[0] for name, values in chosen.items() if values}
     is_usual = sorted(map(likeness, sides)) == ["test", "train"]
-    return Entry("split", column if is_usual else parts, reason if test else f"{reason}; which are the test rows?")
+    question = "" if test else "; which are the test rows? If all are, name the column under `slices` instead"
+    return Entry("split", column if is_usual else parts, reason + question)
 
 
 def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
@@ -65,7 +46,8 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
             main.hints[column] = vocabulary.Hint("repeat" if is_repeat else "fold")
     for file in (main, *files):
         for column in (column for column in file.free if column not in file.outputs):
-            if not (sides := _sides(file, column)):
+            names_parts = file.hint(column).role in ("split", "site", "fold")
+            if not (sides := split_sides(column, file.labels(column), names_parts=names_parts)):
                 continue
             if file is not main:
                 raise EvalReportError(

@@ -8,14 +8,16 @@ import numpy as np
 from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, TrueColumns
-from evalreport.drafting.evidence import is_probability
+from evalreport.drafting.evidence import correlation, is_probability
 from evalreport.drafting.input_file import InputFile
-from evalreport.errors import examples
+from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs import telltales
 from evalreport.inputs.labels import usual_pair
 
 _TIME = r"(.+_)?(time|futime|duration|days|months|years|follow_?up|tte)(_.+)?|t|.*(期間|日数|時間)"
 _EVENT = (
-    r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?)(_(observed|indicator))?|e|イベント|転帰|死亡|打ち切り"
+    r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?|cnsr|alive)(_(observed|indicator))?|e"
+    r"|イベント|転帰|死亡|打ち切り"
 )
 _OUTPUT = re.compile(
     r"(?P<before>.*?)_?(?:(?<![a-z])(?P<kind>risk|surv(?:ival)?|リスク|生存率)(?:_prob(?:ability)?)?(?:_at)?_?"
@@ -23,7 +25,13 @@ _OUTPUT = re.compile(
     r"|(?<![a-z])(?:risk(?:_score)?|lp|linear_pred(?:ictor)?|(?:partial_|log_)?hazard|crank|score|pi|リスク(?:スコア)?))"
     r"(?:_(?P<after>.+))?"
 )
+# A probability at a horizon whose name does not say of what: cox_5y, pred_365, or lifelines' 365.0.
+_AT_HORIZON = re.compile(
+    r"(?:(?P<before>.+?)_)??(?P<kind>(?:event_free_)?(?:prob(?:ability)?|pred|p|event_free)_(?:at_)?)?(?P<horizon>\d+)"
+    r"(?:_0)?_?(?P<unit>d(?:ays?)?|m(?:o|onths?)?|y(?:rs?|ears?)?|[日年])?(?P<after>)"
+)
 _OUTCOME = r"^[012. ]+$|dea[dt]|died|deceased|cens|event|alive|死亡|生存"
+_BEYOND_CHANCE = 2
 _DAYS = {"d": 1, "日": 1, "m": 365 / 12, "y": 365, "年": 365}
 
 
@@ -40,29 +48,43 @@ def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
 
 def _score(file: InputFile, column: str, truth: TrueColumns) -> Entry:
     """A predicted time, or the linear predictor of an accelerated failure time model, runs the other way."""
-    pairs = file.matrix([column, truth.columns[0]]) if file.has(truth.columns[0]) else None
-    is_varied = (
-        pairs is not None and len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) > 2 and np.ptp(pairs, axis=0).all()
-    )
-    if pairs is not None and is_varied and np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs)) > 2:
+    if correlation(file, column, truth.columns[0]) > _BEYOND_CHANCE:
         return Entry("score", OPEN, f"{column} rises with the time. A score must be higher for an earlier event")
     return Entry("score", column, "higher must mean an earlier event")
+
+
+def _at_horizon(file: InputFile, column: str) -> re.Match[str] | None:
+    """The number in forest_500 is no horizon."""
+    found = _AT_HORIZON.fullmatch(vocabulary.words(column))
+    is_named = found and (found["unit"] or (int(found["horizon"]) > 2 and (found["kind"] or not found["before"])))
+    return found if is_named and file.holds_fractions(column) and is_probability(file.numbers(column)) else None
+
+
+def _curve_key(file: InputFile, found: re.Match[str], column: str, truth: TrueColumns) -> str | None:
+    if found.re is _OUTPUT:
+        return "risk" if found["kind"] in ("risk", "リスク") else "survival"
+    trend = correlation(file, column, truth.columns[0])
+    return "survival" if "free" in found[0] or trend > _BEYOND_CHANCE else "risk" if trend < -_BEYOND_CHANCE else None
 
 
 def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: bool) -> list[ModelDraft]:
     models: dict[str | None, ModelDraft] = {}
     curves: dict[tuple[str | None, str], dict[str, str]] = {}
     for column in free:
-        if not (found := _OUTPUT.fullmatch(vocabulary.words(column))) or (values := file.numbers(column)) is None:
+        found = _OUTPUT.fullmatch(vocabulary.words(column)) or (_at_horizon(file, column) if any_name else None)
+        if not found or (values := file.numbers(column)) is None:
             continue
         name = re.sub(r"^pred(icted)?(_|$)", "", "_".join(filter(None, [found["before"], found["after"]]))) or None
         model = models.setdefault(name, ModelDraft(name))
         if not found["horizon"] and "score" not in model.entries:
             model.add(_score(file, column, truth), column)
         elif found["horizon"] and is_probability(values):
-            key = "risk" if found["kind"] in ("risk", "リスク") else "survival"
-            curves.setdefault((name, key), {})[_horizon(found, truth)] = column
-            model.add(Entry(key, curves[name, key], f"by horizon, in the unit of {truth.columns[0]}"), column)
+            key = _curve_key(file, found, column, truth)
+            reason = f"by horizon, in the unit of {truth.columns[0]}"
+            reason = reason if key else f"write {column} if it is the risk of the event; if not, under `survival`"
+            curve = curves.setdefault((name, key or "risk"), {})
+            curve[_horizon(found, truth)] = column if key else OPEN
+            model.add(Entry(key or "risk", curve, reason), column)
     if any_name and not models:
         others = [column for column in free if column not in truth.columns and file.holds_fractions(column)]
         others = [column for column in others if column in file.outputs] or others
@@ -77,6 +99,7 @@ def _time_and_event(file: InputFile, given: str | None) -> list[str]:
     events = [column for column in events if 1 < len(file.labels(column)) <= 3 and not file.holds_fractions(column)]
     # A request's status beside its duration is no event.
     events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
+    times = sorted(times, key=lambda column: not named[1:] and telltales.is_named(telltales.ENTRY, column))
     times = [column for column in times if column not in events and file.numbers(column) is not None]
     pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
     is_agreed = set(named if given else file.named("truth")) <= set(pair) and (not given or file.has(*given.split(",")))
@@ -91,13 +114,18 @@ def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | Non
     (time, event), find = truth.columns, partial(_models, truth=truth, any_name=given != truth.columns[1])
     if not (models := [model for file in files for model in find(file, file.free)]):
         return None
+    for column in truth.file.matching(telltales.ENTRY):
+        if (pairs := truth.file.matrix([column, time])) is not None and list(telltales.entry_kinds(*pairs.T)) == [
+            "late"
+        ]:
+            raise EvalReportError(f"{truth.file.name}, column {quoted(column)}: {telltales.DELAYED_ENTRY}")
     task = TaskDraft("survival", f"{time} is the time to {event}, or to the end of follow-up", truth, find)
     task.data.append(Entry("truth", {"time": time, "event": event}, "by their names"))
     curves = [entry.value for model in models for entry in model.entries.values() if isinstance(entry.value, dict)]
     if horizons := list(dict.fromkeys(horizon for curve in curves for horizon in curve)):
         task.settings.append(Entry("horizons", horizons, f"in the unit of {time}, here and in each model"))
     # Under `censored` or `cens`, some writers mean an event by 1, and others its lack.
-    if not usual_pair(labels := truth.file.labels(event)) or re.search("cens|打ち切り", event.lower()):
+    if not usual_pair(labels := truth.file.labels(event)) or telltales.is_named(telltales.NO_EVENT, event):
         task.settings.append(Entry("positive", OPEN, f"which of {examples(labels)} in {event} is the event?"))
     task.settings.append(Entry("report", {"terms": "clinical"}))
     return task

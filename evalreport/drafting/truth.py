@@ -105,7 +105,7 @@ def _guessed(ranked: list[InputFile]) -> TrueColumns:
     for file in ranked:
         if columns := _with_own_outputs(file, ranked):
             return TrueColumns(file, columns, "a prediction is named after it")
-        if len(columns := file.matching(_NAMED_AS_TRUE)) == 1:
+        if len(columns := file.matching(_NAMED_AS_TRUE) or file.find("reference") * bool(file.outputs)) == 1:
             return TrueColumns(file, columns, "by its name")
     first = ranked[0]
     if ranked[1:] and first.is_array and (len(first.columns) == 1 or all(map(first.holds_flags, first.columns))):

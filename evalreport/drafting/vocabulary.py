@@ -4,8 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from evalreport.config.directions import known_direction
-from evalreport.text import folded
+from evalreport.config.directions import leaning
+from evalreport.inputs.telltales import COUNT, JUDGED, MODEL
+from evalreport.text import words as words
 
 TRUTH = (  # the surest first
     *("y_true", "ytrue", "truth", "true", "target", "obs", "observed", "actual", "actuals", "ground_truth"),
@@ -22,22 +23,21 @@ _ROLES = {
     "repeat": r"repeat(_id)?|rep|repetition",
     "resampling": r"iteration|iter|id2",
     "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード",
-    "model": r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|system|config|モデル名?|手法",
+    "model": MODEL,
     "split": r"(data_)?split|part|partition|set|subset",
     "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|variable|施設名?|病院",
     "subject": r"(patient|subject|participant|speaker)(_id)?|group_id|患者(id|番号)",
     "group": r"group",
     "weight": r"(sampl(e|ing)|case|survey|instance)_weights?",
     "weight or feature": r"weights?|重み",
-    "count": r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件数|度数|人数|例数",
+    "count": COUNT,
     "origin": r"cutoff(_date)?|origin(_date)?|(forecast|reference|issued?)_date|as_of|予測日|起点",
     "step": r"date|time|timestamp|ds|year|month|week|day|visit|step|h|horizon|lead(_time)?",
     "series": r"unique_id|item_id|series(_id)?",
     "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
     "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
     "threshold": r"(decision_)?threshold|閾値|しきい値",
-    "failure": r"(.+_)?(judge|grader|grading|scorer|pars(e|ing)|eval)_"
-    r"(fail(ed|ure)?|err(or|ored)?|(in)?valid|timeout|ok)",
+    "failure": JUDGED,
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+",
@@ -47,7 +47,8 @@ _ROLES = {
 _OUTPUTS = {
     "logit": r"logits?",
     "confidence": r"(?:pred(?:icted|iction)?_)?(?:confidence|conf)|確信度",
-    "probability": r"(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|risk|予測確率|確率",
+    "probability": r"(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|p_?hat|risk"
+    r"|予測確率|確率",
     "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア",
     "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred)_(?:labels?|class)|predictions?|predicted|predict"
     r"|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
@@ -71,14 +72,6 @@ _LAYOUTS = {
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
 }
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
-SPLITS = {
-    "train": r"(train(ing)?|trn|fit(ted)?|in_?sample|derivation|development|estimation)(_?(set|data|\d))?"
-    r"|(学習|訓練)用?(データ)?",
-    "test": r"(test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast)(_?(set|data))?"
-    r"|(テスト|評価)用?(データ)?",
-    "validation": r"(val(id(ate|ation)?)?|dev|eval(uation)?|calibration)(_?(set|data))?|検証用?(データ)?",
-    "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
-}
 
 
 class Hint(NamedTuple):
@@ -90,12 +83,6 @@ class Hint(NamedTuple):
     @property
     def is_output(self) -> bool:
         return self.role in _OUTPUTS
-
-
-@cache
-def words(text: str) -> str:
-    """`rowIndex`, `.row_index` and `Row Index` are all row_index."""
-    return "_".join(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
 
 def lookup(patterns: dict[str, str], text: str) -> str | None:
@@ -130,7 +117,7 @@ def is_id(header: str) -> bool:
 
 def is_measure(header: str) -> bool:
     """Whether it is named for how well or how dearly a model did. A toxicity may be what it predicts."""
-    return bool(known_direction(header)) and not re.search(_PREDICTABLE, words(header))
+    return bool(leaning(header)) and not re.search(_PREDICTABLE, words(header))
 
 
 def label_of(column: str) -> str:

@@ -16,6 +16,7 @@ from evalreport.inputs import joining
 from evalreport.inputs.batch import Batch, in_a_split, read_batch, read_slicings
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.labels import ClassSet
+from evalreport.inputs.markers import Marker
 from evalreport.inputs.missing import CellReader, Notices
 from evalreport.inputs.profile import Codebook, Sliced
 from evalreport.inputs.row_columns import RowColumns
@@ -63,7 +64,7 @@ class Loader:
     slicings: list[list[SliceConfig]]
     classes: ClassSet = field(default_factory=ClassSet)
     date_order: str | None = None
-    marker_columns: list[str] = field(default_factory=list)
+    marker_columns: list[Marker] = field(default_factory=list)
     _kept: list[AlignedBatch] = field(default_factory=list)
 
     def __len__(self) -> int:

@@ -206,8 +206,7 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     checks.refuse_faults(loader, spans, total.evidence)
     profile, hashes = total.profile, total.evidence.rows
     repeated = hashes.repeated_cases(profile.rows["test"]) if hashes.rows else None
-    if repeated:
-        total.evidence.markers.refuse_pooled_models()
+    total.evidence.markers.refuse_pooled_models(job, is_repeated=bool(repeated))
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):
         notes = [Note(code="paired_by_position", params={"models": by_position}), *notes]

@@ -1,127 +1,158 @@
 """Finds what says that some rows are no test data, though the config takes no notice of it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.errors import EvalReportError, quoted
+from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
+from evalreport.inputs.telltales import is_named
 from evalreport.predictions import MARK
 from evalreport.tables.cells import as_text, is_text
-from evalreport.tables.spelling import likeness
 from evalreport.tables.table import Table
 from evalreport.text import folded
+from evalreport.truth import Array
 
-_TRAINING = r"train(ing)?|analysis|in[-_ ]?sample|(学習|訓練)用?"
-_HELD_OUT = (
-    r"test(ing)?|val(id(ation|ate)?)?|dev|eval(uation)?|assessment|hold[-_ ]?out|out[-_ ]?of[-_ ]?sample"
-    r"|(テスト|検証|評価)用?"
-)
-_SET = r"([-_ ]?(set|data|データ))?"
-_SPLIT_FLAG = re.compile(rf"((is|in)[-_ .]?({_TRAINING}|{_HELD_OUT})|train(ing)?|hold[-_ ]?out){_SET}")
-_MODEL = re.compile(r"\.?(model([-_ ]?(name|id))?|method|algorithm|learner|estimator|wflow_id|config|モデル名?|手法)")
-_RIGHT_OR_WRONG = re.compile(r"acc|correct|pass|match|正")
-_FAILURE_FLAG = re.compile(r"(judge|grader|eval(uator)?|parse|scorer?|api)[-_ .]?(fail(ed|ure)?|error)")
-_FAILURE_MARKS = (-1.0, -99.0, -999.0, -9999.0)
 _MOST_COLUMNS = 200
-_MOST_PARTS = 6
+_MOST_VALUES = 100
+_MOST_CELLS = 1000
+Sign = Literal["split", "failure", "model", "entry", "count", "marks"]
+Marker = tuple[Sign, str]  # what a column may show, and its name
+Places = dict[str, str]  # the first place of each value, or of each kind of value
 
 
-def _side(value: str) -> str | None:
-    words = {"train": _TRAINING, "test": _HELD_OUT}
-    return next(
-        (side for side, pattern in words.items() if re.fullmatch(rf"(\d[-_. ])?({pattern}){_SET}", folded(value))), None
-    )
+def _first_texts(head: Table, column: str) -> list[str]:
+    with suppress(EvalReportError):  # an unused column never stops a run by its type
+        if is_text((cells := head.cells(column, numeric=True)).type):
+            values = pc.unique(as_text(cells)).drop_null()
+            return list(values.to_pylist()) if len(values) <= telltales.MOST_PARTS else []
+    return []
 
 
-def marker_columns(job: Job, head: Table) -> list[str]:
+def marker_columns(job: Job, head: Table) -> list[Marker]:
     """The spare columns whose name or first values suggest a marker."""
-    if job.config.data.split or job.config.fits:
-        return []
-    spare = [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
-    markers = [
-        name for name in spare if any(own.fullmatch(folded(name)) for own in (_SPLIT_FLAG, _FAILURE_FLAG, _MODEL))
-    ]
-    for name in spare:
-        with suppress(EvalReportError):  # an unused column never stops a run by its type
-            if is_text((cells := head.cells(name, numeric=True)).type):
-                values = pc.unique(as_text(cells)).drop_null()
-                markers += [name] * (len(values) <= _MOST_PARTS and any(map(_side, values.to_pylist())))
+    spare = [] if job.config.fits else [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
+    names: dict[Sign, str] = {"failure": telltales.FAILED, "model": telltales.MODEL}
+    if not job.truth_columns:
+        names = {"failure": telltales.JUDGED, "model": f"{telltales.MODEL}|{telltales.SURELY_A_MODEL}"}
+    if job.config.task == "survival":
+        names["entry"] = telltales.ENTRY
+    if job.config.task in ("binary", "multiclass") and not (job.config.data.count or job.config.data.weight):
+        names["count"] = telltales.COUNT_IN_A_TABLE
+    markers: list[Marker] = [(sign, name) for sign in names for name in spare if is_named(names[sign], name)]
+    if not job.config.data.split:
+        markers += [("split", name) for name in spare if telltales.may_split(name, _first_texts(head, name))]
     return markers
 
 
 @dataclass(frozen=True)
 class Markers:
-    """For each column, the kinds of value that it shows, each with its first place. Those of batches add up."""
+    """What each column shows, and where first. Those of batches add up."""
 
-    seen: dict[tuple[str, str], str] = field(default_factory=dict)
+    seen: dict[Marker, Places] = field(default_factory=dict)
 
     def __add__(self, later: "Markers") -> "Markers":
-        return Markers(self.seen | later.seen | self.seen)
+        both = {marker: own | later.seen.get(marker, {}) | own for marker, own in self.seen.items()}
+        return Markers(self.seen | later.seen | both)
 
     @classmethod
-    def of(cls, job: Job, batch: Batch, columns: list[str]) -> "Markers":
-        seen = dict(_odd_marks(job, batch)) if job.config.data.na_values is None and not job.truth_columns else {}
-        for column in columns:
+    def of(cls, job: Job, batch: Batch, markers: list[Marker]) -> "Markers":
+        table = batch.table
+        seen = dict(_marks(job, batch)) if job.config.data.na_values is None and not job.truth_columns else {}
+        for sign, column in markers:
             with suppress(EvalReportError):
-                cells = batch.table.coded(column, checked=False)
-                for value in cells.values[:100]:
-                    flag = {"1": "true", "yes": "true", "t": "true", "0": "false", "no": "false", "f": "false"}
-                    kind = _side(value) or flag.get(likeness(value), "other")
-                    kind = f"model {value}" if _MODEL.fullmatch(folded(column)) else kind
-                    seen.setdefault((column, kind), batch.table.place(cells.first_row(value), column))
+                if sign == "entry":
+                    kinds = telltales.entry_kinds(table.numbers(column), table.numbers(job.truth_columns[0]))
+                    seen[sign, column] = _places(table, column, kinds)
+                elif sign == "count":
+                    seen[sign, column] = {"table" if _is_table(job, batch, column) else "rows": table.place(0, column)}
+                else:
+                    cells = table.coded(column, checked=False)
+                    values = cells.values[:_MOST_VALUES]
+                    seen[sign, column] = {value: table.place(cells.first_row(value), column) for value in values}
         return cls(seen)
 
-    def refuse_pooled_models(self) -> None:
-        """For a table whose truth is there several times."""
-        named = [(column, place) for (column, kind), place in self.seen.items() if kind.startswith("model ")]
-        for (column, _), (other, place) in pairwise(sorted(named, key=lambda own: own[0])):
-            if column == other:
+    def refuse_pooled_models(self, job: Job, *, is_repeated: bool) -> None:
+        """A truth that is there several times shows the same cases. Marks with no id leave only the name to go by."""
+        for (sign, column), places in self.seen.items():
+            is_sure = not (job.truth_columns or job.id_columns) and is_named(telltales.SURELY_A_MODEL, column)
+            if sign == "model" and len(places) > 1 and (is_repeated or is_sure):
                 raise EvalReportError(
-                    f"{place}: the same cases are here again for another model, and would be measured as one. Give "
-                    f"each model its rows by `where: {{{column}: …}}`, and name the cases by `data.id`."
+                    f"{list(places.values())[1]}: this is a row of another model, and all would be measured as one. "
+                    f"Give each model its rows by `where: {{{column}: …}}`, and name the cases by `data.id`. If these "
+                    f"are one model's rows, name {quoted(column)} under `slices`."
                 )
 
     def refuse(self) -> None:
-        for (column, kind), place in self.seen.items():
-            kinds, name = {other for own, other in self.seen if own == column}, folded(column)
-            if kinds >= {"train", "test"} or (kinds == {"true", "false"} and _SPLIT_FLAG.fullmatch(name)):
-                raise EvalReportError(
-                    f"{place}: this column tells training rows from test rows, which would be measured together. Name "
-                    f"it as `data.split`, as in {{column: {column}, train: …, test: …}}, or keep some by `data.where`."
-                )
-            if kind == "true" and _FAILURE_FLAG.fullmatch(name):
-                raise EvalReportError(
-                    f"{place}: this says that the row could not be judged, so its mark is no data. Keep the others by "
-                    f"`data.where`, or name {quoted(column)} under `slices` to keep them all."
-                )
-            if kind.startswith("-") and "graded" in kinds and "negative" not in kinds:
-                raise EvalReportError(
-                    f"{place}: {kind} lies outside the scale of the other marks, as a judge's failure does. Add "
-                    f"`na_values: [{kind}]` under `data` and say under `missing` what it counts as, or keep it as a "
-                    "mark with `na_values: []`."
-                )
+        for (sign, column), places in self.seen.items():
+            for value, problem in _problems(sign, column, list(places)):
+                raise EvalReportError(f"{places[value]}: {problem}")
 
 
-def _odd_marks(job: Job, batch: Batch) -> Iterator[tuple[tuple[str, str], str]]:
+def _problems(sign: Sign, column: str, values: list[str]) -> Iterator[tuple[str, str]]:
+    keep_all = f"name {quoted(column)} under `slices` to keep them all."
+    if sign == "split":
+        sides = set(telltales.split_sides(column, values).values())
+        if sides == {None} or ("train" in sides and (sides - {"train", None} or telltales.may_split(column, []))):
+            yield (
+                values[0],
+                f"this column seems to tell training rows from test rows ({examples(values)}), which would be "
+                f"measured together. Name it as `data.split`, as in {{column: {column}, train: …, test: …}}, keep "
+                f"some rows by `data.where`, or {keep_all}",
+            )
+    for value in telltales.failures(column, values) if sign == "failure" else []:
+        yield (
+            value,
+            "this says that the row could not be judged, so its mark is no data. Keep the others by "
+            f"`data.where`, or {keep_all}",
+        )
+    if sign == "entry" and values == ["late"]:
+        yield "late", f"{telltales.DELAYED_ENTRY} If it means something else, list it under `report.columns`."
+    if sign == "count" and values == ["table"]:
+        yield (
+            "table",
+            "each combination of labels has one row, and this column seems to count its cases. Write "
+            f"`count: {column}` under `data`, or name a column of ids as `data.id` if each row is one case.",
+        )
+    for code in (codes := telltales.failure_codes(values) if sign == "marks" else []):
+        yield (
+            code,
+            f"{code} lies outside the scale of the other marks, as a judge's failure does. Add "
+            f"`na_values: [{', '.join(codes)}]` under `data` and say under `missing` what it counts as, or keep it "
+            "as a mark with `na_values: []`.",
+        )
+
+
+def _is_table(job: Job, batch: Batch, column: str) -> bool:
+    """Whether the rows are the cells of a confusion matrix, with whole numbers beside them."""
+    outputs = batch.sample.outputs.values()
+    if job.id_columns or not 4 <= len(batch.table) <= _MOST_CELLS or any(own.score is not None for own in outputs):
+        return False
+    labels = np.column_stack(
+        [batch.sample.truth.values, *(own.prediction for own in outputs if own.prediction is not None)]
+    )
+    counts = batch.table.numbers(column)
+    is_crossed = len(np.unique(labels, axis=0)) == len(labels) > len(np.unique(labels[:, 0]))
+    return is_crossed and bool((counts % 1 == 0).all() and counts.min() >= 0 and counts.max() > 1)
+
+
+def _places(table: Table, column: str, kinds: dict[str, Array]) -> Places:
+    return {kind: table.place(int(rows.argmax()), column) for kind, rows in kinds.items()}
+
+
+def _marks(job: Job, batch: Batch) -> Iterator[tuple[Marker, Places]]:
     for run in job.given_runs:
         output, table = batch.sample.outputs[run.key], batch.by_run[run.key]
         columns = {MARK: str(run.gives.score)} | (run.gives.scores or {})
         for key, marks in ({MARK: output.prediction} | output.marks).items():
-            if marks is None:
-                continue
-            is_odd = np.isin(marks, _FAILURE_MARKS) & (marks != job.config.missing_in(run.gives))
-            # -1, 0 and 1 are a scale of their own, unless the name says right or wrong.
-            kinds = {"negative": (marks < 0) & ~is_odd, "graded": (marks > 0) & (marks != 1)}
-            name = f"{columns[key]} {job.config.score.name if job.config.score else key}"
-            kinds["graded"] |= (marks == 0) & bool(_RIGHT_OR_WRONG.search(folded(name)))
-            kinds |= {f"{marks[is_odd.argmax()]:g}": is_odd} if is_odd.any() else {}
-            for kind, rows in kinds.items():
-                if rows.any():
-                    yield (f"{run.key}\0{key}", kind), table.place(int(rows.argmax()), columns[key])
+            if marks is not None:
+                name = f"{columns[key]} {job.config.score.name if job.config.score else key}"
+                stand_in = job.config.missing_in(run.gives)
+                own = np.where(marks == stand_in, np.nan, marks) if stand_in in telltales.CODES else marks
+                yield ("marks", f"{run.key}\0{key}"), _places(table, columns[key], telltales.mark_kinds(own, name))

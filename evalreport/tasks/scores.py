@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalreport.config.directions import known_direction
+from evalreport.config.directions import shared_direction
 from evalreport.config.rules import given_runs, refuse
 from evalreport.config.schema import Config, ModelConfig, RunConfig, ScoreConfig
 from evalreport.diagnostics import mistakes
@@ -45,15 +45,10 @@ def _reading_score(model: ModelConfig, key: str) -> ModelConfig:
 
 def _direction(config: Config) -> ScoreConfig:
     score = config.score or ScoreConfig()
-    by_columns = {known_direction(str(run.score)) for _, run in given_runs(config)} - {None}
-    if score.best is None and score.name and not known_direction(score.name) and len(by_columns) != 1:
-        refuse(
-            True, ("score",), f"say whether a higher or a lower {quoted(score.name)} is better, as in `best: lower`."
-        )
-    by_name = known_direction(score.name) if score.name else None
-    return score.model_copy(
-        update={"best": score.best or by_name or (by_columns.pop() if len(by_columns) == 1 else "higher")}
-    )
+    columns = [str(run.score) for _, run in given_runs(config)]
+    best, name = score.best or shared_direction(score.name, columns), score.name or "".join(columns[:1])
+    refuse(not best, ("score",), f"say whether a higher or a lower {quoted(name)} is better, as in `best: lower`.")
+    return score.model_copy(update={"best": best})
 
 
 class Scores(Task):

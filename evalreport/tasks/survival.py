@@ -21,6 +21,7 @@ from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import read_column
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
+from evalreport.inputs.telltales import NO_EVENT, is_named
 from evalreport.metrics import requests
 from evalreport.metrics.declaration import (
     FRACTION,
@@ -402,6 +403,13 @@ class Survival(Task):
             raise ConfigError(
                 ("positive",),
                 f"say which of {examples(statuses.names)} is the event, as in `positive: {statuses.names[-1]}`.",
+            )
+        if positive is None and usual_pair(statuses.names) and is_named(NO_EVENT, job.truth_columns[1]):
+            no, yes = usual_pair(statuses.names) or "01"
+            raise labels.error(
+                labels.values[0],
+                f"under this name, {yes} may mean that there was no event. If so, write `positive: {no}`, and "
+                f"otherwise `positive: {yes}`.",
             )
         if positive is not None and statuses.find(positive) is None and statuses.names[1:]:
             raise ConfigError(

@@ -1,0 +1,172 @@
+"""`init` and `run` go by the same signs: what one drafts around, the other stops at."""
+
+import numpy as np
+import pytest
+from helpers import evaluate, refusal, value
+from pytest import approx
+from test_init_columns import FAR, HALVES, MARKS, NEAR, TRUE, halves, parsed, twice, with_training
+from test_init_layouts import CHANCE, Y, by_model, csv, init, run
+
+from evalreport.inputs import telltales
+from evalreport.inputs.markers import Markers
+
+__all__ = ["init", "run"]  # fixtures
+
+REGRESSION = "task: regression\ndata: {path: p.csv, truth: y}\nmodels: {m: {prediction: pred}}\n"
+SCORES = "task: scores\ndata: {path: p.csv}\nmodels: {m: {score: score}}\n"
+SURVIVAL = "task: survival\ndata: {path: p.csv, truth: {time: days, event: %s}}\nmodels: {m: {score: risk}}\n"
+DAYS = np.arange(1, 9) * 100
+FALLING = np.linspace(0.9, 0.2, 8)
+
+
+@pytest.mark.parametrize(
+    ("column", "train", "test"),
+    [
+        ("cohort", "derivation", "validation"),
+        ("in_sample", True, False),
+        ("kind", "Training Sample", "Holdout Sample"),
+        ("kind", "train (80%)", "test (20%)"),
+        ("kind", "IS", "OOS"),
+        ("kind", "train_2023", "test_2024"),
+        ("kind", "1_Training", "2_Testing"),
+        ("kind", "analysis", "assessment"),
+        ("_PartInd_", 1, 0),
+    ],
+)
+def test_training_rows(init, run, column, train, test):
+    assert value(run(init({"p.csv": with_training(**{column: halves(train, test)})})), "mae") == 1.5
+    assert f"line 2, column '{column}'" in refusal(run, REGRESSION)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("training", halves("yes", "no")),
+        ("Partition", HALVES),
+        ("activity", twice(["training", "test", "match", "test"])),
+    ],
+)
+def test_what_may_be_a_feature_is_asked_about(init, run, column, values):
+    assert parsed(init({"p.csv": with_training(**{column: values})}))["data"]["split"]["test"] == "FILL THIS IN"
+    assert "`slices`" in refusal(run, REGRESSION)
+    assert value(run(f"{REGRESSION}slices: [{column}]\n"), "mae") == 0.75
+
+
+def test_features_that_are_no_split():
+    features = {"mode": ["train", "bus"], "arm": ["test", "control"], "job": ["analysis", "development"]}
+    features |= {"country": ["IS", "TR"], "test": ["0", "1"], "is_valid": ["0", "1"], "test_1": ["0", "1"]}
+    assert [column for column, values in features.items() if telltales.split_sides(column, values)] == []
+
+
+def test_batches_add_up_to_the_first_place():
+    total = Markers({("split", "set"): {"IS": "line 2"}}) + Markers(
+        {("split", "set"): {"OOS": "line 9", "IS": "line 8"}}
+    )
+    assert refusal(total.refuse).startswith("line 2: ")
+
+
+@pytest.mark.parametrize("code", [99, 9999, -100])
+def test_a_code_for_failure(init, run, code):
+    assert value(run(init({"p.csv": csv(id=range(9), score=[*MARKS, code])})), "mean") == 4
+    assert f"line 10, column 'score': {code} lies outside" in refusal(run, SCORES)
+
+
+@pytest.mark.parametrize("marks", [[99, 80, 5], [-100, -3, 5], [999, 250, 5], [99, 99], [-1, 0, 1]])
+def test_marks_on_their_scale(marks):
+    assert telltales.failure_codes(telltales.mark_kinds(np.array(marks, float), "score")) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "failed", "fine"),
+    [("judge_status", "FAILED", "DONE"), ("error", "Timeout", ""), ("judge_success", 0, 1)],
+)
+def test_failed_judgements(init, run, column, failed, fine):
+    text = csv({column: halves(failed, fine)}, id=range(8), score=MARKS * HALVES)
+    assert value(run(init({"p.csv": text})), "mean") == 3.75
+
+
+def test_a_verdict_is_no_failure(init, run):
+    assert value(run(init({"p.csv": csv(id=range(8), score=Y, judge_success=Y)})), "score") == 0.5
+    assert telltales.failures("judge_status", ["PASSED", "FAILED"]) == []
+
+
+@pytest.mark.parametrize("event", ["censored", "alive", "CNSR"])
+def test_a_flag_that_may_mean_no_event(init, run, event):
+    assert parsed(init({"p.csv": csv({event: HALVES}, days=DAYS, risk=FALLING)}))["positive"] == "FILL THIS IN"
+    assert "`positive: 0`" in refusal(run, SURVIVAL % event)
+    assert value(run(SURVIVAL % event + "positive: 0\n"), "c_index") == 1
+
+
+def test_delayed_entry(init, run):
+    columns = {"days": DAYS, "dead": Y, "risk": FALLING}
+    assert "delayed entry" in init({"p.csv": csv(columns, entry=DAYS // 2)}, status=2)
+    assert "line 2, column 'entry'" in refusal(run, SURVIVAL % "dead")
+    assert value(run(init({"p.csv": csv(columns, entry=DAYS[::-1])})), "c_index") == 1
+
+
+@pytest.mark.parametrize(("case", "model"), [("testIdx", "provider.id"), ("task", "agent"), ("problem", "llm")])
+def test_a_long_table_of_marks(init, run, case, model):
+    text = csv({case: twice(range(4)), model: halves("a", "b")}, score=MARKS)
+    assert by_model(run(init({"p.csv": text})), "mean") == {"a": 4.25, "b": 3.75}
+    assert f"line 6, column '{model}'" in refusal(run, SCORES)
+
+
+def test_a_method_beside_marks_is_no_model():
+    columns = {"method": halves("GET", "POST"), "score": MARKS}
+    assert value(evaluate("scores", columns, {"m": {"score": "score"}}, {"truth": None}), "mean") == 4
+
+
+def test_metrics_are_no_models(init):
+    text = csv(test_case=twice(list("abcd")), name=halves("Answer Relevancy", "Hallucination"), score=CHANCE, success=Y)
+    assert parsed(init({"p.csv": text}))["data"]["where"] == {"name": "FILL THIS IN"}
+
+
+@pytest.mark.parametrize("count", ["num_samples", "total"])
+def test_a_table_of_counts(init, run, count):
+    text = csv({count: [50, 5, 10, 35]}, Prediction=[0, 1, 0, 1], Reference=[0, 0, 1, 1])
+    assert value(run(init({"p.csv": text})), "accuracy") == 0.85
+    config = "task: binary\ndata: {path: p.csv, truth: Reference}\nmodels: {m: {prediction: Prediction}}\n"
+    assert f"`count: {count}`" in refusal(run, config)
+
+
+WAVE = 50 + 10 * np.sin(np.arange(60))
+ONE_MODEL = {
+    "SAS": (csv(y=Y, phat=CHANCE, lcl=np.multiply(CHANCE, 0.8), ucl=np.sqrt(CHANCE)), "roc_auc", 15 / 16),
+    "levels": (csv(y=TRUE, pred=NEAR, pred_05=NEAR - 4, pred_95=NEAR + 4), "mae", 1.5),
+    "one bound": (csv(y=TRUE, pred=NEAR, pred_max=FAR), "mae", 1.5),
+    "R's forecast": (
+        csv({"Point Forecast": NEAR, "Lo 80": NEAR - 1.5, "Hi 80": NEAR + 1.5}, y=TRUE),
+        "coverage@0.8",
+        0.5,
+    ),
+    "bounds under any name": (csv(y=WAVE, net=WAVE + 1, floor=WAVE - 3, ceiling=WAVE + 5), "mae", 1),
+    "another target": (csv(y=WAVE, y_pred=WAVE + 1, z_pred=50 + 10 * np.cos(np.arange(60))), "mae", 1),
+}
+
+
+@pytest.mark.parametrize(("text", "metric", "expected"), ONE_MODEL.values(), ids=ONE_MODEL)
+def test_no_rivals(init, run, text, metric, expected):
+    assert list(by_model(run(init({"p.csv": text})), metric).values()) == approx([expected])
+
+
+def test_the_nearest_comes_first(init, run):
+    text = csv(qid=[1, 1, 2, 2], doc_id=list("abab"), label=[1, 0, 0, 1], pred_distance=[0.1, 0.9, 0.7, 0.2])
+    assert value(run(init({"p.csv": text})), "ndcg@10") == 1
+
+
+def test_beir(init, run):
+    files = {"test.tsv": "query-id\tcorpus-id\tscore\n1\tb\t1\n", "run.txt": "1 Q0 a 1 2.5 x\n1 Q0 b 2 1.5 x\n"}
+    assert value(run(init(files)), "ndcg@10") == approx(1 / np.log2(3))
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "key"),
+    [("event_free_prob_365", CHANCE, "survival"), ("365.0", FALLING[::-1], "survival"), ("cox_1y", FALLING, "risk")],
+)
+def test_a_probability_at_a_horizon(init, column, values, key):
+    models = parsed(init({"p.csv": csv({column: values}, days=DAYS, event=Y)}))["models"]
+    assert list(models.values()) == [{key: {"365": column}}]
+
+
+def test_conll_is_refused_in_words(init):
+    assert "CoNLL" in init({"p.txt": "-DOCSTART- O O\n\nRome B-LOC O\n"}, status=2)
