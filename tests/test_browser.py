@@ -99,6 +99,14 @@ def test_no_label_is_clipped_or_covered(page, report, name):
     assert clipped_or_covered(page, figures) == []
 
 
+def test_that_check_sees_a_clipped_and_a_covered_label(page):
+    texts = '<text x="90" y="20">clipped</text><text y="60">covered</text><text x="9" y="60">on top</text>'
+    assert clipped_or_covered(page, {"f": f"<svg width=100 height=100>{texts}</svg>"}) == [
+        ["f", "clipped"],
+        ["f", "covered"],
+    ]
+
+
 def test_the_first_screen_answers_and_detail_unfolds(page, report):
     page.goto((report("binary") / "report.html").as_uri())
     assert "logistic has the highest ROC AUC" in page.inner_text("#verdict")

@@ -85,6 +85,14 @@ def test_a_forecast_says_so_and_names_where_it_went_worst():
     assert re.search(r"does worst around day = 11\d.* The worst series of m is “y”", str(results))
 
 
+def test_a_forecast_says_how_its_error_grows_with_the_step():
+    day = np.arange(60)
+    columns = {"y": day % 5, "p": day % 5 + 2 * (day % 3 + 1), "day": day, "made": day - day % 3 - 1}
+    data = {"time": "day", "origin": "made"}
+    results = evaluate("regression", columns, {"m": {"prediction": "p"}}, data, primary="mae", **NO_INTERVALS)
+    assert "The MAE of m goes from 2.000 at step 1 to 6.000 at step 3." in str(results)
+
+
 def test_the_weakest_class_is_named():
     truth = np.repeat(list("abc"), 10)
     called = np.array(list("a" * 10 + "bbbbbbaacc" + "c" * 10))

@@ -5,6 +5,7 @@ from functools import partial
 from evalreport.figures import forecasts as figures
 from evalreport.report import cells
 from evalreport.report.page import Block, Figure, Gallery, Image, Section
+from evalreport.results import Estimate
 from evalreport.wording.view import View
 
 _FAMILIES = ("coverage", "width", "winkler", "pinball", "wql")
@@ -29,29 +30,34 @@ def _worst_period(view: View) -> str | None:
     )
 
 
+def _at_steps(view: View, model: str) -> dict[int, Estimate]:
+    column = view.findings.data.step_column or ""
+    values = (info.slice[column] or "" for info in view.findings.slices if list(info.slice) == [column])
+    steps = sorted(int(value) for value in values if value.isdecimal())  # the user may have binned them
+    return {step: item for step in steps if (item := view.estimate(model, view.primary, None, {column: str(step)}))}
+
+
+def _first_and_last_step(view: View) -> str | None:
+    model, write = view.ranked[0], view.overall_notation(view.primary)
+    found = [(step, write(item.value)) for step, item in _at_steps(view, model).items() if item.value is not None]
+    if len(found) < 2:
+        return None
+    (first, near), (last, far) = found[0], found[-1]
+    return view.say("steps.ends", model=model, metric=view.primary, first=first, near=near, last=last, far=far)
+
+
 def worst_stretch(view: View) -> str:
-    """The period and the series that went worst, in words."""
+    """The period and the series that went worst, and what looking further ahead does, in words."""
     series = [trace.series for trace in view.findings.traces if trace.series is not None]
     named = (
         view.say("time.worst_of_all", model=view.findings.settings.baseline, series=series[0]) if series[1:] else None
     )
-    return view.say.sentences(_worst_period(view), named)
+    return view.say.sentences(_worst_period(view), named, _first_and_last_step(view))
 
 
 def _by_step(view: View) -> list[Figure]:
-    say, column = view.say, view.findings.data.step_column or ""
-    values = (info.slice[column] or "" for info in view.findings.slices if list(info.slice) == [column])
-    steps = sorted(int(value) for value in values if value.isdecimal())  # the user may have binned them
-    found = {
-        model: own
-        for model in view.featured
-        if (
-            own := {
-                step: item for step in steps if (item := view.estimate(model, view.primary, None, {column: str(step)}))
-            }
-        )
-    }
-    if len(steps) < 2 or not found:
+    say, found = view.say, {model: own for model in view.featured if len(own := _at_steps(view, model)) > 1}
+    if not found:
         return []
     image = Image("steps", say("steps.alt", metric=view.primary), partial(figures.by_step, view, found))
     caption = say("steps.caption", metric=view.primary), view.if_intervals("curves.bands"), cells.leading_note(view)

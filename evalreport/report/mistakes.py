@@ -177,7 +177,7 @@ def _changes(view: View) -> list[Block]:
             [cells.model_cell(view, item.model), *map(cells.count_cell, (item.fixed, item.broken))] for item in changes
         ]
         headers = [say("column.model"), *(say(f"changed.{_outcome(view, kind)}") for kind in ("fixed", "broken"))]
-        blocks.append(Table(headers, rows, say("mistakes.changes", baseline=changes[0].against)))
+        blocks.append(Table(headers, rows, say("mistakes.changes", baseline=changes[0].against), cells.run_note(view)))
     for model in view.featured:
         if own := [item for item in findings.changed_rows if item.model == model]:
             sides = ([item for item in own if item.kind == kind] for kind in ("broken", "fixed"))
