@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from extremes import LONG, REPORTS
@@ -62,22 +63,45 @@ def on_a_desktop(page):
     page.set_viewport_size({"width": 1280, "height": 800})
 
 
-@pytest.fixture
-def live(browser):
-    """A page that runs the script, which must not fail."""
+@pytest.fixture(scope="module")
+def with_script(browser):
     with browser.new_context(offline=True, permissions=["clipboard-read"]) as context:
         page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
-        yield page
+        yield page, errors
+
+
+@pytest.fixture
+def live(with_script):
+    """A page that runs the script, which must not fail."""
+    page, errors = with_script
+    page.goto("about:blank")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    errors.clear()
+    yield page
     assert errors == []
 
 
-@pytest.mark.parametrize("name", REPORTS)
+@contextmanager
+def fetched(page):
+    addresses = []
+
+    def record(request):
+        if not request.url.startswith("data:"):
+            addresses.append(request.url)
+
+    page.on("request", record)
+    yield addresses
+    page.remove_listener("request", record)
+
+
+# These have no table that `overfitting` or `12 long classes` lacks.
+@pytest.mark.parametrize("name", [name for name in REPORTS if name not in ("regression", "20 classes")])
 def test_the_page_is_whole_and_fits_every_screen(page, report, name):
-    requests, address = [], (report(name) / "report.html").as_uri()
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(address)
-    assert [url for url in requests if not url.startswith("data:")] == [address]
+    address = (report(name) / "report.html").as_uri()
+    with fetched(page) as requests:
+        page.goto(address)
+    assert requests == [address]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     for width in (390, 700, 900, 1280):
@@ -208,7 +232,6 @@ def test_a_long_table_repeats_its_header_in_print(page, report):
 
 
 def test_the_default_page_is_short(live, report):
-    live.set_viewport_size({"width": 1280, "height": 800})
     live.goto((report("binary") / "report.html").as_uri())
     assert live.evaluate("document.documentElement.scrollHeight") <= 7500
     assert len(live.inner_text("body").split()) <= 1800
@@ -216,14 +239,14 @@ def test_the_default_page_is_short(live, report):
 
 @pytest.mark.parametrize("name", ["binary", "hostile", "30 models with long names"])
 def test_what_the_script_adds_fits_a_phone_and_fetches_nothing(live, report, name):
-    requests, address = [], (report(name) / "report.html").as_uri()
-    live.on("request", lambda request: requests.append(request.url))
+    address = (report(name) / "report.html").as_uri()
     live.set_viewport_size({"width": 390, "height": 800})
-    live.goto(address)
-    live.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    with fetched(live) as requests:
+        live.goto(address)
+        live.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert live.locator(".copy").count() == live.locator("table").count()
     assert (live.evaluate("document.documentElement.scrollWidth"), live.evaluate(STICKING_OUT)) == (390, [])
-    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert requests == [address]
 
 
 @pytest.mark.usefixtures("undrawn")
