@@ -7,7 +7,7 @@ from helpers import NO_INTERVALS, codes, evaluate, random_problem, values
 
 from evalreport.tasks import TASKS as ALL_TASKS
 
-TASKS = {name: task for name, task in ALL_TASKS.items() if task.metrics}
+TASKS = {name: task for name, task in ALL_TASKS.items() if task.estimator_kind}  # test_every_task.py has the rest
 NEEDS_MORE = {"mase", "rmsse", "wql"}  # a history or quantiles; test_forecasts.py has those
 pytestmark = pytest.mark.parametrize(("task", "seed"), [(task, seed) for task in TASKS for seed in range(3)])
 

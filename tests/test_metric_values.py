@@ -147,7 +147,7 @@ def test_certainty_that_comes_true_leaves_calibration_as_it_was():
 @pytest.mark.parametrize("off", [1, 1e-6])
 def test_a_wrong_formula_fails_the_cross_check(monkeypatch, off):
     monkeypatch.setattr(regression, "error", lambda rows: rows.prediction - rows.truth + off)
-    results = evaluate("regression", {"y": [1, 2, 4], "p": [1, 3, 4]}, LABEL)
+    results = evaluate("regression", {"y": [1, 2, 4], "p": [2, 4, 5]}, LABEL)
     assert "cross_check_failed" in codes(results)
     assert notes.titles(View(results))[0] == "A value disagrees with scikit-learn"
     assert results.cross_check.agreed < results.cross_check.checked

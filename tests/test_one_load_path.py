@@ -211,16 +211,14 @@ def assert_streams_alike(path, frame, config, data=None, **rest):
 
 
 @pytest.mark.parametrize("task", [task for task in TASKS if task != "survival"])
-def test_every_task_streams_with_counts_and_balanced_weights(tmp_path, monkeypatch, task):
-    monkeypatch.setattr(loader, "BATCH_VALUES", 256)
+def test_every_task_streams_with_counts_and_balanced_weights(tmp_path, task):
     frame, config = problem(task, n=150)
     data = {"count": "n", "weight": {"balance": "kind"}}
     assert_streams_alike(tmp_path, frame.assign(n=frame.site % 3), config, data)
 
 
 @pytest.mark.parametrize("policy", ["drop", "wrong"])
-def test_missing_outputs_add_up_over_batches(tmp_path, monkeypatch, policy):
-    monkeypatch.setattr(loader, "BATCH_VALUES", 256)
+def test_missing_outputs_add_up_over_batches(tmp_path, policy):
     frame, config = problem("multiclass", n=150)
     frame.loc[[3, 70, 71], "b"] = None
     held, streamed = assert_streams_alike(tmp_path, frame, config, {"missing": policy})

@@ -234,3 +234,9 @@ def test_a_trec_run_joins_judgments_that_have_a_header(tmp_path):
     config = "task: ranking\ndata: {path: q.tsv, query: query-id, item: corpus-id, truth: score}\n"
     files = {"q.tsv": "query-id\tcorpus-id\tscore\n1\ta\t1\n", "run": "1 Q0 b 1 9.0 m\n1 Q0 a 2 8.0 m\n"}
     assert value(evaluate_files(tmp_path, config + "models: {m: {path: run, format: trec}}", files), "mrr") == 0.5
+
+
+def test_a_distance_is_no_score():
+    columns, data = {"q": [1, 1], "d": ["a", "b"], "y": [1, 0], "distance": [0.1, 0.9]}, {"query": "q", "item": "d"}
+    assert "`rank`" in refusal(helpers.evaluate, "ranking", columns, {"m": {"score": "distance"}}, data)
+    assert value(helpers.evaluate("ranking", columns, {"m": {"rank": "distance"}}, data), "mrr") == 1

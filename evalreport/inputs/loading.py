@@ -192,7 +192,7 @@ def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
 def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
-    loader = replace(loader, marker_columns=marker_columns(job, main.head()))
+    loader = replace(loader, marker_columns=marker_columns(job, main.head(), task.signs))
     if loader.wholes:
         checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)))
     elif config.data.time:

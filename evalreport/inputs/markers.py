@@ -1,6 +1,6 @@
 """Finds what says that some rows are no test data, though the config takes no notice of it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -35,15 +35,15 @@ def _first_texts(head: Table, column: str) -> list[str]:
     return []
 
 
-def marker_columns(job: Job, head: Table) -> list[Marker]:
+def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Marker]:
     """The spare columns whose name or first values suggest a marker."""
     spare = [] if job.config.fits else [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
     names: dict[Sign, str] = {"failure": telltales.FAILED, "model": telltales.MODEL}
     if not job.truth_columns:
         names = {"failure": telltales.JUDGED, "model": f"{telltales.MODEL}|{telltales.SURELY_A_MODEL}"}
-    if job.config.task == "survival":
+    if "entry" in own_signs:
         names["entry"] = telltales.ENTRY
-    if job.config.task in ("binary", "multiclass") and not (job.config.data.count or job.config.data.weight):
+    if "count" in own_signs and not (job.config.data.count or job.config.data.weight):
         names["count"] = telltales.COUNT_IN_A_TABLE
     markers: list[Marker] = [(sign, name) for sign in names for name in spare if is_named(names[sign], name)]
     if not job.config.data.split:

@@ -21,6 +21,7 @@ class TaskReader(ABC):
     name: ClassVar[str]
     has_labels: ClassVar[bool] = False  # whether the truth and the predictions are labels, not numbers
     has_positive: ClassVar[bool] = False
+    signs: ClassVar[tuple[str, ...]] = ()  # the kinds of unused column, besides the usual, that stop a run
     needs_all_rows: ClassVar[bool] = False  # so that it cannot be streamed
     estimator_kind: ClassVar[Literal["regressor", "classifier"] | None] = None
 

@@ -25,6 +25,7 @@ _SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|平均値?|�
 _ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
 _MAY_BE_A_TOTAL = r"(?i)total|\bsum|gesamt|計|\b(average|avg|mean|overall|all)\b|平均|全体"
 _UNIT = re.compile(r"(?![(][-+±][)])[(\[【].*[)\]】]|-")
+_SUMS = "a totals row (its numbers are the sums of other rows)"
 _FEWEST_TO_SUM = 5
 _LAST_ROWS = 6
 _MOST_SUSPECTS = 20
@@ -135,7 +136,7 @@ class RunningSums:
             # A row that leaves its name out needs less to be suspect.
             is_unnamed = is_unnamed and counts.min() > 1 and 3 * self.unnamed <= self.totals[1].max()
             if (is_unnamed or nonzero.min() >= _FEWEST_TO_SUM) and _agree(values, sums, 1e-4):
-                raise _refusal(place, "a totals row (its numbers are the sums of those above)")
+                raise _refusal(place, _SUMS)
             if is_unnamed and _agree(values, sums / counts, 1e-3):
                 raise _refusal(place, "a totals row (its numbers are the means of those above)")
         if self.varies.all() and self._ends_with_its_mean():
@@ -185,8 +186,8 @@ def _totals_of_blocks(values: Array, codes: Array) -> Iterator[tuple[int, str]]:
     # A total's forecast may have been made on its own.
     is_exact = (off[-1] <= 1e-9 * filled[-1]) & (filled[-1] >= 100) & (off <= 0.1 * filled).all(axis=0)
     rows = np.flatnonzero((is_rounded | is_exact) & (filled > 1).all(axis=0) & (sizes[codes] > _FEWEST_TO_SUM))
-    if 2 * len(rows) > np.count_nonzero(sizes):
-        yield int(rows[0]), "a totals row (its numbers are the sums of the other rows')"
+    if 2 * len(rows) > np.count_nonzero(sizes) and len(np.unique(filled[-1])) > _FEWEST_TO_SUM:
+        yield int(rows[0]), _SUMS
 
 
 def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:

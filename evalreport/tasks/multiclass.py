@@ -51,6 +51,7 @@ NO_ANSWER = "(no answer)"
 
 class Multiclass(OneClassARow):
     name = "multiclass"
+    signs = ("count",)
     options = ("classes", "ordered", "costs")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "estimator")
     metrics = (

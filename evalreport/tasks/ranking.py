@@ -1,5 +1,6 @@
 """Items ranked for queries. A case is a query, and the definitions are trec_eval's."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,12 +27,14 @@ from evalreport.tables.cases import CaseTable
 from evalreport.tables.cells import Arrow, blanked, first_true, from_numpy, hashed, to_numpy
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column, one_truth
+from evalreport.text import folded
 from evalreport.truth import Array, Ragged, Shown, Truth, hashes, scrambled
 
 _TOP = 10  # how deep a note or a listed query looks
 _JUDGED = "judged@10"
 _PARTED = r"[\s,;|]"
 _PARTED_IDS = r"\d\S*[\s,;|]+\S*\d|\S[,;|]\S"  # which a title such as Star Wars is not
+_LOWEST_FIRST = r"((pred|l2|cosine|euclidean)_)?dist(ance)?|rank|距離|順位"
 _TELLING_ITEMS = 50
 _DEPTHS = (1, 2, 3, 5, 10, 20, 50, 100)
 
@@ -288,6 +291,8 @@ class Ranking(Task):
     def check_run(self, config: Config, key: Key, run: RunConfig) -> None:
         one_column(key, run, "score", "prediction")
         refuse(len(run.columns) > 1, key, "give only one of `score`, `rank` and `prediction`.")
+        is_distance = re.fullmatch(_LOWEST_FIRST, folded(str(run.score)))
+        refuse(is_distance, (*key, "score"), "the lowest of these comes first, so name the column as `rank`.")
         if config.data.item:
             refuse(run.prediction, (*key, "prediction"), "with a row for each item, name its `score` or `rank`.")
         else:

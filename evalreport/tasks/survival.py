@@ -334,6 +334,7 @@ def _spelt(time: float) -> str:
 
 class Survival(Task):
     name = "survival"
+    signs = ("entry",)
     needs_all_rows = True
     options = ("positive", "horizons", "decision_thresholds")
     outputs = ("score", "risk", "survival")
