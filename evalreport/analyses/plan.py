@@ -147,6 +147,7 @@ def make_plan(
     shown = (metric.key for metric in added if not (listed and metric in scores))
     headline = list(dict.fromkeys([*headline, *shown, *lacking]))
     threads = 1 if own or len(layout.classes) > _MOST_CLASSES_ON_TWO_THREADS else 2
+    threads += threads > 1 and len(layout.classes) <= 2 and len(outputs) == 3  # or the third model would run alone
     return Plan(by_model, metrics, list(filter(lookup.is_overall, metrics)), primary, headline, gates, costs, threads)
 
 

@@ -1,6 +1,5 @@
 """Runs independent jobs side by side. NumPy releases the interpreter's lock, so threads are enough."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,14 +11,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def in_parallel(job: Callable[[T], R], items: Iterable[T], most: int = 2) -> Iterator[R]:
+def in_parallel(job: Callable[[T], R], items: Iterable[T], workers: int = 2) -> Iterator[R]:
     """The results in order. Few jobs run ahead of the reader, since each holds a sort or a chunk in memory."""
 
     def quietly(item: T) -> R:
         with np.errstate(all="ignore"):  # NaN is how a formula says "undefined"
             return job(item)
 
-    workers = min(most, os.cpu_count() or 1)
     pool, started = ThreadPoolExecutor(workers), deque[Future[R]]()
     try:
         for item in items:

@@ -1,5 +1,6 @@
 """Passes over a stream's spans, on this machine's threads or on a cluster."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ _MOST_THREADS = 8
 
 
 def on_threads(job: Callable[[Span], T], spans: list[Span]) -> Iterator[T]:
-    return in_parallel(job, spans, _MOST_THREADS)
+    return in_parallel(job, spans, min(_MOST_THREADS, os.cpu_count() or 1))
 
 
 def _duration(seconds: float) -> str:
