@@ -37,8 +37,8 @@ def _columns_read(loader: Loader, key: FileKey) -> tuple[list[str], list[str]]:
 
 def refuse_stray_ends(loader: Loader) -> None:
     for key, dataset in loader.datasets.items():
+        labels, _ = _columns_read(loader, key)
         for file in dataset.files:
-            labels, _ = _columns_read(loader, key)
             stray_rows.refuse_stray_ends(file.walk(1)(0, 1), labels, loader.job.config.classes or [])
 
 

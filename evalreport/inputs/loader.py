@@ -66,6 +66,7 @@ class Loader:
     date_order: str | None = None
     marker_columns: list[Marker] = field(default_factory=list)
     _kept: list[AlignedBatch] = field(default_factory=list)
+    _spans: dict[int, list[Span]] = field(default_factory=dict)  # by batch size; cutting between cases reads every key
 
     def __len__(self) -> int:
         return len(self.datasets[self.main])
@@ -75,6 +76,11 @@ class Loader:
             return [Span([0, len(self)])]
         width = len(self.job.runs) * (1 if self.task.has_positive else max(1, classes))
         rows = int(np.clip(BATCH_VALUES // width, min(2048, BATCH_VALUES), _MOST_BATCH_ROWS))
+        if rows not in self._spans:
+            self._spans[rows] = self._cut(rows)
+        return list(self._spans[rows])
+
+    def _cut(self, rows: int) -> list[Span]:
         ends = [0]
         for cut in self.datasets[self.main].cuts:
             ends += [cut] if cut - ends[-1] >= 0.9 * BATCHES_IN_A_SPAN * rows or cut == len(self) else []

@@ -1,13 +1,10 @@
 """How much memory this process may still take."""
 
-import ctypes
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from evalreport.errors import EvalReportError
 
@@ -34,7 +31,11 @@ def address_space() -> int | None:
     import resource
 
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return None if limit == resource.RLIM_INFINITY else int(limit - psutil.Process().memory_info().vms)
+    if limit == resource.RLIM_INFINITY:
+        return None
+    import psutil  # here, as every command asks this at start-up
+
+    return int(limit - psutil.Process().memory_info().vms)
 
 
 def spare_address_space() -> None:
@@ -42,6 +43,8 @@ def spare_address_space() -> None:
     if address_space() is not None:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        import ctypes
+
         with suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
@@ -57,6 +60,8 @@ def refuse_too_little() -> None:
 
 def free_memory() -> int:
     """The least that the machine, its containers and this process's own limit leave."""
+    import psutil
+
     used = psutil.Process().memory_info().rss
     left = [psutil.virtual_memory().available, address_space(), *(limit - used for limit in _cgroup_limits())]
     return int(min(amount for amount in left if amount is not None))
