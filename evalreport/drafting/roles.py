@@ -60,7 +60,7 @@ def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
     for column in set(main.named("group")).intersection(main.free):
         yield Entry("group", column, "if the rows of one group are not independent", False)
     for column in [column for column in main.free if main.dates(column) is not None][:1]:
-        yield Entry("time", column, "if errors near in time are alike; not together with `group`", False)
+        yield Entry("time", column, "if errors near in time are alike", False)
 
 
 def _is_table_of_counts(main: InputFile, column: str, truth: list[str]) -> bool:
