@@ -48,6 +48,10 @@ class Estimate(Measure, Subject):
     runs: int | None = None  # None for a model that was given once
     run_sd: float | None = None
 
+    @property
+    def is_overall(self) -> bool:
+        return self.class_ is None and self.slice is None and self.split is None
+
 
 class Difference(Record):
     difference: float | None

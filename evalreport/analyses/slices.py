@@ -15,7 +15,7 @@ from evalreport.inference import gaps
 from evalreport.inference.gaps import SliceFamily, SliceValue
 from evalreport.inference.gates import GatePlan, judge, measure_for, worst_of
 from evalreport.inference.measurements import number
-from evalreport.inference.paired import adjust
+from evalreport.inference.paired import adjust, is_clear
 from evalreport.inference.standings import comparison
 from evalreport.inference.subset import Subset
 from evalreport.predictions import Layout, Slice
@@ -160,8 +160,7 @@ def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str |
     sliced.gaps = gaps.slice_gaps([one for one in families.values() if one.metric.key in plan.headline], level)
     sliced.spreads = list(filter(None, (gaps.spread(family, level) for family in families.values())))
     for item in adjust(sliced.comparisons):
-        is_clear = item.p_adjusted is not None and item.p_adjusted < 1 - level
-        item.flagged = is_clear and plan.primary.sign * (item.difference or 0) < 0
+        item.flagged = is_clear(item, level) and plan.primary.sign * (item.difference or 0) < 0
     for at, gate in enumerate(plan.gates):
         if gate.slices:
             sliced.gates[at] = _judge(plan, at, gate, [measured[_id(slice_)] for slice_ in gate.slices], level)
@@ -174,7 +173,7 @@ def _reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan
     notes: dict[str, Note] = {}
     for item in sorted(comparisons, key=lambda item: item.p_adjusted or 1):
         own, other = values[item.model], values[item.against]
-        if own is None or other is None or item.difference is None or not (item.p_adjusted or 1) < 1 - level:
+        if own is None or other is None or item.difference is None or not is_clear(item, level):
             continue
         if (own - other) * item.difference < 0:
             winner, loser = (item.model, item.against)[:: 1 if plan.primary.sign * (own - other) > 0 else -1]

@@ -43,6 +43,7 @@ Missing = Annotated[Annotated[Literal["error", "drop", "wrong"], _ANY_CASE] | fl
 Direction = Annotated[Literal["higher", "lower"], _ANY_CASE]
 Horizon = Annotated[float, Field(gt=0)]
 TEST_SET = "{test_set}"
+FILE_KEYS = ("path", "history", "runs", "report")
 OPEN = "FILL THIS IN"  # what a draft leaves to the user
 SCORE_KEYS = ("probability", "logit", "score", "confidence")
 
@@ -328,5 +329,4 @@ class Config(Section):
     def input_names(self) -> Iterator[tuple[Section, str]]:
         """Each section and key that names an input file, pattern or folder."""
         for section in self.file_sections():
-            keys = ("path", "history", "runs", "report")
-            yield from ((section, key) for key in keys if isinstance(getattr(section, key, None), str))
+            yield from ((section, key) for key in FILE_KEYS if isinstance(getattr(section, key, None), str))

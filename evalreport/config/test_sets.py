@@ -3,10 +3,8 @@
 from typing import Any
 
 from evalreport.config.rules import refuse
-from evalreport.config.schema import TEST_SET, Config, ModelConfig, TestSetConfig
+from evalreport.config.schema import FILE_KEYS, TEST_SET, Config, ModelConfig, TestSetConfig
 from evalreport.errors import ConfigError, quoted, suggestion
-
-_FILE_KEYS = ("path", "history", "runs", "report")
 
 
 def _filled(value: Any, name: str) -> Any:
@@ -23,7 +21,7 @@ def _overridden(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 
 def _take_files(section: dict[str, Any]) -> dict[str, Any]:
-    return {key: section.pop(key) for key in _FILE_KEYS if TEST_SET in str(section.get(key))}
+    return {key: section.pop(key) for key in FILE_KEYS if TEST_SET in str(section.get(key))}
 
 
 def spelt_out(config: Config, names: list[str]) -> Config:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalreport.drafting.entries import Entry, ModelDraft, Value
-from evalreport.drafting.evidence import has_fractions, is_probability, sums_to_one
-from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.evidence import is_probability, sums_to_one
+from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import Hint, label_of, output_hint
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER

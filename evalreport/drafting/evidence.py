@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.text import words
 from evalreport.truth import Array
 
@@ -12,10 +12,6 @@ _SCALE_FACTOR = 3  # no model is this many times too large or too small on avera
 _BOUND = r"(^|_)(low(er)?|upper|high|lo|hi|lwr|upr|[lu]c[lbi]m?|[lu]b|min|max|[lu]\d\d)(_|\d|$)|[上下]限"
 _FEWEST_IN_ORDER = 30  # rows; over so many, rivals cross
 MOST_COMPARED = 50  # columns, of which each pair is tried
-
-
-def has_fractions(values: Array) -> bool:
-    return bool(np.nan_to_num(values % 1).any())
 
 
 def is_probability(values: Array | None) -> bool:

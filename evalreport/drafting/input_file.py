@@ -24,6 +24,10 @@ _SPARK_VECTOR = ("type", "size", "indices", "values")
 T = TypeVar("T")
 
 
+def has_fractions(values: Array) -> bool:
+    return bool(np.nan_to_num(values % 1).any())
+
+
 def _forgiving(read: Callable[[str], T]) -> Callable[[str], T | None]:
     @cache
     def attempt(column: str) -> T | None:
@@ -147,7 +151,7 @@ class InputFile:
         return bool(values := self.labels(column)) and set(map(likeness, values[:5])) <= {"0", "1"}
 
     def holds_fractions(self, column: str) -> bool:
-        return (values := self.numbers(column)) is not None and bool(np.nan_to_num(values % 1).any())
+        return (values := self.numbers(column)) is not None and has_fractions(values)
 
     def matrix(self, columns: list[str]) -> Array | None:
         """If each holds numbers."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalreport.config.paths import system_name, text_name
+from evalreport.config.schema import TEST_SET
 from evalreport.drafting.by_class import in_columns
 from evalreport.drafting.entries import ConfigDraft, Entry, ModelDraft, TaskDraft, TrueColumns
 from evalreport.drafting.input_file import InputFile
@@ -13,7 +14,6 @@ from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.class_columns import PLACEHOLDER
 
-_PLACEHOLDER = "{test_set}"
 _SET_WORD = re.compile(
     r"(?<![a-z])(internal|external|temporal|prospective|ood|holdout|test\d?|val(id(ation)?)?|dev|train(ing)?"
     r"|(site|hospital|cent(er|re)|cohort)[_-]?(\d+|[a-z]))(?![a-z])|[内外]部",
@@ -33,7 +33,7 @@ def several_targets(truth: TrueColumns) -> TaskDraft:
         outputs = list(in_columns(file, names, free))
         models = []
         for output in [output for output in outputs if output.hint.is_output] or outputs:
-            entry = Entry("prediction", str(output.value).replace(PLACEHOLDER, _PLACEHOLDER), "one for each target")
+            entry = Entry("prediction", str(output.value).replace(PLACEHOLDER, TEST_SET), "one for each target")
             models.append(ModelDraft(output.hint.model).add(entry, *output.columns))
         return models
 
@@ -62,7 +62,7 @@ def files_by_set(paths: list[Path]) -> dict[str, dict[str, str]]:
         sets: dict[str, dict[str, str]] = {}
         for name in names:
             for found in list(_SET_WORD.finditer(name))[position:][:1]:
-                sets.setdefault(found[0], {})[name[: found.start()] + _PLACEHOLDER + name[found.end() :]] = name
+                sets.setdefault(found[0], {})[name[: found.start()] + TEST_SET + name[found.end() :]] = name
         is_whole = sum(map(len, sets.values())) == len(names)
         if len(sets) > 1 and is_whole and len(set(map(frozenset, sets.values()))) == 1:
             return dict(sorted(sets.items(), key=lambda item: _standing(item[0])))

@@ -6,8 +6,8 @@ from collections import Counter
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import has_fractions, is_probability, is_relabelling
-from evalreport.drafting.input_file import InputFile
+from evalreport.drafting.evidence import is_probability, is_relabelling
+from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.tables.spelling import likeness

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from evalreport.inference.gaps import independent_difference
-from evalreport.inference.paired import adjust
+from evalreport.inference.paired import adjust, is_clear
 from evalreport.results import Comparison, Estimate, Findings, MetricInfo, Pooled, Shift, Standing
 from evalreport.stats.intervals import Scale, critical_value
 from evalreport.stats.pooling import random_effects
-from evalreport.stats.significance import holm, two_sided
+from evalreport.stats.significance import two_sided
 
 FEWEST_POOLED = 3
 _SCALES: dict[object, tuple[Literal["logit", "log", "plain"], Scale]] = {
@@ -24,8 +24,9 @@ Span = tuple[float, float, float]  # a value and the ends of its interval
 
 
 def _overall(findings: Findings) -> dict[tuple[str, str], Estimate]:
-    own = (item for item in findings.estimates if item.class_ is None and item.slice is None and item.split is None)
-    return {(item.model, item.metric): item for item in own if item.value is not None}
+    return {
+        (item.model, item.metric): item for item in findings.estimates if item.is_overall and item.value is not None
+    }
 
 
 def _sign(info: MetricInfo) -> int:
@@ -44,8 +45,7 @@ def shifts(first: Findings, others: dict[str, Findings]) -> list[Shift]:
                 )
     for info in first.metrics:
         for shift in adjust(families.get(info.key, [])):
-            is_clear = shift.p_adjusted is not None and shift.p_adjusted < 1 - level
-            shift.flagged = is_clear and _sign(info) * (shift.difference or 0) < 0
+            shift.flagged = is_clear(shift, level) and _sign(info) * (shift.difference or 0) < 0
     return [shift for family in families.values() for shift in family]
 
 
@@ -115,9 +115,7 @@ def pool(sets: list[Findings], baseline: str | None) -> tuple[list[Pooled], Stan
             for pair in pairs
             for item in _pool(*pair, info, list(_differences(comparisons, info.key, *pair)), level)
         ]
-        for item, adjusted in zip(family, holm([item.p_value or 1 for item in family]), strict=True):
-            item.p_adjusted = adjusted
-        pooled += values + family
+        pooled += [*values, *adjust(family)]
         if info.key == primary:
             verdict.best, verdict.tied_with = best, _tied(best, values, family, _sign(info), level)
     return pooled, verdict
@@ -129,7 +127,7 @@ def _tied(best: str | None, values: list[Pooled], family: list[Pooled], sign: in
         item.against if item.model == best else item.model
         for item in family
         if best in (item.model, item.against)
-        and (item.p_adjusted or 1) < 1 - level
+        and is_clear(item, level)
         and (sign * item.value > 0) == (item.model == best)
     }
     return [item.model for item in values if item.model not in (best, *beaten)] if family else None

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from evalreport.inference.measurements import Measurement, number
-from evalreport.inference.paired import adjust
+from evalreport.inference.paired import adjust, is_clear
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
 from evalreport.results import Difference, Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
@@ -144,7 +144,7 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
 
 def _flag_if_clearly_worse(gap: Gap, sign: int, level: float) -> None:
     """A metric with no direction has no worse side, so any clear gap counts."""
-    gap.flagged = gap.p_adjusted is not None and gap.p_adjusted < 1 - level and sign * (gap.value - gap.other) <= 0
+    gap.flagged = is_clear(gap, level) and sign * (gap.value - gap.other) <= 0
 
 
 def slice_gaps(families: list[SliceFamily], level: float) -> list[Gap]:

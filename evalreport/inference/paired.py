@@ -23,13 +23,13 @@ from evalreport.metrics.declaration import (
     Studentised,
 )
 from evalreport.metrics.summary import Rows, Summary, given
-from evalreport.results import Difference
+from evalreport.results import Difference, Pooled
 from evalreport.stats import significance
 from evalreport.stats.errors import satterthwaite
 from evalreport.stats.intervals import banerjee, critical_value, tango
 from evalreport.truth import Array
 
-D = TypeVar("D", bound=Difference)
+D = TypeVar("D", bound=Difference | Pooled)
 _BEYOND_DOUBT = 1e-3
 _LONG_TAILS = 4  # differences of losses have a kurtosis near 9, so their variance is as unsure as on a quarter the rows
 
@@ -40,6 +40,10 @@ def adjust(family: Sequence[D]) -> Sequence[D]:
     for item, adjusted in zip(tested, significance.holm([item.p_value or 0 for item in tested]), strict=True):
         item.p_adjusted = adjusted
     return family
+
+
+def is_clear(found: Difference | Pooled, level: float) -> bool:
+    return found.p_adjusted is not None and found.p_adjusted < 1 - level
 
 
 def row_differences(metric: MetricSpec, test: RowTest, other: str) -> Summary[Array]:

@@ -72,9 +72,8 @@ class RowHashes:
         if len(again) and len(rows) < MOST_ROWS:
             counts = np.unique(rows, return_counts=True)[1]
             if len(counts) >= _FEWEST_VALUES and (times := np.gcd.reduce(counts)) > 1:
-                return int(
-                    again[0]
-                ), f"this repeats the first row, and every row is there {times} times. Keep one each."
+                problem = f"this repeats the first row, and every row is there {times} times. Keep one each."
+                return int(again[0]), problem
         return None
 
     def repeated_cases(self, total: int) -> tuple[int, Grouping] | None:

@@ -41,7 +41,7 @@ def _mlflow_keys(keys: list[Key], folders: int) -> list[str]:
 def _numbers(findings: Findings) -> Iterator[tuple[Key, float | None]]:
     names = [info.name for info in findings.test_sets]
     for item in findings.estimates:
-        if item.class_ is None and item.slice is None and item.split is None:
+        if item.is_overall:
             key = (str(item.test_set), item.model, item.metric) if names else (item.model, item.metric)
             yield from ((key, item.value), ((*key, "low"), item.low), ((*key, "high"), item.high))
     over_all = "pooled"

@@ -7,7 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalreport.errors import quoted
-from evalreport.tables.cells import Arrow, as_text, first_true, from_numpy, in_one_piece, text_scalar, to_numpy
+from evalreport.tables.cells import (
+    Arrow,
+    as_text,
+    dictionary_codes,
+    first_true,
+    from_numpy,
+    in_one_piece,
+    text_scalar,
+)
 from evalreport.tables.table import Table
 from evalreport.truth import Ragged
 
@@ -36,8 +44,7 @@ class CaseTable(Table):
 
 def case_rows(table: Table, keys: Arrow, column: str, *, in_order: bool) -> Ragged:
     """The rows that share each key, in the order in which the keys first occur."""
-    encoded = in_one_piece(pc.dictionary_encode(keys))
-    codes = to_numpy(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices)
+    codes = dictionary_codes(in_one_piece(pc.dictionary_encode(keys)))
     if (codes < 0).any():
         raise table.error(int(codes.argmin()), column, "the value is missing. Say which case every row belongs to.")
     if in_order and (back := np.diff(codes) < 0).any():

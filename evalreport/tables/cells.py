@@ -225,7 +225,8 @@ def hashed(texts: Arrow) -> Array:
     return found
 
 
-def _indices(encoded: Arrow) -> Array:
+def dictionary_codes(encoded: Arrow) -> Array:
+    """−1 for a missing value."""
     return to_numpy(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices)
 
 
@@ -252,7 +253,7 @@ def encode(cells: Arrow) -> Coded:
     encoded = pc.dictionary_encode(cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells)
     encoded = in_one_piece(encoded)
     distinct = pc.dictionary_encode(as_text(encoded.dictionary))
-    values, codes = distinct.dictionary.to_pylist(), _indices(encoded)
+    values, codes = distinct.dictionary.to_pylist(), dictionary_codes(encoded)
     if len(values) < len(distinct):  # some differ only in their spaces, or are empty
-        codes = np.append(_indices(distinct), np.int32(-1)).take(codes)
+        codes = np.append(dictionary_codes(distinct), np.int32(-1)).take(codes)
     return Coded(values, codes)

@@ -183,11 +183,6 @@ def _subject(view: SetsView, item: Pooled) -> str:
     )
 
 
-def _noise(item: Pooled) -> float:
-    """A τ² below this is zero but for rounding."""
-    return 1e-10 * ((item.high - item.low) ** 2 if item.scale == "plain" else 1)
-
-
 def _pooled_table(view: SetsView, found: list[Pooled], title: str = "") -> Table:
     say, writers = view.say, {metric: view.notation(metric) for metric in {item.metric for item in found}}
     rows = [
@@ -196,7 +191,7 @@ def _pooled_table(view: SetsView, found: list[Pooled], title: str = "") -> Table
             count_cell(item.sets),
             measure_cell(say, figures.pooled_value(item), writers[item.metric]),
             _new_site_cell(item, writers[item.metric]),
-            Cell(plain(item.tau2 if item.tau2 > _noise(item) else 0), say(f"sets.scale_{item.scale}")),
+            Cell(plain(item.tau2), say(f"sets.scale_{item.scale}")),
             p_cell(item.p_adjusted),
         ]
         for item in found
