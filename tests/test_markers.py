@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import evaluate, refusal, value
+from helpers import binary_columns, evaluate, evaluate_files, refusal, value
 from pytest import approx
 from test_init_columns import FAR, HALVES, MARKS, NEAR, TRUE, halves, parsed, twice, with_training
 from test_init_layouts import CHANCE, Y, by_model, csv, init, run
@@ -71,18 +71,22 @@ def test_a_code_for_failure(init, run, code):
     assert f"line 10, column 'score': {code} lies outside" in refusal(run, SCORES)
 
 
-@pytest.mark.parametrize("marks", [[99, 80, 5], [-100, -3, 5], [999, 250, 5], [99, 99], [-1, 0, 1]])
+@pytest.mark.parametrize(
+    "marks",
+    [[99, 80, 5], [-100, -3, 5], [999, 250, 5], [99, 99], [-1, 0, 1], [-2, 0, 2], [-2, -1, 0, 1, 3], [-3, -2, 4]],
+)
 def test_marks_on_their_scale(marks):
-    assert telltales.failure_codes(telltales.mark_kinds(np.array(marks, float), "score")) == []
+    assert telltales.failure_codes(telltales.outermost(np.array(marks, float)), "score") == []
 
 
 @pytest.mark.parametrize(
     ("column", "failed", "fine"),
-    [("judge_status", "FAILED", "DONE"), ("error", "Timeout", ""), ("judge_success", 0, 1)],
+    [("judge_status", "FAILED", "DONE"), ("error", "Timeout", ""), ("judge_success", 0, 1), ("status", "error", "ok")],
 )
 def test_failed_judgements(init, run, column, failed, fine):
     text = csv({column: halves(failed, fine)}, id=range(8), score=MARKS * HALVES)
     assert value(run(init({"p.csv": text})), "mean") == 3.75
+    assert f"line 2, column '{column}'" in refusal(run, SCORES)
 
 
 def test_a_verdict_is_no_failure(init, run):
@@ -170,3 +174,53 @@ def test_a_probability_at_a_horizon(init, column, values, key):
 
 def test_conll_is_refused_in_words(init):
     assert "CoNLL" in init({"p.txt": "-DOCSTART- O O\n\nRome B-LOC O\n"}, status=2)
+
+
+def test_a_code_near_the_scale_is_asked_about(init, run):
+    assert parsed(init({"p.csv": csv(id=range(9), score=[*MARKS, -2])}))["data"]["na_values"] == "FILL THIS IN"
+    assert "line 10, column 'score': -2 lies outside" in refusal(run, SCORES)
+    assert value(run(SCORES.replace("p.csv", "p.csv, na_values: [-2], missing: drop")), "mean") == 4
+
+
+def test_a_failure_in_the_second_models_file(tmp_path):
+    files = {
+        "a.csv": csv(id=range(8), score=MARKS, judge_failed=[0] * 8),
+        "b.csv": csv(id=range(8), score=MARKS, judge_failed=HALVES),
+    }
+    config = "task: scores\ndata: {id: id}\nmodels: {a: {path: a.csv, score: score}, b: {path: b.csv, score: score}}\n"
+    assert "b.csv, line 6, column 'judge_failed'" in refusal(evaluate_files, tmp_path, config, files)
+
+
+@pytest.mark.parametrize("column", ["y", "p"])
+@pytest.mark.parametrize("code", [-999, -99, 9999])
+def test_a_code_among_measurements(column, code):
+    columns, models = {"y": WAVE.copy(), "p": WAVE + 1}, {"m": {"prediction": "p"}}
+    columns[column][7] = code
+    assert f"column '{column}': {code} lies outside" in refusal(evaluate, "regression", columns, models)
+    assert value(evaluate("regression", columns, models, {"na_values": [code], "missing": "drop"}), "mae") == approx(1)
+    assert value(evaluate("regression", columns, models, {"na_values": []}), "mae") > 3
+
+
+def test_nines_on_their_scale():
+    assert telltales.missing_codes([999, 450, 20]) == telltales.missing_codes([-99, -30, 80]) == []
+
+
+def test_a_batch_padded_with_its_last_row():
+    columns, models = binary_columns(3, 60), {"m": {"probability": "a"}}
+    padded = {key: np.append(own, [own[-1]] * 4) for key, own in columns.items()}
+    assert "Keep the first 60." in refusal(evaluate, "binary", padded, models)
+    ordered = {key: own[columns["a"].argsort()] for key, own in columns.items()}
+    ordered["y"][-4:], ordered["a"][-4:] = 1, 1
+    assert evaluate("binary", ordered, models).data.n == 60
+
+
+@pytest.mark.parametrize("name", ["Total", "Japan"])
+def test_a_series_that_is_the_sum_of_the_others(name):
+    parts = WAVE.reshape(3, 20)
+    truth = np.append(parts, parts.sum(axis=0))
+    columns = {"shop": np.repeat(["a", "b", "c", name], 20), "t": np.tile(range(20), 4), "y": truth, "p": truth + 1}
+    given = ("regression", columns, {"m": {"prediction": "p"}}, {"time": "t", "series": "shop"})
+    assert f"the series '{name}' is the sum" in refusal(evaluate, *given)
+    assert evaluate(*given, slices=["shop"]).data.n == 80
+    truth[60:] += 5
+    assert evaluate(*given).data.n == 80

@@ -307,3 +307,15 @@ def test_dropped_rows_are_on_the_first_screen(data):
     said = str(evaluate("binary", frame, MODELS, {"missing": "drop", **data}, **QUICK))
     assert ("On away: 4 of 40 rows" if data else "4 of 80 rows") in said
     assert "two (4)" in said and "1 is the truth of 100% of the dropped rows" in said
+
+
+def test_sets_that_share_cases_are_not_pooled(tmp_path):
+    frame = pd.DataFrame(binary_columns(1, 180) | {"id": np.arange(180) % 60, "site": np.repeat(list("abc"), 60)})
+    files = {f"{site}.csv": own.to_csv(index=False) for site, own in frame.groupby("site")}
+    files |= {"all.csv": frame.to_csv(index=False), "again.csv": frame[:40].to_csv(index=False)}
+    config = "task: binary\npool: true\nmodels: {m: {probability: a}}\ndata: {truth: y, %s}\ntest_sets: {%s}\n"
+    by_file = config % ('id: id, path: "{test_set}.csv"', "a: {}, b: {}, %s: {}")
+    assert evaluate_files(tmp_path, by_file % "c", files).pooled
+    assert "'again' has cases of an earlier one" in refusal(evaluate_files, tmp_path, by_file % "again", files)
+    nested = config % ("path: all.csv", "a: {where: {site: a}}, b: {where: {site: b}}, whole: {}")
+    assert "'whole' has cases of an earlier one" in refusal(evaluate_files, tmp_path, nested, files)

@@ -17,7 +17,6 @@ from evalreport.tables.spelling import likeness
 
 _VERDICTS = ({"pass", "fail"}, {"passed", "failed"}, {"c", "i"}, {"correct", "incorrect"}, {"合格", "不合格"})
 _REPEATS = r"epoch|trial|attempt|sample(_(idx|index))?|generation"
-_MAY_TELL_OF_FAILURE = r"(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
 _MOST_METRICS = 24
 _MODEL_AND_SCORE = (
     r"(?P<model>.+?)[._](?P<score>.+)",
@@ -89,14 +88,6 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     return bool(judged) or (not has_truth and (has_texts or known == marks))
 
 
-def _tells_of_failure(file: InputFile, column: str, mark: str) -> bool:
-    """`judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all."""
-    failed, rows = telltales.failures(column, file.values(column)), file.rows(column, mark)
-    stand_ins, others = ({value for state, value in rows if (state in failed) == side} for side in (True, False))
-    is_flag = vocabulary.words(column) == "error" and usual_pair(file.values(column))
-    return len(stand_ins) == 1 < len(others) and not is_flag
-
-
 def _names_metrics(file: InputFile, column: str) -> bool:
     """Whether each case has a row for each of its values, and those are such as Faithfulness."""
     values = file.labels(column)
@@ -108,13 +99,15 @@ def _names_metrics(file: InputFile, column: str) -> bool:
 def _add_hints(file: InputFile, marks: list[str]) -> None:
     """What names and values mean only beside marks."""
     unnamed = [column for column in file.free if column not in marks and not file.hint(column).role]
-    doubtful = file.matching(_MAY_TELL_OF_FAILURE)
+    doubtful = file.matching(telltales.MAY_TELL_OF_FAILURE)
     graded = [mark for mark in marks if mark not in doubtful]
     roles = {
         "repeat": file.matching(_REPEATS),
         "metric": [column for column in unnamed if column != "type" and _names_metrics(file, column)],
         "model": [column for column in file.matching(telltales.SURELY_A_MODEL) if column in unnamed],
-        "failure": [column for column in doubtful if graded and _tells_of_failure(file, column, graded[0])],
+        "failure": [
+            column for column in doubtful if graded and telltales.stands_in(column, file.rows(column, graded[0]))
+        ],
     }
     file.hints |= {column: vocabulary.Hint(role) for role, columns in roles.items() for column in columns}
 
@@ -135,9 +128,9 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
             file.keep(column, list(kinds), f"only these rows have {marks[0]}")
 
 
-def _failure_codes(files: list[InputFile], column: str) -> list[str]:
+def _failure_codes(files: list[InputFile], column: str) -> list[int]:
     marks = (values for file in files if (values := file.numbers(column)) is not None)
-    return telltales.failure_codes({kind for values in marks for kind in telltales.mark_kinds(values, column)})
+    return telltales.failure_codes({mark for values in marks for mark in telltales.outermost(values)}, column)
 
 
 def _by_model(marks: list[str]) -> Marks | None:
@@ -191,7 +184,9 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     else:
         task.settings += [Entry("score", {"name": score, "best": best[score]}, reason) for score in best]
     if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
-        task.data.append(Entry("na_values", codes, "outside the scale of the other marks, so a failure to mark"))
+        usual = Entry("na_values", list(map(str, codes)), "outside the scale of the other marks, so a failure to mark")
+        asked = Entry("na_values", OPEN, f"{codes} for a failure to mark, or [] if that is on the scale")
+        task.data.append(usual if set(codes) <= set(telltales.CODES) else asked)
     has_rivals = files[1:] or dividers(first)
     if codes or (has_rivals and any(file.named("failure") or "status" in file.filters for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))

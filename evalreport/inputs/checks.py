@@ -14,6 +14,7 @@ from evalreport.inputs.loader import AlignedBatch, Loader, Span
 from evalreport.inputs.markers import Markers
 from evalreport.inputs.profile import merged
 from evalreport.inputs.repeats import RowHashes
+from evalreport.inputs.series_totals import SeriesTotals
 from evalreport.tables import stray_rows
 from evalreport.tables.cells import hashed
 from evalreport.tables.stray_rows import RunningSums
@@ -65,10 +66,12 @@ class Evidence:
     rows: RowHashes = field(default_factory=RowHashes)
     by_position: dict[str, None] = field(default_factory=dict)
     markers: Markers = field(default_factory=Markers)
+    series: SeriesTotals = field(default_factory=SeriesTotals)
 
     def __add__(self, later: "Evidence") -> "Evidence":
         sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
-        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position, self.markers + later.markers)
+        markers, series = self.markers + later.markers, self.series + later.series
+        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position, markers, series)
 
 
 def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidence:
@@ -81,7 +84,8 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
     markers = Markers.of(job, test, loader.marker_columns) if test else Markers()
-    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers)
+    series = SeriesTotals.of(job, test) if test else SeriesTotals()
+    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series)
 
 
 def _batches(loader: Loader, spans: list[Span]) -> Iterator[AlignedBatch]:
@@ -114,6 +118,7 @@ def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
     evidence.markers.refuse()
+    evidence.series.refuse()
     for sums in evidence.sums.values():
         sums.refuse()
     if evidence.rows.rows and not loader.job.id_columns and (copy := evidence.rows.first_copy()):

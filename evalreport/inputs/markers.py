@@ -13,6 +13,7 @@ from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
 from evalreport.inputs.telltales import is_named
+from evalreport.metrics.summary import given
 from evalreport.predictions import MARK
 from evalreport.tables.cells import as_text, is_text
 from evalreport.tables.table import Table
@@ -22,7 +23,7 @@ from evalreport.truth import Array
 _MOST_COLUMNS = 200
 _MOST_VALUES = 100
 _MOST_CELLS = 1000
-Sign = Literal["split", "failure", "model", "entry", "count", "marks"]
+Sign = Literal["split", "failure", "state", "model", "entry", "count", "marks", "values"]
 Marker = tuple[Sign, str]  # what a column may show, and its name
 Places = dict[str, str]  # the first place of each value, or of each kind of value
 
@@ -41,6 +42,7 @@ def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Ma
     names: dict[Sign, str] = {"failure": telltales.FAILED, "model": telltales.MODEL}
     if not job.truth_columns:
         names = {"failure": telltales.JUDGED, "model": f"{telltales.MODEL}|{telltales.SURELY_A_MODEL}"}
+        names["state"] = f"status|{telltales.MAY_TELL_OF_FAILURE}"
     if "entry" in own_signs:
         names["entry"] = telltales.ENTRY
     if "count" in own_signs and not (job.config.data.count or job.config.data.weight):
@@ -64,7 +66,7 @@ class Markers:
     @classmethod
     def of(cls, job: Job, batch: Batch, markers: list[Marker]) -> "Markers":
         table = batch.table
-        seen = dict(_marks(job, batch)) if job.config.data.na_values is None and not job.truth_columns else {}
+        seen = dict(_outermost(job, batch)) if job.config.data.na_values is None else {}
         for sign, column in markers:
             with suppress(EvalReportError):
                 if sign == "entry":
@@ -72,10 +74,11 @@ class Markers:
                     seen[sign, column] = _places(table, column, kinds)
                 elif sign == "count":
                     seen[sign, column] = {"table" if _is_table(job, batch, column) else "rows": table.place(0, column)}
+                elif sign == "state":
+                    seen[sign, column] = dict(_states_and_marks(job, batch, column))
                 else:
-                    cells = table.coded(column, checked=False)
-                    values = cells.values[:_MOST_VALUES]
-                    seen[sign, column] = {value: table.place(cells.first_row(value), column) for value in values}
+                    tables = {id(own): own for own in (*(batch.by_run.values() if sign == "failure" else ()), table)}
+                    seen[sign, column] = dict(pair for own in tables.values() for pair in _first_places(own, column))
         return cls(seen)
 
     def refuse_pooled_models(self, job: Job, *, is_repeated: bool) -> None:
@@ -106,7 +109,7 @@ def _problems(sign: Sign, column: str, values: list[str]) -> Iterator[tuple[str,
                 f"measured together. Name it as `data.split`, as in {{column: {column}, train: …, test: …}}, keep "
                 f"some rows by `data.where`, or {keep_all}",
             )
-    for value in telltales.failures(column, values) if sign == "failure" else []:
+    for value in _failures(sign, column, values):
         yield (
             value,
             "this says that the row could not be judged, so its mark is no data. Keep the others by "
@@ -120,13 +123,47 @@ def _problems(sign: Sign, column: str, values: list[str]) -> Iterator[tuple[str,
             "each combination of labels has one row, and this column seems to count its cases. Write "
             f"`count: {column}` under `data`, or name a column of ids as `data.id` if each row is one case.",
         )
-    for code in (codes := telltales.failure_codes(values) if sign == "marks" else []):
-        yield (
-            code,
-            f"{code} lies outside the scale of the other marks, as a judge's failure does. Add "
-            f"`na_values: [{', '.join(codes)}]` under `data` and say under `missing` what it counts as, or keep it "
-            "as a mark with `na_values: []`.",
+    if sign in ("marks", "values"):
+        numbers = list(map(float, values))
+        codes = (
+            telltales.failure_codes(numbers, column.rpartition("\0")[2])
+            if sign == "marks"
+            else telltales.missing_codes(numbers)
         )
+        for code in codes:
+            yield (
+                str(float(code)),
+                f"{code} lies outside the scale of the other {sign}, as a code for a failure or a missing value does. "
+                f"Add `na_values: {codes}` under `data` and say under `missing` what it counts as, or keep it with "
+                "`na_values: []`.",
+            )
+
+
+def _failures(sign: Sign, column: str, values: list[str]) -> list[str]:
+    if sign != "state":
+        return telltales.failures(column, values) if sign == "failure" else []
+    rows = {value: (state, mark) for value in values for state, _, mark in [value.rpartition("\0")]}
+    failed = telltales.failures(column, {state for state, _ in rows.values()} - {""})
+    is_telling = is_named("status", column) or telltales.stands_in(column, list(rows.values()))
+    return [value for value, (state, _) in rows.items() if is_telling and state in failed]
+
+
+def _first_places(table: Table, column: str) -> Iterator[tuple[str, str]]:
+    if table.positions(column):
+        cells = table.coded(column, checked=False)
+        yield from ((value, table.place(cells.first_row(value), column)) for value in cells.values[:_MOST_VALUES])
+
+
+def _states_and_marks(job: Job, batch: Batch, column: str) -> Iterator[tuple[str, str]]:
+    """Each value of the column, the empty one too, with the lowest and the highest mark that a file has beside it."""
+    for run in job.given_runs:
+        if (table := batch.by_run[run.key]).positions(column):
+            cells, marks = table.coded(column, checked=False), given(batch.sample.outputs[run.key].prediction)
+            is_written = table.coded(str(run.gives.score), checked=False).codes >= 0
+            for code, state in enumerate(["", *cells.values[:_MOST_VALUES]], -1):
+                if len(rows := np.flatnonzero((cells.codes == code) & is_written)):
+                    for row in rows[[marks[rows].argmin(), marks[rows].argmax()]].tolist():
+                        yield f"{state}\0{marks[row]}", table.place(row, column)
 
 
 def _is_table(job: Job, batch: Batch, column: str) -> bool:
@@ -146,13 +183,25 @@ def _places(table: Table, column: str, kinds: dict[str, Array]) -> Places:
     return {kind: table.place(int(rows.argmax()), column) for kind, rows in kinds.items()}
 
 
-def _marks(job: Job, batch: Batch) -> Iterator[tuple[Marker, Places]]:
-    for run in job.given_runs:
+def _outermost(job: Job, batch: Batch) -> Iterator[tuple[Marker, Places]]:
+    """Of each column of marks, or of a regression's true and predicted values."""
+
+    def places(table: Table, column: str, values: Array) -> Places:
+        return {str(value): table.place(row, column) for value, row in telltales.outermost(values).items()}
+
+    is_regression = job.config.task == "regression"
+    if is_regression:
+        yield ("values", ""), places(batch.table, job.truth_columns[0], batch.sample.truth.values)
+    for run in job.given_runs if is_regression or not job.truth_columns else ():
         output, table = batch.sample.outputs[run.key], batch.by_run[run.key]
-        columns = {MARK: str(run.gives.score)} | (run.gives.scores or {})
-        for key, marks in ({MARK: output.prediction} | output.marks).items():
-            if marks is not None:
-                name = f"{columns[key]} {job.config.score.name if job.config.score else key}"
+        columns = {MARK: run.gives.prediction if is_regression else run.gives.score} | (run.gives.scores or {})
+        for key, values in ({MARK: output.prediction} | ({} if is_regression else output.marks)).items():
+            if values is not None and isinstance(column := columns[key], str):
+                name = f"{run.key}\0{column} {job.config.score.name if job.config.score else key}"
                 stand_in = job.config.missing_in(run.gives)
-                own = np.where(marks == stand_in, np.nan, marks) if stand_in in telltales.CODES else marks
-                yield ("marks", f"{run.key}\0{key}"), _places(table, columns[key], telltales.mark_kinds(own, name))
+                own = (
+                    np.where(values == stand_in, np.nan, values)
+                    if isinstance(stand_in, float) and not 0 <= stand_in < 99
+                    else values
+                )
+                yield ("values" if is_regression else "marks", name), places(table, column, own)

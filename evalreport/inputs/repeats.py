@@ -18,6 +18,7 @@ _FEWEST_ROWS = 20  # in one repeat; a shorter pattern may be chance, or the orde
 _FEWEST_TO_COPY = 8
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
+_BY_CHANCE = 0.002
 Grouping = Callable[[Sample], Array]
 
 
@@ -38,14 +39,17 @@ class RowHashes:
     truths: list[Array] = field(default_factory=list)
     rows: list[Array] = field(default_factory=list)
     are_measured: bool = False
+    ends_in_extreme: bool = False  # as a sorted file does, whose last rows may well tie
 
     @classmethod
     def of(cls, sample: Sample, table: Table, naming_column: str | None, *, has_truth: bool) -> "RowHashes":
         sample, table = sample.take(slice(MOST_ROWS)), table.take(np.arange(min(len(table), MOST_ROWS)))
         truths = rows = sample.truth.hashes()
+        extremes = []
         for output in sample.outputs.values():
             if (values := output.prediction if output.score is None else output.score) is not None:
                 rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
+                extremes.append(values[-1].max() == values.max() or values[-1].min() == values.min())
         truths = truths if has_truth else rows
         if naming_column is not None:
             names = table.cells(naming_column, numeric=True)
@@ -53,10 +57,11 @@ class RowHashes:
                 rows = rows + hashed(names)
             elif pa.types.is_integer(names.type) and not names.null_count:
                 rows = rows + scrambled(to_numpy(names))
-        return cls([truths], [rows], has_truth and sample.truth.values.dtype.kind == "f")
+        return cls([truths], [rows], has_truth and sample.truth.values.dtype.kind == "f", all(extremes))
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
-        return RowHashes(self.truths + later.truths, self.rows + later.rows, self.are_measured or later.are_measured)
+        are_measured, last = self.are_measured or later.are_measured, later if later.rows else self
+        return RowHashes(self.truths + later.truths, self.rows + later.rows, are_measured, last.ends_in_extreme)
 
     def first_copy(self) -> tuple[int, str] | None:
         """The first row of a copy that chance cannot explain, and what to say of it."""
@@ -74,6 +79,11 @@ class RowHashes:
             if len(counts) >= _FEWEST_VALUES and (times := np.gcd.reduce(counts)) > 1:
                 problem = f"this repeats the first row, and every row is there {times} times. Keep one each."
                 return int(again[0]), problem
+        if len(rows) < MOST_ROWS and not self.ends_in_extreme and (start := _padded_from(rows)):
+            return (
+                start,
+                f"from here on, every row repeats the one before, as in a padded last batch. Keep the first {start:,}.",
+            )
         return None
 
     def repeated_cases(self, total: int) -> tuple[int, Grouping] | None:
@@ -87,6 +97,15 @@ class RowHashes:
             if len(distinct) >= _FEWEST_VALUES and np.gcd.reduce(counts) > 1:
                 return len(distinct), partial(_by_truth, distinct)
         return None
+
+
+def _padded_from(rows: Array) -> int | None:
+    """The first of the copies of the last row, if the other rows repeat too seldom for chance to make so many."""
+    copies = int((rows[::-1] != rows[-1]).argmax()) - 1
+    if copies < 1 or (start := len(rows) - copies) < _FEWEST_TO_COPY:
+        return None
+    repeating = (start - len(np.unique(rows[:start])) + 1) / start
+    return start if repeating <= 1 / _FEWEST_TO_COPY and repeating**copies < _BY_CHANCE else None
 
 
 def _period(truths: Array, total: int, are_measured: bool) -> int | None:

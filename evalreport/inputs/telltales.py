@@ -30,6 +30,9 @@ _JUDGE = r"(.+_)?(judge|grader|grading|scorer?|pars(e|ing)|eval(uator)?|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
 JUDGED = rf"{FAILED}|{_JUDGE}(valid|ok|status)"
 CODES = (-1, -9, -99, -100, -999, -1000, -9999, 99, 999, 9999)
+MAY_TELL_OF_FAILURE = r"(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
+_NINES = (-99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
+_MOST_OUTERMOST = 4
 
 COUNT = r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件数|度数|人数|例数"
 COUNT_IN_A_TABLE = rf"{COUNT}|(n|num|number)_.+|.+_(count|n)|nobs|num|total|samples|support|合計|計"
@@ -112,27 +115,50 @@ def failures(column: str, values: Collection[str]) -> list[str]:
     return [value for value in messages if not is_named("|none|null|n_?an?|ok|false|no(_errors?)?", value)]
 
 
-def mark_kinds(marks: Array, name: str) -> dict[str, Array]:
-    """The rows of each kind of mark that occurs. The kinds of several batches add up, for `failure_codes`."""
-    far = marks[(marks < 0) | (marks >= 99)]
-    kinds = {f"{code:g}": marks == code for code in np.unique(far[np.isin(far, CODES)])}
-    rest = np.where(np.any(list(kinds.values()), axis=0), np.nan, marks)
+def stands_in(column: str, rows: Collection[tuple[str, ...]]) -> bool:
+    """`judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all.
+
+    `rows` are the pairs of a value and a mark that occur.
+    """
+    values = {state for state, _ in rows} - {""}
+    failed = failures(column, values)
+    stand_ins, others = ({mark for state, mark in rows if (state in failed) == side} for side in (True, False))
+    return len(stand_ins) == 1 < len(others) and not (words(column) == "error" and usual_pair(values))
+
+
+def outermost(values: Array) -> dict[float, int]:
+    """The values at both ends, up to the first that can be no code, with their first rows. Those of batches add up."""
+    rows: dict[float, int] = {}
+    for sign in (1, -1):
+        rest = np.where(np.isnan(values), np.inf, sign * values)
+        for _ in range(_MOST_OUTERMOST if len(rest) else 0):
+            if (end := rest[row := int(rest.argmin())]) < np.inf:
+                rows[float(values[row])] = row
+            if end == np.inf or end % 1 or (end > 0 and sign > 0 and len(rows) > 1):
+                break
+            rest[rest == end] = np.inf
+    return rows
+
+
+def failure_codes(marks: Collection[float], name: str) -> list[int]:
+    """Codes such as -1 or 999 that lie outside the scale of the other marks. The `outermost` marks will do."""
+    scale = [mark for mark in marks if mark not in CODES]
+    below, top = [mark for mark in scale if mark < 0], max(scale, default=-1)
     # -1, 0 and 1 are a scale of their own, unless the name says right or wrong.
-    is_verdict = bool(re.search("acc|correct|pass|match|judge|正", words(name)))
-    kinds |= {"negative": rest < 0, "plain": rest >= 0, "graded": (rest != 1) & (rest >= 0 if is_verdict else rest > 0)}
-    kinds |= {f"over {limit}": rest > limit for limit in (10, 100, 1000)}
-    return {kind: rows for kind, rows in kinds.items() if rows.any()}
+    is_verdict = re.search("acc|correct|pass|match|judge|正", words(name))
+    is_graded = any(mark != 1 and (mark > 0 or (mark == 0 and is_verdict)) for mark in scale)
+    codes = [code for code in CODES if code in marks and top >= 0]
+    if len(below) == 1 and below[0] in range(-8, -1) and is_graded and min(codes, default=0) >= -1:
+        is_on_scale = -below[0] == top or {-2, -1, 0} <= set(marks)
+        codes, below = (codes, below) if is_on_scale else ([int(below[0]), *codes], [])
+    return [code for code in codes if (top <= (code + 1) / 10 if code > 0 else not below and (code != -1 or is_graded))]
 
 
-def failure_codes(kinds: Collection[str]) -> list[str]:
-    """Codes such as -1 or 999 that lie outside the scale of the other marks."""
-
-    def is_outside(code: int) -> bool:
-        if code > 0:
-            return f"over {(code + 1) // 10}" not in kinds
-        return "negative" not in kinds and (code != -1 or "graded" in kinds)
-
-    return [str(code) for code in CODES if str(code) in kinds and "plain" in kinds and is_outside(code)]
+def missing_codes(values: Collection[float]) -> list[int]:
+    """Among measurements, only a run of nines is suspect, and only ten times as far out as any other value."""
+    scale = [value for value in values if value not in _NINES]
+    suspects = (code for code in _NINES if code in values and scale)
+    return [code for code in suspects if all(value / code < 0.1 for value in scale)]
 
 
 def entry_kinds(entries: Array, times: Array) -> dict[str, Array]:

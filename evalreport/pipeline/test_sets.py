@@ -14,6 +14,7 @@ from evalreport.config.test_sets import of_set, spelt_out
 from evalreport.errors import ConfigError, EvalReportError, quoted, suggestion
 from evalreport.inference import across_sets
 from evalreport.inputs.job import make_job
+from evalreport.inputs.overlap import first_overlap
 from evalreport.inputs.sources import Files, locate
 from evalreport.inputs.splits import TEST, read_split
 from evalreport.metrics.declaration import MetricSpec
@@ -150,6 +151,9 @@ class Experiment:
         findings = _joined(by_set)
         findings.shifts = across_sets.shifts(by_set[first], alike)
         if config.pool:
+            shared_by = first_overlap({name: self.evaluations[name].inputs for name in by_set})
+            problem = f"the test set {quoted(shared_by)} has cases of an earlier one, which pooling would count twice."
+            rules.refuse(shared_by is not None, ("pool",), f"{problem} Remove this key, or give each case one set.")
             findings.pooled, findings.verdict = across_sets.pool(list(by_set.values()), config.baseline)
         return config, findings
 

@@ -1,0 +1,36 @@
+"""Finds cases that are in more than one test set."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from evalreport.inputs.loading import Inputs
+from evalreport.tables.cells import hashed
+from evalreport.truth import Array
+
+_FEWEST_CHANGES = (
+    8  # of the truth along the shared ids, which sites that each number their cases from 1 would not share
+)
+
+
+def first_overlap(sets: dict[str, Inputs]) -> str | None:
+    """The first set that has rows of an earlier one's file, or an earlier one's ids with the same truth."""
+    rows_of: dict[Hashable, Array] = {}
+    ids, truths = np.zeros(0, np.uint64), np.zeros(0, np.uint64)
+    for name, inputs in sets.items():
+        if inputs.test is None:
+            continue
+        table, data = inputs.test.table, inputs.job.config.data
+        rows, file = np.arange(len(table)) if table.rows is None else table.rows, (table.name, data.sheet)
+        if not inputs.job.case_columns:
+            if np.isin(rows, earlier := rows_of.get(file, rows[:0])).any():
+                return name
+            rows_of[file] = np.append(earlier, rows)
+        if inputs.ids is not None and inputs.job.truth_columns:
+            own_ids, own_truths = hashed(inputs.ids), inputs.test.sample.truth.hashes()
+            _, here, there = np.intersect1d(own_ids, ids, return_indices=True)
+            changes = np.count_nonzero(np.diff(own_truths[np.sort(here)]))
+            if changes >= _FEWEST_CHANGES and np.array_equal(own_truths[here], truths[there]):
+                return name
+            ids, truths = np.append(ids, own_ids), np.append(truths, own_truths)
+    return None
