@@ -1,12 +1,16 @@
 """`init` and `run` go by the same signs: what one drafts around, the other stops at."""
 
+import json
+
 import numpy as np
 import pytest
-from helpers import binary_columns, evaluate, evaluate_files, refusal, value
+from helpers import binary_columns, evaluate, evaluate_files, refusal, value, write_files
 from pytest import approx
+from sklearn.metrics import roc_auc_score
 from test_init_columns import FAR, HALVES, MARKS, NEAR, TRUE, halves, parsed, twice, with_training
 from test_init_layouts import CHANCE, Y, by_model, csv, init, run
 
+import evalreport
 from evalreport.inputs import telltales
 from evalreport.inputs.markers import Markers
 
@@ -31,6 +35,9 @@ FALLING = np.linspace(0.9, 0.2, 8)
         ("kind", "1_Training", "2_Testing"),
         ("kind", "analysis", "assessment"),
         ("_PartInd_", 1, 0),
+        ("群", "開発群", "検証群"),
+        ("群", "教師データ", "テストデータ"),
+        ("Sample", "Learning", "Testing"),
     ],
 )
 def test_training_rows(init, run, column, train, test):
@@ -43,6 +50,7 @@ def test_training_rows(init, run, column, train, test):
     [
         ("training", halves("yes", "no")),
         ("Partition", HALVES),
+        ("_est_m1", HALVES),
         ("activity", twice(["training", "test", "match", "test"])),
     ],
 )
@@ -224,3 +232,61 @@ def test_a_series_that_is_the_sum_of_the_others(name):
     assert evaluate(*given, slices=["shop"]).data.n == 80
     truth[60:] += 5
     assert evaluate(*given).data.n == 80
+
+
+CASES = binary_columns(5, 40, shifts=(2, 0.5))
+BINARY = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability: p}}\n"
+
+
+@pytest.mark.parametrize("column", ["mtry", "step", "variant"])
+@pytest.mark.parametrize("order", ["in blocks", "case by case"])
+def test_several_models_rows_under_any_header(init, run, tmp_path, column, order):
+    rows = np.arange(80) if order == "in blocks" else np.arange(80).reshape(2, 40).T.ravel()
+    long = {"id": np.tile(range(40), 2), column: np.repeat([2, 4], 40), "y": np.tile(CASES["y"], 2)}
+    long["p"] = np.append(CASES["a"], CASES["b"])
+    expected = [roc_auc_score(CASES["y"], CASES[model]) for model in "ab"]
+    draft = init({"p.csv": csv({name: own[rows] for name, own in long.items()})})
+    assert list(by_model(run(draft), "roc_auc").values()) == approx(expected)
+    message = refusal(run, BINARY)
+    assert f"line {42 if order == 'in blocks' else 3}, column '{column}'" in message and "`where" in message
+    assert refusal(evalreport.evaluate, write_files(tmp_path, BINARY, {}), stream=True) == message
+
+
+def test_marks_of_repeats_and_of_other_questions():
+    def mean(column, **data):
+        columns = {"doc_id": np.tile(range(20), 2), column: np.repeat(["a", "b"], 20), "score": CASES["a"]}
+        return value(evaluate("scores", columns, {"m": {"score": "score"}}, {"truth": None, **data}), "mean")
+
+    assert "`where: {prompt: …}`" in refusal(mean, "prompt")
+    assert "`group: doc_id`" in refusal(mean, "trial")
+    assert mean("task") == mean("trial", group="doc_id") == approx(CASES["a"].mean())
+
+
+def test_a_confidence_named_as_a_probability(run, tmp_path):
+    sure = np.maximum(CASES["a"], 1 - CASES["a"])
+    (tmp_path / "p.csv").write_text(csv(y=CASES["y"], y_pred=(CASES["a"] > 0.5) * 1, p=sure))
+    assert "`confidence`" in refusal(run, BINARY)
+    (tmp_path / "p.csv").write_text(csv(y=CASES["y"], y_pred=[1] * 40, p=sure))
+    assert value(run(BINARY), "roc_auc") == approx(roc_auc_score(CASES["y"], sure))
+
+
+@pytest.mark.parametrize(("truth", "predicted"), [([1, 2, 3], [0, 1, 2]), ([0, 1], [-1, 1])])
+def test_predictions_in_other_codes(truth, predicted):
+    given = ("multiclass", {"y": truth * 6, "p": predicted * 6}, {"m": {"prediction": "p"}})
+    assert "the same codes" in refusal(evaluate, *given)
+    assert (
+        value(evaluate(*given, classes=sorted({*truth, *predicted})), "accuracy") == np.equal(truth, predicted).mean()
+    )
+
+
+def test_a_list_that_names_the_positions_of_the_scores(init, run):
+    rows = ({"y": y, "out": {"classes": ["1", "0"], "scores": [p, 1 - p]}} for y, p in zip(Y, CHANCE, strict=True))
+    draft = init({"p.jsonl": "\n".join(map(json.dumps, rows))})
+    assert list(by_model(run(draft.replace("FILL THIS IN", "[1, 0]", 1)), "roc_auc").values()) == [15 / 16]
+
+
+def test_a_row_for_each_horizon_and_a_predicted_time(init):
+    long = {".eval_time": [200] * 8 + [400] * 8, ".pred_survival": [*FALLING, *FALLING / 2]}
+    assert "each horizon" in init({"p.csv": csv(long, time=[*DAYS, *DAYS], status=[*Y, *Y])}, status=2)
+    draft = parsed(init({"p.csv": csv({".pred_time": DAYS + 0.5}, time=DAYS, status=Y)}))
+    assert (draft["task"], *draft["models"].values()) == ("survival", {"score": "FILL THIS IN"})

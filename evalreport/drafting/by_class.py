@@ -56,16 +56,30 @@ def in_columns(file: InputFile, classes: list[str], free: list[str]) -> Iterator
             yield ClassOutput(hint if hint.role else Hint(None, stem or None), value, columns, matrix)
 
 
+def _names_positions(file: InputFile, column: str, classes: list[str]) -> bool:
+    """Whether every row lists all classes in one order, as Vertex AI's `classes` does beside its `scores`."""
+    inner = file.expanded(column)
+    labels = [inner.values(place) for place in inner.columns] if inner and inner.is_array else []
+    return sorted([likeness(value) for value in own[:2]] for own in labels) == sorted(
+        [likeness(one)] for one in classes
+    )
+
+
 def in_lists(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
     """Each column of lists that may be a model's, and not an embedding."""
+    naming = [column for column in file.columns if _names_positions(file, column, classes)]
     for column in free:
         inner, hint = file.expanded(column), file.hint(column)
         matrix = inner.matrix(inner.columns) if inner else None
         if inner is None or matrix is None or not np.isfinite(matrix).all(axis=1).any():
             continue  # such as lists of only the likeliest labels
+        if column in naming:
+            continue
         if inner.is_array and has_fractions(matrix) and not (np.diff(matrix) > 0).any() and hint.is_output:
             _refuse_ranked(file, column, matrix.shape[1])
-        is_labelled = set(map(likeness, classes)) <= set(map(likeness, inner.columns))
+        is_labelled = set(map(likeness, classes)) <= set(map(likeness, inner.columns)) and not (
+            naming and inner.is_array
+        )
         is_long_enough = inner.is_array and len(inner.columns) >= len(classes)
         if (is_labelled or is_long_enough) and (hint.is_output or not inner.is_array or sums_to_one(matrix)):
             yield ClassOutput(hint if hint.is_output else Hint(None, column), column, [column], matrix, not is_labelled)

@@ -88,7 +88,8 @@ def _draft(files: list[InputFile], options: Options) -> ConfigDraft:
     if options.positive is not None:
         settings = [*(entry for entry in settings if entry.key != "positive"), Entry("positive", options.positive)]
     if any(model.needs_class_order for _, model in models):
-        settings.append(Entry("classes", None, f"list {examples(task.classes)} in the order of the models' lists"))
+        unset = OPEN if all(map(str.isdigit, task.classes)) else None  # `run` would take numbers for positions
+        settings.append(Entry("classes", unset, f"list {examples(task.classes)} in the order of the models' lists"))
     return ConfigDraft([*settings, *_segments(main, dividers[main])], data, models, main, files)
 
 

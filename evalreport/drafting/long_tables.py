@@ -64,7 +64,14 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
     if file.runs and seeds:
         raise EvalReportError(f"{file.runs}: both its files and {quoted(seeds[0])} seem to be runs. Keep one.")
     resampling, named = [*file.named(*RESAMPLING, "seed", "split"), *file.parts], file.named("model")
-    barred = {*outputs, *resampling, *named, *file.named("step", "text")}
+    # A case's truth is the same at every `step`, which is then one of training and not of time.
+    barred = {
+        *outputs,
+        *resampling,
+        *named,
+        *file.named("text"),
+        *set(file.named("step")).difference(file.find("step")),
+    }
     unnamed = [column for column in file.free if column not in barred and file.dates(column) is None]
     # A tuning parameter has any name, but every case is predicted under each of its values.
     crossed = [column for column in unnamed if file.crossing(key, column) > 0.8]

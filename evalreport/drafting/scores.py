@@ -121,7 +121,10 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
         failed = telltales.failures(column, file.values(column))
         if any(state in failed and mark for state, mark in file.rows(column, marks[0])):
             fine = list(dict.fromkeys(state for (state,) in file.rows(column) if state not in failed))
-            file.keep(column, fine or [OPEN], "where the judge failed, the mark says nothing about the model")
+            reason = "where the judge failed, the mark says nothing about the model"
+            if column in file.matching(telltales.WHOSE_FAILURE):
+                fine, reason = [], f"if the judge failed, keep {examples(fine)}; if the model did, list every value"
+            file.keep(column, fine or [OPEN], reason)
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
         kinds = {kind for kind, mark in file.rows(column, marks[0]) if mark}
         if len(kinds) == 1 and file.values(column)[1:]:

@@ -30,6 +30,7 @@ _AT_HORIZON = re.compile(
     r"(?:(?P<before>.+?)_)??(?P<kind>(?:event_free_)?(?:prob(?:ability)?|pred|p|event_free)_(?:at_)?)?(?P<horizon>\d+)"
     r"(?:_0)?_?(?P<unit>d(?:ays?)?|m(?:o|onths?)?|y(?:rs?|ears?)?|[日年])?(?P<after>)"
 )
+_HORIZON = r"eval(uation)?_time|(time_)?horizon"
 _OUTCOME = r"^[012. ]+$|dea[dt]|died|deceased|cens|event|alive|死亡|生存"
 _BEYOND_CHANCE = 2
 _DAYS = {"d": 1, "日": 1, "m": 365 / 12, "y": 365, "年": 365}
@@ -48,8 +49,11 @@ def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
 
 def _score(file: InputFile, column: str, truth: TrueColumns) -> Entry:
     """A predicted time, or the linear predictor of an accelerated failure time model, runs the other way."""
-    if correlation(file, column, truth.columns[0]) > _BEYOND_CHANCE:
-        return Entry("score", OPEN, f"{column} rises with the time. A score must be higher for an earlier event")
+    is_named_so = re.search(r"surv|pred_time", vocabulary.words(column)) and "risk" not in column.lower()
+    if is_named_so or correlation(file, column, truth.columns[0]) > _BEYOND_CHANCE:
+        return Entry(
+            "score", OPEN, f"{column} seems to rise with the time. A score must be higher for an earlier event"
+        )
     return Entry("score", column, "higher must mean an earlier event")
 
 
@@ -101,6 +105,7 @@ def _time_and_event(file: InputFile, given: str | None) -> list[str]:
     events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
     times = sorted(times, key=lambda column: not named[1:] and telltales.is_named(telltales.ENTRY, column))
     times = [column for column in times if column not in events and file.numbers(column) is not None]
+    times = [column for column in times if named[1:] or column not in (*file.outputs, *file.matching(_HORIZON))]
     pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
     is_agreed = set(named if given else file.named("truth")) <= set(pair) and (not given or file.has(*given.split(",")))
     return pair if pair[1:] and is_agreed else []
@@ -114,6 +119,9 @@ def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | Non
     (time, event), find = truth.columns, partial(_models, truth=truth, any_name=given != truth.columns[1])
     if not (models := [model for file in files for model in find(file, file.free)]):
         return None
+    for column in (column for column in truth.file.matching(_HORIZON) if truth.file.values(column)[1:]):
+        problem = "a case has a row for each horizon. Save one row a case, with a column such as `surv_365` for each."
+        raise EvalReportError(f"{truth.file.name}, column {quoted(column)}: {problem}")
     for column in truth.file.matching(telltales.ENTRY):
         if (pairs := truth.file.matrix([column, time])) is not None and list(telltales.entry_kinds(*pairs.T)) == [
             "late"

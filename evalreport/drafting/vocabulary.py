@@ -40,7 +40,7 @@ _ROLES = {
     "failure": JUDGED,
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value",
-    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+",
+    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+|(.+_)?top_?[2-9](_.+)?",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
     r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差",
 }
@@ -66,6 +66,10 @@ _LAYOUTS = {
     "PyCaret 2": ("Label Score", {"prediction": "Label", "confidence": "Score"}),
     "PyCaret 3": ("prediction_label prediction_score", {"confidence": "prediction_score"}),
     "Hugging Face's Trainer": ("label_ids predictions", {"logit": "predictions"}),
+    "Weka": ("inst# predicted prediction", {"confidence": "prediction"}),
+    "SPSS": (r"PRE_\d", {"prediction": r"PRE_\d+"}),
+    "SPSS Modeler": (r"\$\w+-.+", {"prediction": r"\$(XF|XR|KNN|[A-Z])-.+", "confidence": r"\$(XF|[A-Z])C-.+"}),
+    "promptfoo": ("testIdx", {"id": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
@@ -90,7 +94,9 @@ def lookup(patterns: dict[str, str], text: str) -> str | None:
 
 
 def output_hint(header: str) -> Hint:
-    text = header.strip(" ._-")
+    text = re.sub(
+        r"(?i)\s*[(（][%％][)）]$|(?<=^prediction) ?\((.*)\)$", lambda found: f"_{found[1] or ''}", header
+    ).strip(" ._-")
     for shape in ("(?:{})()", "(?:{})[._ -](.+)", "(.+)[._ -](?:{})"):
         for role, pattern in _OUTPUTS.items():
             if found := re.fullmatch(shape.format(pattern), text, re.IGNORECASE):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from evalreport.config.schema import as_list
 from evalreport.errors import CannotStream, EvalReportError
-from evalreport.inputs import joining, repeats
+from evalreport.inputs import crossing, joining, repeats
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import FileKey
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
@@ -105,6 +106,11 @@ def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalRepo
     return EvalReportError(f"{len(repeated):,} of the ids are repeated. Give each row its own id.")
 
 
+def _test_tables(loader: Loader, spans: list[Span]) -> Iterator[Table]:
+    parts = (loader.read(aligned).splits() for aligned in _batches(loader, spans))
+    return (part["test"].table for part in parts if "test" in part)
+
+
 def _copied_rows(start: int, problem: str, tests: Iterator[Table]) -> EvalReportError:
     problem += " If these really are other cases, name a column of ids as `data.id`."
     for table in tests:
@@ -122,5 +128,17 @@ def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None
     for sums in evidence.sums.values():
         sums.refuse()
     if evidence.rows.rows and not loader.job.id_columns and (copy := evidence.rows.first_copy()):
-        parts = (loader.read(aligned).splits() for aligned in _batches(loader, spans))
-        raise _copied_rows(*copy, (part["test"].table for part in parts if "test" in part))
+        raise _copied_rows(*copy, _test_tables(loader, spans))
+
+
+def refuse_pooled_rows(
+    loader: Loader, spans: list[Span], evidence: Evidence, tests: Table | None, cases: int | None
+) -> None:
+    """`cases` is their number, if the truth has shown that they repeat. `tests` are the test rows, if in memory."""
+    job = loader.job
+    evidence.markers.refuse_pooled_models(job)
+    if evidence.rows.rows and not (job.id_columns or job.config.fits) and len(loader) < repeats.MOST_ROWS:
+        truths = np.concatenate(evidence.rows.truths)
+        repeated = None if cases is None else repeats.cases_of(truths, cases)
+        tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
+        crossing.refuse_crossed_rows(job, tables, truths * np.uint64(bool(job.truth_columns)), repeated)

@@ -20,6 +20,7 @@ NEGATIVE_AND_POSITIVE = (
     ("f", "t"),
     ("no", "yes"),
     ("negative", "positive"),
+    ("neg", "pos"),
     ("陰性", "陽性"),
 )
 
@@ -191,6 +192,24 @@ def classes_in_truth(truth: LabelSet) -> Classes:
             "List one of them in `classes` to make them one label, or both to keep them apart.",
         )
     return classes
+
+
+def refuse_other_codes(predicted: LabelSet, truth: LabelSet) -> None:
+    """Classes numbered from 0 on one side and from 1 on the other, or ±1 against 0 and 1."""
+    if sum(truth.counts.values()) < 5 * len(truth.values) or not all(
+        map(is_number, [*predicted.values, *truth.values])
+    ):
+        return
+    ours, theirs = (sorted(set(map(float, own.values))) for own in (predicted, truth))
+    if (
+        sorted([ours, theirs]) in ([[-1, 1], [0, 1]], [list(range(len(ours))), list(range(1, len(ours) + 1))])
+        and ours[1:]
+    ):
+        raise predicted.error(
+            next(value for value in predicted.values if float(value) not in theirs),
+            f"predictions run from {ours[0]:g} to {ours[-1]:g}, but the truth from {theirs[0]:g} to {theirs[-1]:g}. "
+            "Save both in the same codes. If they already are, list every class in `classes`.",
+        )
 
 
 def refuse_foreign_labels(predicted: LabelSet, in_truth: Classes) -> None:

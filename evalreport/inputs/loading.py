@@ -206,7 +206,13 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     checks.refuse_faults(loader, spans, total.evidence)
     profile, hashes = total.profile, total.evidence.rows
     repeated = hashes.repeated_cases(profile.rows["test"]) if hashes.rows else None
-    total.evidence.markers.refuse_pooled_models(job, is_repeated=bool(repeated))
+    checks.refuse_pooled_rows(
+        loader,
+        spans,
+        total.evidence,
+        total.kept[0]["test"].table if total.kept and hashes.rows else None,
+        repeated[0] if repeated else None,
+    )
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):
         notes = [Note(code="paired_by_position", params={"models": by_position}), *notes]

@@ -23,7 +23,7 @@ from evalreport.truth import Array
 _MOST_COLUMNS = 200
 _MOST_VALUES = 100
 _MOST_CELLS = 1000
-Sign = Literal["split", "failure", "state", "model", "entry", "count", "marks", "values"]
+Sign = Literal["split", "failure", "state", "model", "label", "entry", "count", "marks", "values"]
 Marker = tuple[Sign, str]  # what a column may show, and its name
 Places = dict[str, str]  # the first place of each value, or of each kind of value
 
@@ -39,10 +39,12 @@ def _first_texts(head: Table, column: str) -> list[str]:
 def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Marker]:
     """The spare columns whose name or first values suggest a marker."""
     spare = [] if job.config.fits else [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
-    names: dict[Sign, str] = {"failure": telltales.FAILED, "model": telltales.MODEL}
+    names: dict[Sign, str] = {"failure": telltales.FAILED}
     if not job.truth_columns:
-        names = {"failure": telltales.JUDGED, "model": f"{telltales.MODEL}|{telltales.SURELY_A_MODEL}"}
+        names = {"failure": telltales.JUDGED, "model": telltales.SURELY_A_MODEL}
         names["state"] = f"status|{telltales.MAY_TELL_OF_FAILURE}"
+    if job.config.task == "binary":
+        names["label"] = telltales.PREDICTED
     if "entry" in own_signs:
         names["entry"] = telltales.ENTRY
     if "count" in own_signs and not (job.config.data.count or job.config.data.weight):
@@ -74,6 +76,8 @@ class Markers:
                     seen[sign, column] = _places(table, column, kinds)
                 elif sign == "count":
                     seen[sign, column] = {"table" if _is_table(job, batch, column) else "rows": table.place(0, column)}
+                elif sign == "label":
+                    seen[sign, column] = dict(_beside_probabilities(job, batch, column))
                 elif sign == "state":
                     seen[sign, column] = dict(_states_and_marks(job, batch, column))
                 else:
@@ -81,11 +85,10 @@ class Markers:
                     seen[sign, column] = dict(pair for own in tables.values() for pair in _first_places(own, column))
         return cls(seen)
 
-    def refuse_pooled_models(self, job: Job, *, is_repeated: bool) -> None:
-        """A truth that is there several times shows the same cases. Marks with no id leave only the name to go by."""
+    def refuse_pooled_models(self, job: Job) -> None:
+        """Marks with no id leave only the name to go by."""
         for (sign, column), places in self.seen.items():
-            is_sure = not (job.truth_columns or job.id_columns) and is_named(telltales.SURELY_A_MODEL, column)
-            if sign == "model" and len(places) > 1 and (is_repeated or is_sure):
+            if sign == "model" and len(places) > 1 and not job.id_columns:
                 raise EvalReportError(
                     f"{list(places.values())[1]}: this is a row of another model, and all would be measured as one. "
                     f"Give each model its rows by `where: {{{column}: …}}`, and name the cases by `data.id`. If these "
@@ -114,6 +117,13 @@ def _problems(sign: Sign, column: str, values: list[str]) -> Iterator[tuple[str,
             value,
             "this says that the row could not be judged, so its mark is no data. Keep the others by "
             f"`data.where`, or {keep_all}",
+        )
+    if sign == "label" and len(values) > 2 and all(value.startswith("high") for value in values):
+        yield (
+            values[0],
+            "every probability is at least 0.5, whichever label stands here, so it is not that of the positive class. "
+            f"Name it under `confidence`, and {quoted(column)} under `prediction`. If this column is no prediction, "
+            "list it under `report.columns`.",
         )
     if sign == "entry" and values == ["late"]:
         yield "late", f"{telltales.DELAYED_ENTRY} If it means something else, list it under `report.columns`."
@@ -152,6 +162,19 @@ def _first_places(table: Table, column: str) -> Iterator[tuple[str, str]]:
     if table.positions(column):
         cells = table.coded(column, checked=False)
         yield from ((value, table.place(cells.first_row(value), column)) for value in cells.values[:_MOST_VALUES])
+
+
+def _beside_probabilities(job: Job, batch: Batch, column: str) -> Iterator[tuple[str, str]]:
+    """Whether a probability with no labels of its own is ever low, and else the labels and truths that meet."""
+    cells, truth = batch.table.coded(column, checked=False), batch.sample.truth.values
+    runs = [run for run in job.given_runs if run.gives.probability and not run.gives.prediction]
+    lowest = [given(batch.sample.outputs[run.key].score).min() for run in runs if batch.by_run[run.key] is batch.table]
+    if max(lowest, default=0) < 0.5 or len(cells.values) > 2:
+        yield "low", ""
+    else:
+        for code, value in enumerate(cells.values):
+            for side in np.unique(truth[cells.codes == code]).tolist():
+                yield f"high {value} {side}", batch.table.place(cells.first_row(value), column)
 
 
 def _states_and_marks(job: Job, batch: Batch, column: str) -> Iterator[tuple[str, str]]:

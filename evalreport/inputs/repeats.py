@@ -121,6 +121,12 @@ def _period(truths: Array, total: int, are_measured: bool) -> int | None:
     return None
 
 
+def cases_of(truths: Array, count: int) -> Array:
+    """A hash of each row's case, where `repeated_cases` has found so many."""
+    is_tiled = np.array_equal(truths[count:], truths[:-count])
+    return (np.arange(len(truths)) % count).astype(np.uint64) if is_tiled else truths
+
+
 def _in_turn(period: int, sample: Sample) -> Array:
     return sample.position % period
 

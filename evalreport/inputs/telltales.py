@@ -13,24 +13,38 @@ from evalreport.truth import Array
 # Patterns are matched against `words(text)`.
 MOST_PARTS = 12
 SIDES = {
-    "train": r"train(ing)?\d?|trn|fit(ted)?|in_?sample|derivation|development|estimation|(学習|訓練)用?",
+    "train": r"train(ing)?\d?|trn|fit(ted)?|in_?sample|learn(ing)?|derivation|development|estimation"
+    r"|(学習|訓練|教師|開発|作成|導出|構築)用?",
     "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast|(テスト|評価)用?",
     "validation": r"val(id(ate|ation)?)?|dev|eval(uation)?|calibration|検証用?",
     "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
 }
 _PAIRS = (("is", "oos"), ("tr", "te"), ("analysis", "assessment"), ("dev", "oot"))  # that tell only together
-_AROUND_A_SIDE = r"^\d_|(?<!in)(?<!of)(?<!_)_?(set|data|sample|データ)(_\d+)*$|(_\d+)+$"
+_AROUND_A_SIDE = r"^\d_|(?<!in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
 _AROUND_A_FLAG = r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$"
+_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|Selected"  # as SPSS, Stata and SAS mark the rows of a fit, or the others
 _SAS_PARTS = {"1": "train", "0": "validation", "2": "test"}
 
 SURELY_A_MODEL = r"(model|llm|agent|provider)(_(name|id|label))?|モデル名?"  # beside marks
 MODEL = r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|system|config|モデル名?|手法"
 
+REPEAT = (
+    r"(.+_)?(seed|run|rep|repeat|repetition|trial|attempt|generation|iter(ation)?|fold|resample)"
+    r"(_?(id|idx|index|no|num(ber)?))?|sample(_(idx|index))?|id2?|random_state"
+)
+PART = (
+    r"(task|subject|category|data_?set|benchmark|subset|domain|topic|suite|section|lang(uage)?|split|site|file)(_.+)?"
+)
+PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
+
 _JUDGE = r"(.+_)?(judge|grader|grading|scorer?|pars(e|ing)|eval(uator)?|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
 JUDGED = rf"{FAILED}|{_JUDGE}(valid|ok|status)"
 CODES = (-1, -9, -99, -100, -999, -1000, -9999, 99, 999, 9999)
-MAY_TELL_OF_FAILURE = r"(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
+WHOSE_FAILURE = r"(is_)?(in)?valid|timed?_?out|parsed"  # the model's, which counts, or the judge's, which does not
+MAY_TELL_OF_FAILURE = (
+    rf"{WHOSE_FAILURE}|(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
+)
 _NINES = (-99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
 _MOST_OUTERMOST = 4
 
@@ -74,7 +88,9 @@ def _flag(values: Collection[str]) -> tuple[str, str] | None:
 def may_split(column: str, values: Collection[str]) -> bool:
     """Going by the first rows, which may all be of one side."""
     has_word = any(_side(value) or any(_bare(value) in pair for pair in _PAIRS) for value in values)
-    return bool(has_word or _flagged_side(column)) or is_named("(data_)?split|partition|part_ind", column)
+    return bool(has_word or _flagged_side(column) or re.fullmatch(_PICKS_ROWS, column)) or is_named(
+        "(data_)?split|partition|part_ind", column
+    )
 
 
 def split_sides(column: str, values: Collection[str], *, names_parts: bool = False) -> dict[str, str | None]:
@@ -86,6 +102,8 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
         if words(column) == "training":  # which people have, too
             return dict.fromkeys(values)
         return {value: "train" if (likeness(value) == pair[1]) == (side == "train") else "test" for value in values}
+    if re.fullmatch(_PICKS_ROWS, column) and len(values) <= 3 and all(map(is_number, values)):
+        return dict.fromkeys(values)
     if words(column) == "part_ind":
         return {value: _SAS_PARTS.get(likeness(value)) for value in values}
     bare = {value: _bare(value) for value in values}
@@ -96,7 +114,7 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
         is_split = (is_named("(data_)?split", column) and len(values) == 2) or (words(column) == "partition" and pair)
         return sides if known or is_split else {}
     # A train beside a bus is no split, and nor are the names of unit tests.
-    is_plain = any(re.match("training|hold_?out|in_sample|学習|訓練", word) for word in known)
+    is_plain = any(re.match("training|hold_?out|in_sample|学習|訓練|教師", word) for word in known)
     are_alike = all("test" in word for word in known) or set(sides.values()) <= {"train", None}
     return sides if is_plain or (known[1:] and not are_alike) else {}
 
@@ -108,7 +126,7 @@ def failures(column: str, values: Collection[str]) -> list[str]:
         is_verdict = words(column) == "status" or any(is_named("pass(ed)?", value) for value in values)
         pattern = "error|time_?d?_?out|invalid" + "|fail" * (not is_verdict)
         return [value for value in values if re.search(pattern, words(value))]
-    is_inverted = is_named(".*(ok|(?<!in)valid|success)", column)
+    is_inverted = is_named(".*(ok|(?<!in)valid|success|parsed)", column)
     if pair := _flag(values):
         return [value for value in values if likeness(value) == pair[not is_inverted]]
     messages = [] if is_inverted else [value for value in values if not is_number(value)]

@@ -34,7 +34,7 @@ LEADING_COLUMNS = 3  # where people write what a row is
 
 def _says(words: str, cell: str) -> bool:
     """Whatever its spacing, and with a remark or a colon after it, as in `合　計` or `Total (n=6):`."""
-    return re.fullmatch(rf"({words})(\(.*\))?:?", "".join(folded(cell).split())) is not None
+    return re.fullmatch(rf"({words})(±\w+)?(\(.*\))?:?", "".join(folded(cell).split())) is not None
 
 
 def is_summary_word(text: str) -> bool:

@@ -22,6 +22,7 @@ from evalreport.inputs.labels import (
     listed_classes,
     missing_words,
     refuse_foreign_labels,
+    refuse_other_codes,
     with_strays,
 )
 from evalreport.inputs.missing import CellReader
@@ -170,6 +171,7 @@ class Multiclass(OneClassARow):
         classes = classes_in_truth(truth)
         for predicted in (column for key, column in found.items() if key):
             refuse_foreign_labels(predicted, Classes(truth.values))
+            refuse_other_codes(predicted, truth)
             classes.include(predicted.values)
         fractional = [name for name in classes.names if is_number(name) and not float(name).is_integer()]
         if len(fractional) > max(20, sum(truth.counts.values()) / 2):
