@@ -660,16 +660,19 @@ class Findings(Record):
     shifts: list[Shift] = []
     pooled: list[Pooled] = []
 
-    def of_set(self, name: str) -> "Findings":
-        """One test set, as a run on it alone would have found it."""
-        fields: dict[str, Any] = {
-            key: [item for item in value if item.test_set == name]
-            for key, value in self
-            if isinstance(value, list) and value and isinstance(value[0], Finding)
+    def by_set(self) -> dict[str, "Findings"]:
+        """Each test set, as a run on it alone would have found it."""
+        lists = {key: own for key, own in self if isinstance(own, list) and own and isinstance(own[0], Finding)}
+        fields: dict[str, dict[str, Any]] = {
+            info.name: {key: [] for key in (*lists, "test_sets", "pooled")} | dict(info) for info in self.test_sets
         }
-        fields |= dict(next(info for info in self.test_sets if info.name == name))
-        del fields["name"]
-        return self.model_copy(update=fields | {"verdict": fields["verdicts"][0], "test_sets": [], "pooled": []})
+        for key, records in lists.items():
+            for record in records:
+                if record.test_set in fields:
+                    fields[record.test_set][key].append(record)
+        return {
+            own.pop("name"): self.model_copy(update=own | {"verdict": own["verdicts"][0]}) for own in fields.values()
+        }
 
     def to_json(self) -> str:
         """One record a line, so that two runs compare well in a diff."""

@@ -17,7 +17,7 @@ function onPress(element, action) {
   };
 }
 
-// An index or a summary gives its own place in the link. Only a relative path is followed.
+// A summary, or an index further up, gives its own place in the link. Only a relative path is followed.
 const from = new URLSearchParams(location.search).get("from");
 if (/^\.\.\/[\w%.~\/-]*\.html$/.test(from)) {
   const name = from.endsWith("/index.html") ? words.index : words.summary;
@@ -38,10 +38,11 @@ addEventListener("hashchange", () => reveal(location.hash));
 for (const link of all("a[href*='#']")) link.addEventListener("click", () => reveal(link.hash));
 
 // On a narrow screen rows are cards, which would paste as one cell a line.
+for (const table of all("table")) table.classList.add("cards");
 document.addEventListener("copy", () => {
   for (const table of all("table").filter(table => getSelection().containsNode(table, true))) {
-    table.classList.add("copying");
-    setTimeout(() => table.classList.remove("copying"));
+    table.classList.remove("cards");
+    setTimeout(() => table.classList.add("cards"));
   }
 });
 

@@ -13,12 +13,13 @@ from helpers import binary_columns, evaluate
 from playwright.sync_api import expect, sync_playwright
 
 import evalreport
-from evalreport.figures import canvas, ranks
+from evalreport.figures import canvas, sets
 from evalreport.text import is_formula
 
 # Playwright's own probes still run when the page's scripts are off.
 STICKING_OUT = """() => [...document.querySelectorAll('h1, h2, p, li, img, td, th, summary, figcaption')]
     .filter(e => !e.closest('thead') || e.closest('thead').clientWidth > 1)  // over cards it is not seen
+    .filter(e => !e.closest('table') || getComputedStyle(e.closest('table').parentNode).overflowX != 'auto')
     .filter(e => e.getBoundingClientRect().right > innerWidth || (e.clientWidth && e.scrollWidth > e.clientWidth + 2))
     .map(e => e.outerHTML.slice(0, 150))"""
 CLIPPED_OR_OVERLAPPING = """() => [...document.querySelectorAll('div > svg')].flatMap(svg => {
@@ -169,11 +170,21 @@ def clipboard(page):
 
 @pytest.mark.parametrize(
     ("name", "width", "by"),
-    [("binary", 1280, "keys"), ("hostile", 1280, "button"), ("binary", 390, "keys"), ("binary", 700, "button")],
+    [
+        ("binary", 1280, "keys"),
+        ("hostile", 1280, "button"),
+        ("binary", 390, "keys"),
+        ("binary", 700, "button"),
+        ("binary", 390, "no script"),
+    ],
 )
-def test_a_copied_table_keeps_its_header_and_rows_and_loses_its_marks(live, report, name, width, by):
+def test_a_copied_table_keeps_its_header_and_rows_and_loses_its_marks(live, report, tmp_path, name, width, by):
+    path = report(name) / "report.html"
+    if by == "no script":  # reading the clipboard takes a browser that runs scripts
+        text, path = path.read_text("utf-8"), tmp_path / "bare.html"
+        path.write_text(text.partition("<script")[0], "utf-8")
     live.set_viewport_size({"width": width, "height": 800})
-    live.goto((report(name) / "report.html").as_uri())
+    live.goto(path.as_uri())
     rows, columns = (live.locator(f"#overview > table {part}").count() for part in ("tr", "thead th"))
     if by == "button":
         live.click("#overview > table .copy")
@@ -220,7 +231,9 @@ def test_print_splits_no_short_table_and_strands_no_heading(page, report, name, 
 def test_the_rank_diagram_holds_many_long_names(page):
     mean_ranks = {f"{LONG[: 9 * (at % 9)]}{at}": 1.0 + at for at in range(30)}
     with canvas.house_style():
-        saved = canvas.save(lambda: ranks.diagram(mean_ranks, [(at, at + 9) for at in range(20)], "Mean rank"), [])
+        saved = canvas.save(
+            lambda: sets.mean_ranks(mean_ranks, {}, [(at, at + 9) for at in range(20)], "Mean rank"), []
+        )
     assert clipped_or_covered(page, {"ranks": saved["svg"].decode()}) == []
 
 
@@ -237,7 +250,7 @@ def test_the_default_page_is_short(live, report):
     assert len(live.inner_text("body").split()) <= 1800
 
 
-@pytest.mark.parametrize("name", ["binary", "hostile", "30 models with long names"])
+@pytest.mark.parametrize("name", [name for name in REPORTS if name not in ("regression", "20 classes")])
 def test_what_the_script_adds_fits_a_phone_and_fetches_nothing(live, report, name):
     address = (report(name) / "report.html").as_uri()
     live.set_viewport_size({"width": 390, "height": 800})
@@ -245,7 +258,9 @@ def test_what_the_script_adds_fits_a_phone_and_fetches_nothing(live, report, nam
         live.goto(address)
         live.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert live.locator(".copy").count() == live.locator("table").count()
-    assert (live.evaluate("document.documentElement.scrollWidth"), live.evaluate(STICKING_OUT)) == (390, [])
+    for width in (390, 700):
+        live.set_viewport_size({"width": width, "height": 800})
+        assert (live.evaluate("document.documentElement.scrollWidth"), live.evaluate(STICKING_OUT)) == (width, [])
     assert requests == [address]
 
 
@@ -309,7 +324,7 @@ def test_the_script_and_the_links_work_in_a_notebook(live, report):
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_reports_link_back_to_an_index_that_breaks_no_word(live, run_cli, tmp_path):
+def test_reports_link_back_to_an_index_that_breaks_no_word(live, page, run_cli, tmp_path):
     title = "Hospital readmission prediction, retrospective validation"
     for seed in range(2):
         models = {"gradient_boosting": {"prediction": "a"}, "regularised regression": {"prediction": "b"}}
@@ -318,13 +333,13 @@ def test_reports_link_back_to_an_index_that_breaks_no_word(live, run_cli, tmp_pa
     assert (
         run_cli("summary", "my runs/#0 é", "my runs/#1 é", "--out", "all %")[0] == run_cli("index", "my runs")[0] == 0
     )
-    for start in ("all %/report.html", "my runs/index.html"):
-        live.goto((tmp_path / start).as_uri())
-        live.locator("tbody a").first.click()
-        expect(live.locator("h1")).to_have_text(title)
-        live.click(".back")
-        expect(live).to_have_url((tmp_path / start).as_uri())
+    for tab, start in ((live, "all %/report.html"), (page, "my runs/index.html"), (live, "my runs/index.html")):
+        tab.goto((tmp_path / start).as_uri())
+        tab.locator("tbody a").first.click()
+        expect(tab.locator("h1")).to_have_text(title)
+        tab.click(".back:visible")
+        expect(tab).to_have_url((tmp_path / start).as_uri())
     live.set_viewport_size({"width": 880, "height": 800})
     assert live.evaluate(BROKEN_WORDS) == []
     live.goto((tmp_path / "my runs/#0 é/report.html").as_uri() + "?from=//example.test/index.html")
-    assert live.locator(".back").count() == 0
+    assert live.locator(".back:visible").count() == 0

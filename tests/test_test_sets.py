@@ -210,7 +210,7 @@ def test_exports_tell_the_sets_apart(crossing, pooled):
 def test_the_commands_take_a_report_with_sets(tmp_path, run_cli):
     sites(60, internal=(2, 1), external=(1, 1)).to_csv("p.csv", index=False)
     (tmp_path / "c.yaml").write_text(
-        START + "data: {path: p.csv, truth: y, test_set: site}\nmodels: {a: {probability: a}}\n"
+        START + "data: {path: p.csv, truth: y, test_set: site}\nmodels: {a: {probability: a}, b: {probability: b}}\n"
         "gates: [{model: a, metric: roc_auc, test_set: external, at_least: 0.99}]\n"
     )
     status, printed = run_cli("run", "c.yaml", "--out", "runs/all", "--with-inputs", "--stream")
@@ -220,7 +220,11 @@ def test_the_commands_take_a_report_with_sets(tmp_path, run_cli):
     assert "テストセット「external」" in (tmp_path / "one" / "report.md").read_text("utf-8")
     assert [run_cli("verify", folder, "--recompute")[0] for folder in ("runs/all", "one")] == [0, 0]
     assert "a/roc_auc" in json.loads(run_cli("show", "runs/all", "--test-set", "external", "--format", "json")[1])
-    assert "--test-set" in run_cli("summary", "runs/all", "one", "--out", "ranks")[1]
+    assert "'external' of runs/all and one were" in run_cli("summary", "runs/all", "one", "--out", "ranks")[1]
+    assert run_cli("summary", "runs/all", "--out", "ranks")[0] == 0
+    data_sets = json.loads((tmp_path / "ranks" / "results.json").read_text())["data_sets"]
+    assert [item["name"] for item in data_sets] == ["all: internal", "all: external"]
+    assert (tmp_path / "ranks" / "figures" / "values.svg").exists()
     assert run_cli("index", "runs")[0] == 0
     index = (tmp_path / "runs" / "index.md").read_text("utf-8")
     assert "1 run\n" in index and "all · internal" in index and "all · external" in index and "over time" not in index

@@ -167,8 +167,13 @@ def line_style(view: View, model: str) -> Style:
     return {"color": colour(view, model), "linestyle": DASHES[view.style.get(model, 0)]}
 
 
+def marker(style: int | None) -> Style:
+    """None is that of the models that are not featured."""
+    return {"color": OTHERS if style is None else COLOURS[style], "marker": MARKERS[style or 0], "linestyle": "none"}
+
+
 def marker_style(view: View, model: str) -> Style:
-    return {"color": colour(view, model), "marker": MARKERS[view.style.get(model, 0)], "linestyle": "none"}
+    return marker(view.style.get(model))
 
 
 def model_labels(view: View, most: float) -> dict[str, str]:

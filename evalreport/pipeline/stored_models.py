@@ -49,7 +49,7 @@ def _read_folder(
                 f"that report has the test sets {examples(sets)}. Give this one the same name, or name the folder "
                 "that `evalreport render --test-set` writes for one of them.",
             )
-        findings = findings.of_set(str(test_set))
+        findings = findings.by_set()[str(test_set)]
     if findings.task != task.name:
         raise ConfigError(key, f"that report is of a {findings.task} task, and this is a {task.name} task.")
     models = {model.name: model for model in findings.models}

@@ -12,4 +12,6 @@ def _address(target: Path, start: Path) -> str:
 
 def report_link(page: Path, folder: Path) -> str:
     """From `page` to the report in `folder`. A stored report never changes, so the link tells it the way back."""
-    return f"{_address(folder / 'report.html', page.parent)}?from={quote(_address(page, folder))}"
+    back = _address(page, folder)
+    way = "#from-index" if back == "../index.html" else f"?from={quote(back)}"  # the first needs no script
+    return _address(folder / "report.html", page.parent) + way

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from evalreport.archive import checksums
 from evalreport.archive.folder import read_manifest
@@ -12,32 +13,44 @@ from evalreport.results import Measure, MetricInfo
 from evalreport.summary.results import DataSet
 from evalreport.wording.view import View
 
-Runs = dict[Path, View]
+
+class Source(NamedTuple):
+    """One data set: a report folder, or one of its test sets."""
+
+    folder: Path
+    test_set: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.folder) if self.test_set is None else f"the test set {quoted(self.test_set)} of {self.folder}"
 
 
-def _twins(folders: list[Path], key: Callable[[Path], Hashable]) -> str | None:
-    seen: dict[Hashable, Path] = {}
-    for folder in folders:
-        if key(folder) in seen:
-            return f"{seen[key(folder)]} and {folder}"
-        seen[key(folder)] = folder
+Runs = dict[Source, View]
+T = TypeVar("T")
+
+
+def _twins(sources: list[T], key: Callable[[T], Hashable]) -> str | None:
+    seen: dict[Hashable, T] = {}
+    for source in sources:
+        if key(source) in seen:
+            return f"{seen[key(source)]} and {source}"
+        seen[key(source)] = source
     return None
 
 
 def _twins_across_modes(runs: Runs) -> str | None:
     """A stream has a fingerprint of its own kind, so it is told from a run in memory by its file and its truth."""
 
-    def outline(folder: Path) -> Hashable:
-        data, inputs = runs[folder].findings.data, read_manifest(folder).inputs
-        spread = f"{runs[folder].findings.trivial.get('rmse') or 0:.6g}"
-        return (inputs and inputs[0].sha256) or folder, data.n, spread, *data.classes, *data.class_counts
+    def outline(source: Source) -> Hashable:
+        data, inputs = runs[source].findings.data, read_manifest(source.folder).inputs
+        spread = f"{runs[source].findings.trivial.get('rmse') or 0:.6g}"
+        return (inputs and inputs[0].sha256) or source, data.n, spread, *data.classes, *data.class_counts
 
-    streamed = [folder for folder, view in runs.items() if view.findings.settings.streamed]
+    streamed = [source for source, view in runs.items() if view.findings.settings.streamed]
     pairs = ([first, second] for first in streamed for second in runs if second not in streamed)
     return next(filter(None, (_twins(pair, outline) for pair in pairs)), None)
 
 
-def _read(folder: Path) -> View:
+def _read(folder: Path) -> Runs:
     findings = read_sound_findings(folder)
     try:
         problem = damage(folder)
@@ -45,21 +58,17 @@ def _read(folder: Path) -> View:
         raise EvalReportError(f"{error.filename} cannot be read ({error.strerror}). Leave {folder} out.") from None
     if problem:
         raise EvalReportError(f"{folder} is damaged ({problem}). Run it again, or leave it out.")
-    if findings.test_sets:
-        raise EvalReportError(
-            f"{folder} has several test sets, which its own report compares. To count one as a data set, give the "
-            f"folder that `evalreport render {folder} --test-set NAME --out NEW` writes."
-        )
-    return View(findings)
+    by_set = {Source(folder, name): View(own) for name, own in findings.by_set().items()}
+    return by_set or {Source(folder): View(findings)}
 
 
 def read_runs(folders: list[Path]) -> Runs:
     if twins := _twins(folders, Path.resolve):
         raise EvalReportError(f"{twins} are the same folder. Give each data set once.")
-    runs = {folder: _read(folder) for folder in folders}
+    runs = {source: view for folder in folders for source, view in _read(folder).items()}
     if len(runs) < 2:
         raise EvalReportError("a summary compares several data sets. Give two or more report folders.")
-    twins = _twins(folders, lambda folder: runs[folder].findings.data.fingerprint) or _twins_across_modes(runs)
+    twins = _twins(list(runs), lambda source: runs[source].findings.data.fingerprint) or _twins_across_modes(runs)
     if twins:
         raise EvalReportError(
             f"{twins} were evaluated on the same truth, which would count as two data sets. Leave one out, "
@@ -74,20 +83,20 @@ def shared_metric(runs: Runs, key: str | None) -> MetricInfo:
     shared = [metric for metric in view.metrics if all(metric in keys for keys in offered)]
     if not shared:
         raise EvalReportError("no metric is in all of these folders. Give reports of one kind of task.")
-    for (folder, other), keys in zip(runs.items(), offered, strict=True):
+    for (source, other), keys in zip(runs.items(), offered, strict=True):
         if key is None and other.primary != view.primary:
             raise EvalReportError(
-                f"{first} is ranked by {quoted(view.primary)}, but {folder} by {quoted(other.primary)}. "
+                f"{first} is ranked by {quoted(view.primary)}, but {source} by {quoted(other.primary)}. "
                 f"Pass --metric with one of {examples(shared, 24)}."
             )
         if key is not None and key not in keys:
-            raise EvalReportError(f"--metric: {folder} has no metric {quoted(key)}. {suggestion(key, shared)}")
+            raise EvalReportError(f"--metric: {source} has no metric {quoted(key)}. {suggestion(key, shared)}")
     metric = view.metrics[key or view.primary]
-    for folder, other in runs.items():
+    for source, other in runs.items():
         theirs = other.metrics[metric.key]
         if (theirs.direction, theirs.target) != (metric.direction, metric.target):
             raise EvalReportError(
-                f"{first} and {folder} disagree on which {quoted(metric.key)} is best ({metric.direction} and "
+                f"{first} and {source} disagree on which {quoted(metric.key)} is best ({metric.direction} and "
                 f"{theirs.direction}). Leave one out, or pass another --metric."
             )
     if metric.direction not in ("higher", "lower") and metric.target is None:
@@ -105,9 +114,11 @@ def _names(folders: list[Path]) -> list[str]:
 
 
 def data_sets(runs: Runs, metric: str) -> list[DataSet]:
+    folders = list(dict.fromkeys(source.folder for source in runs))
+    names = dict(zip(folders, _names(folders), strict=True))
     return [
         DataSet(
-            name=name,
+            name=names[folder] if test_set is None else f"{names[folder]}: {test_set}",
             title=view.findings.title,
             n=view.findings.data.n,
             fingerprint=view.findings.data.fingerprint,
@@ -118,5 +129,5 @@ def data_sets(runs: Runs, metric: str) -> list[DataSet]:
                 if (found := view.estimate(model.name, metric)) and found.value is not None
             },
         )
-        for name, (folder, view) in zip(_names(list(runs)), runs.items(), strict=True)
+        for (folder, test_set), view in runs.items()
     ]

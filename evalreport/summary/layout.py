@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from evalreport.figures import ranks
+from evalreport.figures import sets as figures
+from evalreport.figures.canvas import COLOURS
 from evalreport.report.cells import by_models, count_cell, folded_away, measure_cell, p_cell
 from evalreport.report.page import Block, Cell, Page, Paragraph, Remarks, Section, Table, gallery
+from evalreport.report.sets.tables import MOST_OPEN_SETS
 from evalreport.results import MetricInfo
 from evalreport.summary.comparing import is_decided, merit, undecided_runs
 from evalreport.summary.results import DataSet, Summary
@@ -86,6 +88,20 @@ def _value_tables(say: Wording, summary: Summary, metric: MetricInfo, links: lis
     return [*tables, replace(last, note=say("summary.values_note"))]
 
 
+def _styles(summary: Summary) -> dict[str, int]:
+    return {model: at for at, model in enumerate(list(summary.mean_ranks)[: len(COLOURS)])}
+
+
+def _value_figure(say: Wording, summary: Summary, metric: MetricInfo, name: str) -> list[Block]:
+    """Values in the units of each target share no axis."""
+    data_sets, is_few = summary.data_sets, len(summary.data_sets) <= MOST_OPEN_SETS
+    measures = {model: [item.estimates.get(model) for item in data_sets] for model in summary.mean_ranks}
+    table = figures.ModelsBySets([item.name for item in data_sets], measures, _styles(summary), name)
+    draw, caption = (figures.by_set, "summary.by_set") if is_few else (figures.by_model, "summary.by_model")
+    figure = gallery("values", say("summary.values", metric=name), partial(draw, table), say(caption))
+    return [] if metric.in_target_units else [figure]
+
+
 def _pairs(say: Wording, summary: Summary) -> Block:
     headers = ["column.model", "column.against", "summary.wins", "summary.ties", "summary.losses"]
     headers += ["summary.difference", "column.p", "column.p_adjusted"]
@@ -114,7 +130,9 @@ def _friedman(say: Wording, summary: Summary) -> Paragraph:
 
 def summary_page(say: Wording, summary: Summary, metric: MetricInfo, metric_name: str, links: list[str | None]) -> Page:
     """`links` lead to the data sets' reports."""
-    draw = partial(ranks.diagram, summary.mean_ranks, undecided_runs(summary), say("summary.axis"))
+    draw = partial(
+        figures.mean_ranks, summary.mean_ranks, _styles(summary), undecided_runs(summary), say("summary.axis")
+    )
     diagram = gallery("ranks", say("summary.alt"), draw, say("summary.caption"))
     opening: list[Block] = [
         verdict(say, summary, metric_name),
@@ -124,9 +142,10 @@ def summary_page(say: Wording, summary: Summary, metric: MetricInfo, metric_name
     sections = [Section("verdict", say("verdict.title"), opening)]
     if found := remarks(say, summary, metric):
         sections.append(Section("notes", say("notes.title"), [Remarks(found)]))
+    values = [*_value_figure(say, summary, metric, metric_name), *_value_tables(say, summary, metric, links)]
     sections += [
         Section("ranks", say("summary.ranks"), [diagram, _friedman(say, summary), _pairs(say, summary)]),
-        Section("values", say("summary.values", metric=metric_name), [*_value_tables(say, summary, metric, links)]),
+        Section("values", say("summary.values", metric=metric_name), values),
     ]
     subtitle = [
         say("summary.data_sets", count=len(summary.data_sets)),

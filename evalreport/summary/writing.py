@@ -42,8 +42,8 @@ def write_summary(folders: list[Path], out: Path, key: str | None, language: str
     languages = {view.say.language for view in runs.values()}
     say = Wording(language or (languages.pop() if len(languages) == 1 else "en"))
     # A run knows the names of its own metrics.
-    name = View(runs[folders[0]].findings.model_copy(update={"language": say.language})).say.metric(metric.key)
-    page = layout.summary_page(say, summary, metric, name, [_link(folder, out) for folder in runs])
+    name = View(next(iter(runs.values())).findings.model_copy(update={"language": say.language})).say.metric(metric.key)
+    page = layout.summary_page(say, summary, metric, name, [_link(source.folder, out) for source in runs])
     images = draw_images(page)
     contents = {
         "results.json": summary.model_dump_json(indent=1, exclude=_NO_TEST_SETS).encode() + b"\n",

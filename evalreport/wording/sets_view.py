@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Findings)
 class SetsView:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
-        self.sets = {info.name: View(findings.of_set(info.name)) for info in findings.test_sets}
+        self.sets = {name: View(own) for name, own in findings.by_set().items()}
         self.views = list(self.sets.values())
         self.first_name, self.first = next(iter(self.sets.items()))
         self.metrics = {metric.key: metric for metric in findings.metrics}
@@ -85,7 +85,7 @@ def one_set(findings: F, name: str | None) -> F:
     if name not in names:
         hint = suggestion(name, names) if names else "This report is of one set alone."
         raise EvalReportError(f"there is no test set {quoted(name)}. {hint}")
-    return findings.model_copy(update=dict(findings.of_set(name)) | {"shifts": []})
+    return findings.model_copy(update=dict(findings.by_set()[name]) | {"shifts": []})
 
 
 def view_of(findings: Findings) -> AnyView:

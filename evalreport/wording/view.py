@@ -31,7 +31,7 @@ class View:
 
     def __init__(self, findings: Findings) -> None:
         if findings.test_sets:
-            raise TypeError("A View holds one test set. Use view_of(findings), or View(findings.of_set(name)).")
+            raise TypeError("A View holds one test set. Use view_of(findings), or View(findings.by_set()[name]).")
         self.findings, self.test_set = findings, findings.verdict.test_set
         names = [model.name for model in findings.models]
         # Long names that start alike are shown without that start, which the report gives once.

@@ -103,11 +103,12 @@ def _figure(view: SetsView) -> list[Block]:
         ]
         some = None if is_few else say("sets.first_drawn", count=len(images))
         return [Gallery([Figure(images, say.sentences(say("sets.own_scales"), some))])]
+    table = figures.ModelsBySets.of(view)
     if is_few:
         some = say("sets.some_models", first=view.first_name) if len(view.featured) < len(view.ranked) else None
-        return [gallery("sets", alt, partial(figures.by_set, view), say.sentences(say("sets.caption"), some))]
+        return [gallery("sets", alt, partial(figures.by_set, table), say.sentences(say("sets.caption"), some))]
     caption = say.sentences(say("sets.caption_many"), say("sets.diamond") if view.findings.pooled else None)
-    return [gallery("sets", alt, partial(figures.by_model, view), caption)]
+    return [gallery("sets", alt, partial(figures.by_model, table), caption)]
 
 
 def _other_metrics(view: SetsView) -> list[str]:
