@@ -69,7 +69,7 @@ _LAYOUTS = {
     "Weka": ("inst# predicted prediction", {"confidence": "prediction"}),
     "SPSS": (r"PRE_\d", {"prediction": r"PRE_\d+"}),
     "SPSS Modeler": (r"\$\w+-.+", {"prediction": r"\$(XF|XR|KNN|[A-Z])-.+", "confidence": r"\$(XF|[A-Z])C-.+"}),
-    "promptfoo": ("testIdx", {"id": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
+    "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
