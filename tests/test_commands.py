@@ -132,3 +132,19 @@ def test_the_index_links_titles_names_no_winner_of_a_tie_and_speaks_japanese(tmp
     assert run_cli("index", "runs")[0] == 0
     page = (tmp_path / "runs" / "index.md").read_text("utf-8")
     assert "| [健診](first/report.md) (first) | 2026年3月5日 (00:00) | 二値分類 | 優劣は判断できず (m、twin) |" in page
+
+
+def test_a_small_run_is_checked_by_scikit_learn_in_another_process(tmp_path):
+    config = write_files(tmp_path, CONFIG, {"p.csv": ROWS})
+    program = (
+        "import atexit, sys, evalreport.cli as c; atexit.register(lambda: print('sklearn' in sys.modules)); c.main()"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program, "run", config, "--out", tmp_path / "out"],
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    assert (run.stdout.split()[-1], run.stderr) == ("False", "")
+    checked = evalreport.load(tmp_path / "out").cross_check
+    assert checked == evalreport.evaluate(config).cross_check and checked.agreed > 10

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ from evalreport.pipeline.memory import spare_address_space
 from evalreport.text import printable
 from evalreport.version import __version__
 
+_KNOWN_TO_SKLEARN = ("binary", "multiclass", "multilabel", "regression")
+_SMALL_FILE = 3_000_000  # bytes
 app = typer.Typer(
     help="Evaluate and compare models from their predictions, with intervals, paired tests and a report.",
     epilog="Exit status: 0 done, 2 bad input or usage, 3 a gate or a verification failed.",
@@ -56,6 +59,18 @@ def _options(
     pass
 
 
+def _will_be_cross_checked(path: Path) -> bool:
+    """A guess, which changes nothing but the time."""
+    from evalreport.config.loading import load_config
+
+    with suppress(EvalReportError, OSError, ValueError):
+        if path.is_file():  # a pipe can be read only once
+            config, origin = load_config(path)
+            data = origin.resolve(config.data.path or "")
+            return config.task in _KNOWN_TO_SKLEARN and data.is_file() and data.stat().st_size < _SMALL_FILE
+    return False
+
+
 @app.command()
 def run(
     configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs; several make a batch.")],
@@ -69,6 +84,10 @@ def run(
     metrics: OwnMetrics = None,
 ) -> None:
     """Evaluate a config and write its report folder."""
+    if "numpy" not in sys.modules and not (stream or scheduler) and _will_be_cross_checked(configs[0]):
+        from evalreport.sklearn_helper import start_helper
+
+        start_helper()  # before NumPy has started threads, which a fork would not survive
     from evalreport.cli import commands
 
     options = commands.RunOptions(force, with_inputs, stream or None, scheduler, commands.load_metrics(metrics))

@@ -103,7 +103,7 @@ class Risks:
 
         def of_chunk(rows: Rows) -> Array:
             risks, (occurred, factor) = self.of_rows(rows), self.outcomes(rows)
-            fine = np.searchsorted(rows[edges], risks)
+            fine = bins.count_below(rows[edges], risks)
             by_outcome = rows.total_by(2 * fine + occurred, 2 * _FINE, factor).reshape(-1, _FINE, 2)
             predicted = rows.total_by(fine, _FINE, risks if factor is None else risks * factor)
             return np.stack([by_outcome.sum(axis=2), predicted, by_outcome[..., 1]], axis=1)

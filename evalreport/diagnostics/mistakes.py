@@ -233,13 +233,14 @@ def _case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
 
 def _changed_rows(planned: PlannedModel, rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
     own, other = (np.asarray(loss(side), float) for side in (rows, before))
-    size = np.abs(own - other)
-    if (
-        isinstance(rows.sample.truth, Labels)
-        and rows.output.gives("probability")
-        and before.output.gives("probability")
-    ):
-        size = size + 1e-6 * np.abs(probability_of_truth(rows) - probability_of_truth(before))  # the surer change first
+    has_probabilities = isinstance(rows.sample.truth, Labels) and all(
+        side.output.gives("probability") for side in (rows, before)
+    )
+
+    def size(cases: Array) -> Array:
+        """The surer change comes first."""
+        sureness = [probability_of_truth(side, cases) for side in (rows, before)] if has_probabilities else [0, 0]
+        return np.asarray(np.abs(own[cases] - other[cases]) + 1e-6 * np.abs(sureness[0] - sureness[1]))
 
     def fields(case: int) -> dict[str, Any]:
         truth = rows.sample.truth.shown(case, rows.layout.classes) if rows.layout.has_truth else None
@@ -253,7 +254,7 @@ def _changed_rows(planned: PlannedModel, rows: Rows, before: Rows, loss: ByRow) 
     return [
         rows.cases(own < other),
         rows.cases(own > other),
-        *(_worst(rows, side, size[side], fields) for side in sides),
+        *(_worst(rows, side, size(side), fields) for side in sides),
     ]
 
 

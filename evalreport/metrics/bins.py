@@ -31,6 +31,7 @@ class ValueSample:
 
 
 def draw(rows: Rows, values: Array, among: Array | slice, most: int | None) -> ValueSample:
+    among = among if isinstance(among, slice) or among.dtype != bool else np.flatnonzero(among)  # faster than a mask
     return ValueSample.of(values[among], np.zeros(0, np.uint64) if most is None else rows.kept(lots)[among], most)
 
 
@@ -44,9 +45,23 @@ def locate(edges: Array, values: Array, labels: Array | None = None) -> Array:
     # Sorting first is several times as fast as a binary search for each value.
     order = np.argsort(values)
     ranked, ends = values[order], np.empty(n_bins(edges), np.intp)
-    ends[0:-1:2], ends[1::2] = np.searchsorted(ranked, edges, "left"), np.searchsorted(ranked, edges, "right")
+    if not len(values):
+        return labels[:0]
+    ends[0:-1:2] = starts = np.searchsorted(ranked, edges, "left")
+    # Most edges are met once at most, which needs no second search.
+    ends[1::2] = starts + (ranked.take(starts, mode="clip") == edges)
+    tied = np.flatnonzero(ranked.take(starts + 1, mode="clip") == edges)
+    ends[1::2][tied] = np.searchsorted(ranked, edges[tied], "right")
     ends[-1] = len(values)
     del ranked
     found = np.empty(len(values), labels.dtype)
     found[order] = np.repeat(labels, np.diff(ends, prepend=0))
     return found
+
+
+def count_below(few_edges: Array, values: Array) -> Array:
+    """As `searchsorted`, whose every step is a branch that the processor cannot foresee. For up to 255 edges."""
+    passed = np.zeros(len(values), np.uint8)
+    for edge in few_edges:
+        passed += (values > edge).view(np.uint8)
+    return passed.astype(np.intp)

@@ -24,16 +24,16 @@ from evalreport.metrics.summary import WEIGHT, Cell, Rows, cell, mean_cell
 from evalreport.metrics.tally import Sums
 from evalreport.predictions import cut_for, top_class
 from evalreport.stats.errors import ratio
-from evalreport.truth import Array
+from evalreport.truth import Array, Index
 
 EPSILON = float(np.finfo(float).eps)
 BINS = 10
 
 
-def probability_of_truth(rows: Rows) -> Array:
+def probability_of_truth(rows: Rows, among: Index = slice(None)) -> Array:
     if rows.probability.ndim == 1:
-        return np.asarray(np.abs(1 - rows.truth - rows.probability))
-    return np.asarray(rows.probability[np.arange(len(rows)), rows.truth], float)
+        return np.asarray(np.abs(1 - rows.truth[among] - rows.probability[among]))
+    return np.asarray(rows.probability[np.arange(len(rows))[among], rows.truth[among]], float)
 
 
 def _surprise_at(probability: Array) -> Array:

@@ -60,7 +60,7 @@ class _Regression:
 
     def obstacle(self) -> str | None:
         """Why no finite fit exists, if none does."""
-        positives, negatives = self.x[self.truth], self.x[~self.truth]
+        positives, negatives = self.x.compress(self.truth), self.x.compress(~self.truth)
         if not len(positives) or not len(negatives):
             return "one_class"
         if self.has_slope and (positives.min() >= negatives.max() or positives.max() <= negatives.min()):

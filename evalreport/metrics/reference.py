@@ -4,13 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evalreport.metrics.summary import Rows
-
-
-def sklearn_metrics() -> Any:
-    """Imported on use: it takes a second, and a large run never needs it."""
-    import sklearn.metrics
-
-    return sklearn.metrics
+from evalreport.sklearn_helper import sklearn_metrics as sklearn_metrics
 
 
 def from_sklearn(name: str, **options: object) -> Callable[[Rows], Any]:
