@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from populations import Rows, binary, cross_validated, multiclass, ranking, regression, spans, survival
+from populations import Rows, binary, cross_validated, latencies, multiclass, ranking, regression, spans, survival
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ SPANS = ("f1_micro", "precision_micro", "recall_micro", "f1_macro")
 SURVIVAL = ("c_index", "c_uno@1", "auc@1", "brier@1", "scaled_brier@1", "oe_ratio@1")
 CUTS = ("precision@10%", "recall_at_specificity@0.9", "partial_auc@0.1", "ks")
 RATIOS = ("lr_positive", "lr_negative", "dor", "oe_ratio", "net_benefit@0.2")
+LATENCY = ("latency@p95", "latency@p50", "latency")
 RISKS, NORMAL, FOUR = binary(0.8, 0.3), regression(), multiclass((0.4, 0.3, 0.2, 0.1))
 panel = partial(Rows, role="series", in_time=True)
 
@@ -53,12 +54,17 @@ GROUPS = {
         "Cut-offs, 200 rows": Design(RISKS, Rows(200), CUTS, 0.5),
         "Ratios, 200 rows": Design(RISKS, Rows(200), RATIOS, 0.5),
         "Lognormal costs, σ 1.5, 200 rows": Design(binary(0.8, 0.3, amounts=1.5), Rows(200), ("cost",), 0.8),
+        **{
+            f"Latencies, σ {sigma}, {n:,} rows": Design(latencies(sigma), Rows(n), LATENCY, lead)
+            for sigma, n, lead in ((0.5, 200, 0.3), (1, 1000, 0.3))
+        },
         "Quantiles, 200 rows": Design(regression(quantiles=True), Rows(200), ("wql", "coverage@0.8", "spearman"), 0.2),
     },
     "groups": {
         "12 unequal groups": Design(NORMAL, Rows(600, 12, uneven=0.7, level=0.1), (*ERRORS, "median_ae"), 0.2),
         "12 unequal groups that differ more": Design(NORMAL, Rows(600, 12, uneven=0.8, level=0.3), ERRORS, 0.3),
         "12 unequal groups, binary": Design(RISKS, Rows(600, 12, uneven=0.8, level=0.3), FIRST, 0.4),
+        "12 more unequal groups, 1,500 rows": Design(NORMAL, Rows(1500, 12, uneven=1.0, level=0.15), ERRORS, 0.2),
         "40 very unequal groups": Design(NORMAL, Rows(1000, 40, uneven=1.5, level=0.3), ERRORS, 0.3),
         "10 very unequal groups, 4 classes": Design(FOUR, Rows(600, 10, uneven=1.5, level=0.3), CLASSES, 0.4),
         "6 groups": Design(NORMAL, Rows(300, 6, level=0.3), ERRORS, 0.4),

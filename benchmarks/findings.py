@@ -35,6 +35,8 @@ def slice_gap(random, rows, gap, key="accuracy", slices=2, share="random", varie
         columns, noise = rows.draw(random)
         latent = noise()
         part = {"random": random.integers(slices, size=len(latent)), "even": np.arange(len(latent))}.get(share)
+        if share == "uneven":
+            part = random.random(len(latent)) < random.uniform(0.15, 0.85, rows.clusters)[columns["group"]]
         part = (columns["group"] if part is None else part) % slices
         latent += (part == 0) * (real * gap)
         if varies:
@@ -169,6 +171,13 @@ GROUPS = {
         "Within 8 sites, by a gap that varies": partial(
             slice_gap, rows=Rows(1600, 8, level=0.3), gap=0.5, key="mae", varies=0.2
         ),
+        "Within 15 sites, in shares of 15% to 85%": partial(
+            slice_gap, rows=Rows(1800, 15, uneven=0.4, level=0.4), gap=0.2, share="uneven"
+        ),
+        "One of 4 slices within 10 sites": partial(
+            slice_gap, rows=Rows(1500, 10, level=0.5), gap=0.22, key="mae", slices=4
+        ),
+        "Within 150 patients of 4 rows": partial(slice_gap, rows=Rows(600, 150, level=0.6), gap=0.25),
         "Between 30 sites": partial(slice_gap, rows=Rows(900, 30, level=0.3), gap=0.6, key="mae", share="none"),
     },
     "segments": {

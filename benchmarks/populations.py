@@ -146,6 +146,19 @@ def regression(tails=None, skew=0.0, quantiles=False):
     return draw
 
 
+def latencies(sigma):
+    """Lognormal times, of whose logs the models share half."""
+
+    def draw(random, rows, leads):
+        columns, noise = rows.draw(random)
+        shared = noise()
+        columns |= {name: np.exp(sigma * (shared + noise()) / np.sqrt(2)) / (1 + lead) for name, lead in leads.items()}
+        models = {name: {"scores": {"latency": name}} for name in leads}
+        return Drawn("scores", columns, models, {}, {"scores": {"latency": {"best": "lower"}}})
+
+    return draw
+
+
 def cross_validated(strength):
     """Five folds of a nearest-centroid learner on five features of its own. At strength 0 it fits noise."""
 

@@ -90,6 +90,10 @@ class TrainGap(Gap):
     """Test minus training."""
 
 
+class WithinGap(Difference, Subject):
+    """A slice minus the other slices within the same groups, so that the groups' own levels cancel."""
+
+
 class Spread(Finding):
     """The highest slice of a column minus the lowest."""
 
@@ -641,6 +645,7 @@ class Findings(Record):
     run_spreads: list[RunSpread] = []
     threshold_choices: list[ThresholdChoice] = []
     slice_comparisons: list[SliceComparison] = []
+    within_gaps: list[WithinGap] = []
     spreads: list[Spread] = []
     segment_search: SegmentSearch | None = None
     segments: list[Segment] = []

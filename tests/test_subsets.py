@@ -216,7 +216,7 @@ def test_two_slices_within_sites_get_the_paired_test_once():
     paired = stats.ttest_rel(*errors.reshape(12, 2, 20).mean(axis=2).T)
     first, second = results.slice_gaps[:2]
     assert (first.low, first.high) == approx(paired.confidence_interval(), rel=0.03)
-    assert first.p_adjusted == second.p_adjusted == first.p_value == approx(paired.pvalue, rel=0.15)
+    assert first.p_adjusted == second.p_adjusted == first.p_value == approx(paired.pvalue / 0.8, rel=0.15)
     assert (first.metric, first.flagged, second.flagged) == ("mae", False, True)
 
 

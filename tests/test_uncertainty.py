@@ -262,9 +262,34 @@ def test_a_few_large_groups_leave_the_jackknife_fewer_degrees_of_freedom():
     a, b = np.abs(random.normal(size=(2, 22))[:, group] + random.normal(size=(2, 400)))
     results, critical = errors_of({"group": "g"}, a=a, b=b, g=group), stats.t.ppf(0.975, 400**2 / (sizes @ sizes))
     found, factor = estimate(results, "mae"), np.exp(critical * jackknife(a, group)[1] ** 0.5 / a.mean())
-    assert (found.low, found.high, found.method) == (approx(a.mean() / factor), approx(a.mean() * factor), "jackknife")
+    short = factor ** (stats.t.ppf(0.975, 21) / critical)  # no long tail lies toward 0
+    assert (found.low, found.high, found.method) == (approx(a.mean() / short), approx(a.mean() * factor), "jackknife")
     gap = comparison(results, "mae")
     assert gap.high - gap.difference == approx(critical * jackknife(a - b, group)[1] ** 0.5)
+
+
+def test_a_gap_within_groups_whose_shares_differ_is_the_fixed_effects_one(tmp_path):
+    random, group = np.random.default_rng(3), np.arange(600) // 50
+    inside = random.random(600) < np.linspace(0.15, 0.85, 12)[group]
+    errors = 20 + 2 * random.normal(size=12)[group] + 0.5 * inside + random.normal(size=600)
+    columns = {"y": 0.0, "a": errors, "g": group, "sex": np.where(inside, "f", "m")}
+    results = evaluate(
+        "regression", columns, {"a": {"prediction": "a"}}, {"group": "g"}, metrics=["mae"], slices=["sex"], **FEW
+    )
+
+    def fitted(rows):
+        return np.linalg.lstsq(np.column_stack([inside, np.eye(12)[group]])[rows], errors[rows])[0][0]
+
+    [within, gap] = (
+        next(one for one in own if one.slice == {"sex": "f"} and one.metric == "mae")
+        for own in (results.within_gaps, results.slice_gaps)
+    )
+    error = np.std([fitted(group != left_out) for left_out in range(12)]) * 11**0.5
+    assert within.difference == approx(fitted(group >= 0))
+    assert within.high - within.difference == approx(stats.t.ppf(0.975, 11) * error)
+    assert (gap.flagged, gap.test, gap.p_value) == (True, "within_groups", approx(within.p_value / 0.8))
+    assert gap.low < 0 < gap.difference == approx(errors[inside].mean() - errors[~inside].mean())
+    assert "Within the same groups, it is" in str(results.write(tmp_path).joinpath("report.md").read_text("utf-8"))
 
 
 def test_skewed_groups_widen_an_error_on_its_worse_side():

@@ -31,6 +31,7 @@ from evalreport.results import (
     SliceComparison,
     SliceInfo,
     Spread,
+    WithinGap,
 )
 
 SMALL_SLICE = 30
@@ -78,7 +79,7 @@ class Sliced:
     estimates: list[Estimate] = field(default_factory=list)
     gates: dict[int, GateOutcome] = field(default_factory=dict)
     slices: list[SliceInfo] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[Gap | WithinGap] = field(default_factory=list)
     spreads: list[Spread] = field(default_factory=list)
     comparisons: list[SliceComparison] = field(default_factory=list)
     folds: list[FoldSummary] = field(default_factory=list)

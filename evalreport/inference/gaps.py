@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean, stdev
 
 import numpy as np
@@ -11,15 +12,16 @@ from evalreport.inference.measurements import Measurement, number
 from evalreport.inference.paired import adjust, is_clear
 from evalreport.inference.subset import Subset
 from evalreport.metrics.declaration import MetricSpec
-from evalreport.results import Difference, Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap
+from evalreport.results import Difference, Estimate, FoldSummary, Gap, Measure, Slice, Spread, TrainGap, WithinGap
 from evalreport.stats.dependence import FEWEST_BATCHES
-from evalreport.stats.errors import clustered_error, kish_size, ratio, satterthwaite
+from evalreport.stats.errors import clustered_error, kish_size, ratio, satterthwaite, unit_values, within_clusters
 from evalreport.stats.intervals import critical_value, mover, range_interval
 from evalreport.stats.significance import two_sided
 from evalreport.truth import Array
 
 FEWEST_ROWS_TO_TEST = 10
 FEWEST_TRIALS_TO_TEST = 5  # such as the positives behind a recall
+_WITHIN_SHARE = 0.8  # of the level, where a gap is tested both within groups and overall
 OVERFIT_SCORE_GAP = 0.03
 OVERFIT_ERROR_SHARE = 0.1
 
@@ -38,6 +40,7 @@ class SliceValue:
     fewest_trials: int
     deviations: list[Array] | None  # of clusters, which slices may share
     masses: list[Array]
+    is_pairable: bool  # the groups are all that its error comes from
 
     @classmethod
     def of(cls, slice_: Slice, measurement: Measurement, subset: Subset) -> "SliceValue":
@@ -63,6 +66,7 @@ class SliceValue:
             fewest,
             deviations,
             subset.masses(),
+            deviations is not None and len(deviations) == 1 and subset.widening == 1 and not measurement.run_error,
         )
 
     @property
@@ -108,7 +112,45 @@ def _shared_clusters(members: list[SliceValue], shares: Array) -> tuple[float, f
     return float(np.nansum((shares * apart) ** 2) - error**2), float(degrees)
 
 
-def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
+def _within_groups(family: SliceFamily, index: int, level: float) -> WithinGap | None:
+    """Where the slices' shares vary between groups that differ, the groups' levels cancel only in this."""
+    members = family.members
+    if not all(member.is_pairable for member in members):
+        return None
+    masses = np.array([member.masses[0] for member in members])
+    by_group = family.values[:, None] + [
+        unit_values(member.deviations[0], member.masses[0]) for member in members if member.deviations
+    ]
+    masses, by_group = masses * np.isfinite(by_group), np.nan_to_num(by_group)
+    own, others = masses[index], np.delete(masses, index, axis=0)
+    theirs = ratio((others * np.delete(by_group, index, axis=0)).sum(axis=0), rest := others.sum(axis=0))
+    if np.count_nonzero(own * rest) < FEWEST_BATCHES or 2 * own[rest > 0].sum() < own.sum():
+        return None
+    difference, error, degrees = within_clusters(by_group[index] - theirs, own, rest)
+    if not 1e-9 * np.abs(family.values).max() < error < 1e300:
+        return None
+    reach = float(critical_value(level, degrees)) * error
+    return WithinGap(
+        model=family.model,
+        metric=family.metric.key,
+        slice=members[index].slice,
+        difference=difference,
+        low=difference - reach,
+        high=difference + reach,
+        p_value=two_sided(difference / error, degrees),
+        test="jackknife",
+    )
+
+
+def _join_tests(gap: Gap, within: WithinGap) -> None:
+    """Either may show the gap, each at its share of the level (Bonferroni), and only in the direction that is seen."""
+    if gap.p_value is not None and within.p_value is not None:
+        gap.p_value = min(gap.p_value / (1 - _WITHIN_SHARE), 1)
+        if (gap.difference or 0) * (within.difference or 0) > 0 and within.p_value / _WITHIN_SHARE < gap.p_value:
+            gap.p_value, gap.test = within.p_value / _WITHIN_SHARE, "within_groups"
+
+
+def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap | WithinGap]:
     if len(family.members) < 2:
         return
     values, errors = family.values, family.errors()
@@ -139,6 +181,9 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap]:
             gap.p_value = two_sided(difference / error, freedom)
         else:
             gap.no_interval = "no_variation"
+        if within := _within_groups(family, index, level):
+            _join_tests(gap, within)
+            yield within
         yield gap
 
 
@@ -147,21 +192,23 @@ def _flag_if_clearly_worse(gap: Gap, sign: int, level: float) -> None:
     gap.flagged = is_clear(gap, level) and sign * (gap.value - gap.other) <= 0
 
 
-def slice_gaps(families: list[SliceFamily], level: float) -> list[Gap]:
+def slice_gaps(families: list[SliceFamily], level: float) -> list[Gap | WithinGap]:
     """Holm's adjustment runs within one column and metric, over its slices and all models."""
     tests: dict[tuple[frozenset[str], MetricSpec], list[list[Gap]]] = {}
-    for family in families:
-        if gaps := list(_against_the_others(family, level)):
+    found = [list(_against_the_others(family, level)) for family in families]
+    for family, records in zip(families, found, strict=True):
+        if gaps := [record for record in records if isinstance(record, Gap)]:
             # Of two slices, each one's gap is the other's, and so one test.
             own = [gaps] if len(family.members) == 2 else [[gap] for gap in gaps]
             tests.setdefault((frozenset(family.members[0].slice), family.metric), []).extend(own)
-    distinct: dict[object, Gap] = {}
     for (_, metric), own in tests.items():
         adjust([mirrored[0] for mirrored in own])
         for first, gap in ((mirrored[0], gap) for mirrored in own for gap in mirrored):
             gap.p_adjusted = first.p_adjusted
             _flag_if_clearly_worse(gap, metric.sign, level)
-            distinct.setdefault((gap.model, gap.metric, frozenset((gap.slice or {}).items())), gap)
+    distinct: dict[object, Gap | WithinGap] = {}
+    for one in chain(*found):
+        distinct.setdefault((type(one), one.model, one.metric, frozenset((one.slice or {}).items())), one)
     return list(distinct.values())
 
 

@@ -70,6 +70,7 @@ def _tests(view: View) -> Iterator[str]:
     if gaps := [gap for gap in findings.slice_gaps if gap.p_adjusted is not None]:
         yield say("methods.slices", count=len(gaps))
         yield say("methods.shared_clusters") * bool(findings.data.groups or findings.data.time)
+        yield say("methods.within_groups") * bool(findings.within_gaps)
     yield say("methods.slice_comparisons") * any(item.p_adjusted is not None for item in findings.slice_comparisons)
     yield say("methods.spreads") * any(item.high is not None for item in findings.spreads)
 

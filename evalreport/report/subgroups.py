@@ -57,6 +57,12 @@ def _gap_in_words(view: View, gap: Gap) -> str:
         other=gap.other,
         difference=abs(gap.value - gap.other),
     )
+    for within in view.findings.within_gaps if gap.test == "within_groups" else ():
+        if (within.model, within.metric, within.slice) == (gap.model, gap.metric, gap.slice):
+            low, high = sorted(abs(end or 0) for end in (within.low, within.high))
+            text = view.say.sentences(
+                text, view.say("slices.within", value=abs(within.difference or 0), low=low, high=high)
+            )
     if shares := explaining_shares(view, gap):
         return view.say.sentences(
             text, view.say("fairness.base_rate", share=shares[0], other=shares[1], metric=gap.metric)

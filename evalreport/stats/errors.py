@@ -128,3 +128,19 @@ def delong_influence(negatives: Array, positives: Array) -> tuple[Array, Array]:
 def delong_error(negatives: Array, positives: Array) -> float:
     of_negatives, of_positives = delong_influence(negatives, positives)
     return float(np.sqrt(negatives @ of_negatives**2 + positives @ of_positives**2))
+
+
+def unit_values(moved: Array, weights: Array) -> Array:
+    """Each unit's own value less the whole's, from how far leaving it out moves that. It is exact for a mean."""
+    rest = np.where(np.isfinite(moved), 1 - weights / weights.sum(), 0)
+    centred = moved - ratio(rest @ np.nan_to_num(moved), rest.sum())
+    return np.asarray(-centred * ratio(rest, 1 - rest))
+
+
+def within_clusters(differences: Array, first: Array, second: Array) -> tuple[float, float, float]:
+    """The fixed-effects mean of clusters' differences, from both sides' weights; its jackknife error and degrees."""
+    weights = np.nan_to_num(ratio(first * second, first + second)) * np.isfinite(differences)
+    differences, weights = differences[weights > 0], weights[weights > 0]
+    left_out = ratio(weights @ differences - weights * differences, weights.sum() - weights)
+    error, degrees = clustered_error([left_out], [kish_size(weights)])
+    return float(ratio(weights @ differences, weights.sum())), float(error), float(degrees)
