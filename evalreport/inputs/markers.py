@@ -43,13 +43,14 @@ def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Ma
     if not job.truth_columns:
         names = {"failure": telltales.JUDGED, "model": telltales.SURELY_A_MODEL}
         names["state"] = f"status|{telltales.MAY_TELL_OF_FAILURE}"
-    if job.config.task == "binary":
+    if "label" in own_signs:
         names["label"] = telltales.PREDICTED
     if "entry" in own_signs:
         names["entry"] = telltales.ENTRY
     if "count" in own_signs and not (job.config.data.count or job.config.data.weight):
         names["count"] = telltales.COUNT_IN_A_TABLE
     markers: list[Marker] = [(sign, name) for sign in names for name in spare if is_named(names[sign], name)]
+    markers += [("values", "")] * ("values" in own_signs)
     if not job.config.data.split:
         markers += [("split", name) for name in spare if telltales.may_split(name, _first_texts(head, name))]
     return markers
@@ -68,8 +69,9 @@ class Markers:
     @classmethod
     def of(cls, job: Job, batch: Batch, markers: list[Marker]) -> "Markers":
         table = batch.table
-        seen = dict(_outermost(job, batch)) if job.config.data.na_values is None else {}
-        for sign, column in markers:
+        are_measured = ("values", "") in markers
+        seen = dict(_outermost(job, batch, are_measured)) if job.config.data.na_values is None else {}
+        for sign, column in (marker for marker in markers if marker != ("values", "")):
             with suppress(EvalReportError):
                 if sign == "entry":
                     kinds = telltales.entry_kinds(table.numbers(column), table.numbers(job.truth_columns[0]))
@@ -206,13 +208,12 @@ def _places(table: Table, column: str, kinds: dict[str, Array]) -> Places:
     return {kind: table.place(int(rows.argmax()), column) for kind, rows in kinds.items()}
 
 
-def _outermost(job: Job, batch: Batch) -> Iterator[tuple[Marker, Places]]:
+def _outermost(job: Job, batch: Batch, is_regression: bool) -> Iterator[tuple[Marker, Places]]:
     """Of each column of marks, or of a regression's true and predicted values."""
 
     def places(table: Table, column: str, values: Array) -> Places:
         return {str(value): table.place(row, column) for value, row in telltales.outermost(values).items()}
 
-    is_regression = job.config.task == "regression"
     if is_regression:
         yield ("values", ""), places(batch.table, job.truth_columns[0], batch.sample.truth.values)
     for run in job.given_runs if is_regression or not job.truth_columns else ():

@@ -27,7 +27,7 @@ class SeriesTotals:
     def of(cls, job: Job, batch: Batch) -> "SeriesTotals":
         columns = as_list(job.config.data.series)
         is_sliced = any(part.column in columns for parts in job.config.slicings for part in parts)
-        if not (batch.series and columns and job.config.task == "regression") or is_sliced:
+        if not (batch.series and columns and batch.sample.truth.values.dtype.kind == "f") or is_sliced:
             return cls()
         names, codes = batch.series
         if len(names) > _MOST_SERIES:

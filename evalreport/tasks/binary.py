@@ -41,7 +41,7 @@ from evalreport.truth import Array, Labels, Truth
 
 class Binary(OneClassARow):
     name = "binary"
-    signs = ("count",)
+    signs = ("count", "label")
     has_positive = True
     options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")

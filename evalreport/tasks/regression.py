@@ -25,6 +25,7 @@ from evalreport.truth import Array, Truth
 
 class Regression(Task):
     name = "regression"
+    signs = ("values",)
     estimator_kind = "regressor"
     options = ("costs", "data.history")
     outputs = ("prediction", "quantiles", "intervals", "estimator")
