@@ -24,8 +24,8 @@ def text(name):
     return PAGES[name].read_text("utf-8")
 
 
-HOW_TO = ["test-sets.md", "costs.md", "runs.md", "forecasts.md", "subgroups.md", "large-data.md"]
-HOW_TO += ["rows.md", "scores.md", "ranking.md", "spans.md", "survival.md", "clinical.md"]
+HOW_TO = ["test-sets.md", "costs.md", "runs.md", "forecasts.md", "subgroups.md", "performance.md"]
+HOW_TO += ["scores.md", "ranking.md", "spans.md", "clinical.md"]
 
 
 @pytest.mark.usefixtures("undrawn")
