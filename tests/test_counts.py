@@ -63,3 +63,8 @@ def test_bins_of_equal_count_count_the_cases():
     rest = {"slices": [{"column": "w", "bins": 3}], "intervals": {"resamples": 0}}
     plain = run(written.assign(id=range(len(written))), config, {"id": "id"}, **rest)
     assert run(frame, config, {"count": "n"}, **rest).slices == plain.slices
+
+
+def test_counts_that_are_all_zero():
+    columns = {"y": [0, 1, 0, 1], "p": [0, 0, 1, 1], "n": [0] * 4}
+    assert "a count of 0" in refusal(evaluate, "binary", columns, {"m": {"prediction": "p"}}, {"count": "n"})

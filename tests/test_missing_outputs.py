@@ -89,3 +89,8 @@ def test_a_marked_value_is_empty_however_it_is_stored(tmp_path):
     assert value(evaluate_files(tmp_path, config % "path: p.parquet", files), "mae") == 0.5
     found = evaluate_files(tmp_path, config % "path: p.csv, time: t, history: h.csv", files)
     assert (value(found, "mae"), value(found, "mase")) == (0.5, 0.25)
+
+
+def test_a_stand_in_that_is_no_probability_is_blamed_on_its_key():
+    columns, models = {"y": [0, 1, 0, 1], "p": [0.1, None, 0.2, 0.9]}, {"m": {"probability": "p", "missing": 2}}
+    assert "`missing` of 2 is out of range" in refusal(evaluate, "binary", columns, models)

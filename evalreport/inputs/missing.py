@@ -134,6 +134,10 @@ class CellReader:
         )
         if bounds and (outside := (values < bounds[0]) | (values > bounds[1])).any():
             row = int(outside.argmax())
+            if np.isnan(table.numbers(column)[row]):
+                raise table.error(
+                    row, column, f"the value is missing, and {self._key} of {values[row]:g} is out of range."
+                )
             raise table.error(row, column, f"{float(values[row])!r} is out of range. {rule}")
         return values
 

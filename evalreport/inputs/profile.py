@@ -230,7 +230,12 @@ def _refuse_emptiness(job: Job, profile: Profile) -> None:
         if split.validation and not profile.rows["validation"] and not job.config.is_one_of_several:
             raise splits.lacking(split, "validation", seen)
     if not profile.rows["test"]:
-        cause = "every test row has a missing value" if profile.dropped.count else "no row matches `where`"
+        unmatched = (
+            "every test row has a count of 0"
+            if job.config.data.count and profile.selected
+            else "no row matches `where`"
+        )
+        cause = "every test row has a missing value" if profile.dropped.count else unmatched
         raise EvalReportError(f"{job.config.data.path or 'data'}: no rows are left, since {cause}.")
     if not np.asarray(profile.totals)[0]:
         raise ConfigError(("data", "weight"), "every evaluated row has a weight of 0, so nothing can be measured.")

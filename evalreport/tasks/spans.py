@@ -128,7 +128,10 @@ def _parsed(tag: str, error: Callable[[str, str], Exception]) -> tuple[int, str 
     if tag == "O":
         return _OUTSIDE, None
     if not (match := _TAG.fullmatch(tag)):
-        raise error(tag, f"{quoted(tag)} is no tag of IOB1, IOB2, IOBES or BILOU. Write tags as O, B-PER or I-PER.")
+        fix = (
+            "Remove the padded tokens, from the predictions too" if tag == "-100" else "Write tags as O, B-PER or I-PER"
+        )
+        raise error(tag, f"{quoted(tag)} is no tag of IOB1, IOB2, IOBES or BILOU. {fix}.")
     return _PLACES[match[1]], match[2] or _UNTYPED
 
 

@@ -87,7 +87,7 @@ class Task(TaskReader):
             refuse(
                 not can_be_wrong,
                 key,
-                "only a plain label or a 0/1 mark can be `wrong`. Give a number that stands in, or `drop`.",
+                "only a single label or a 0/1 mark can be `wrong`. Give a number that stands in, or `drop`.",
             )
 
     def check_truth(self, config: Config) -> None:
