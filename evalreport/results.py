@@ -605,6 +605,7 @@ class TestSetInfo(Record):
     cross_check: CrossCheck
     trivial: dict[str, float | None]
     segment_search: SegmentSearch | None
+    has_other_truth: bool = False  # than the first set
 
 
 class Findings(Record):
@@ -669,15 +670,15 @@ class Findings(Record):
         """Each test set, as a run on it alone would have found it."""
         lists = {key: own for key, own in self if isinstance(own, list) and own and isinstance(own[0], Finding)}
         fields: dict[str, dict[str, Any]] = {
-            info.name: {key: [] for key in (*lists, "test_sets", "pooled")} | dict(info) for info in self.test_sets
+            info.name: {key: [] for key in (*lists, "test_sets", "pooled")}
+            | {key: own for key, own in info if key in Findings.model_fields}
+            for info in self.test_sets
         }
         for key, records in lists.items():
             for record in records:
                 if record.test_set in fields:
                     fields[record.test_set][key].append(record)
-        return {
-            own.pop("name"): self.model_copy(update=own | {"verdict": own["verdicts"][0]}) for own in fields.values()
-        }
+        return {name: self.model_copy(update=own | {"verdict": own["verdicts"][0]}) for name, own in fields.items()}
 
     def to_json(self) -> str:
         """One record a line, so that two runs compare well in a diff."""

@@ -323,3 +323,56 @@ def test_sets_that_share_cases_are_not_pooled(tmp_path):
     assert "'again' has cases of an earlier one" in refusal(evaluate_files, tmp_path, by_file % "again", files)
     nested = config % ("path: all.csv", "a: {where: {site: a}}, b: {where: {site: b}}, whole: {}")
     assert "'whole' has cases of an earlier one" in refusal(evaluate_files, tmp_path, nested, files)
+
+
+def test_sites_where_two_models_agree_stay_in_the_pooled_difference():
+    columns = binary_columns(2, 1800, shifts=(2, 0.7)) | {"site": np.arange(1800) // 200}
+    columns["b"] = np.where(columns["site"] < 5, columns["a"], columns["b"])
+    models = {name: {"probability": name} for name in "ab"}
+    results = evaluate("binary", columns, models, {"test_set": "site"}, pool=True, intervals={"resamples": 50})
+    gains = [
+        np.diff([roc_auc_score(own.y, own[name]) for name in "ba"])[0]
+        for _, own in pd.DataFrame(columns).groupby("site")
+    ]
+    pooled = view_of(results).pooled("roc_auc", "a", "b")
+    assert (pooled.sets, pooled.value) == (9, approx(np.mean(gains), rel=0.05))
+
+
+def test_sites_where_a_model_treats_no_one_stay_in_its_pooled_benefit():
+    columns = binary_columns(2, 1200) | {"site": np.arange(1200) // 200}
+    columns["a"] = np.where(columns["site"] < 3, columns["a"] / 10, columns["a"])
+    rest = {"pool": True, "decision_thresholds": [0.2], "intervals": {"resamples": 50}}
+    results = evaluate("binary", columns, {"a": {"probability": "a"}}, {"test_set": "site"}, **rest)
+    mean = np.mean((columns["a"] > 0.2) * np.where(columns["y"], 1, -0.25))
+    pooled = view_of(results).pooled("net_benefit@0.2", "a")
+    assert (pooled.sets, pooled.value) == (6, approx(mean, rel=0.05))
+
+
+@pytest.mark.parametrize("task", ["binary", "survival"])
+def test_sets_must_code_their_outcomes_alike(task):
+    columns = binary_columns(0, 60) | {"site": np.arange(60) // 30, "t": np.arange(60) + 1.0}
+    columns["y"] = columns["y"] + columns["site"]
+    data = {"test_set": "site", "truth": "y" if task == "binary" else {"time": "t", "event": "y"}}
+    assert "'0', '1', '2' over the sets" in refusal(evaluate, task, columns, {"m": {"score": "a"}}, data, positive=1)
+
+
+def test_a_cohort_with_no_events_has_a_brier_score_and_the_same_truth():
+    columns = binary_columns(0, 80) | {"site": np.arange(80) // 40, "t": np.tile(np.arange(40) + 1.0, 2)}
+    columns["y"] = columns["y"] * (columns["site"] == 0)
+    data = {"test_set": "site", "truth": {"time": "t", "event": "y"}}
+    results = evaluate("survival", columns, {"m": {"risk": {20: "a"}}}, data, intervals={"resamples": 50})
+    own = results.test_set("1")
+    assert (value(own, "brier@20"), value(own, "oe_ratio@20")) == (approx(np.mean(columns["a"][60:] ** 2)), 0)
+    assert estimate(own, "auc@20").undefined == "no_events" and view_of(results).of_other_truth == []
+
+
+def test_a_lent_model_beside_a_threshold_rule(tmp_path):
+    columns = binary_columns(0, 240) | {"site": np.arange(240) % 2, "part": np.repeat(["val", "test"], 120)}
+    data = {"test_set": "site", "split": {"column": "part", "validation": "val", "test": "test"}}
+    old = evaluate("binary", columns, {"old": {"probability": "a"}}, data, intervals={"resamples": 0})
+    models = {
+        "new": {"probability": "a", "threshold": {"recall": 0.8}},
+        "old": {"report": str(old.write(tmp_path / "v1", with_inputs=True))},
+    }
+    new = evaluate("binary", columns, models, data, baseline="old", intervals={"resamples": 0})
+    assert new.to_metrics()["1/old/roc_auc"] == new.to_metrics()["1/new/roc_auc"] == old.to_metrics()["1/old/roc_auc"]

@@ -117,7 +117,7 @@ def decision_curves(view: View, models: list[Thresholds]) -> Figure:
     useful = [
         at for _, values, _ in lines for at, value in zip(first.thresholds, values, strict=True) if value > top / 50
     ]
-    reach = _round_up(1.1 * max([0.04, *useful, *view.members("net_benefit")]))
+    reach = _round_up(1.1 * max([0.04, min(max(useful, default=0), 8 * top), *view.members("net_benefit")]))
     axes.set(xlim=(0, reach), ylim=(-0.15 * top, 1.06 * top))
     return figure
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from evalreport.inference.gaps import independent_difference
 from evalreport.inference.paired import adjust, is_clear
-from evalreport.results import Comparison, Estimate, Findings, MetricInfo, Pooled, Shift, Standing
+from evalreport.results import Difference, Estimate, Findings, Measure, MetricInfo, Pooled, Shift, Standing
 from evalreport.stats.intervals import Scale, critical_value
 from evalreport.stats.pooling import random_effects
 from evalreport.stats.significance import two_sided
@@ -20,7 +20,6 @@ _SCALES: dict[object, tuple[Literal["logit", "log", "plain"], Scale]] = {
     (0, None): ("log", Scale(0, math.inf)),
     None: ("plain", Scale(-math.inf, math.inf)),
 }
-Span = tuple[float, float, float]  # a value and the ends of its interval
 
 
 def _overall(findings: Findings) -> dict[tuple[str, str], Estimate]:
@@ -49,12 +48,26 @@ def shifts(first: Findings, others: dict[str, Findings]) -> list[Shift]:
     return [shift for family in families.values() for shift in family]
 
 
+class Span(NamedTuple):
+    """A set's value with the ends of its interval, which it may lack, and its cases."""
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+
+
+def _span(value: float | None, found: Measure | Difference, n: int) -> Iterator[Span]:
+    if value is not None and (found.low is not None or found.no_interval == "no_variation"):
+        yield Span(value, found.low, found.high, n)
+
+
 def _on_scale(span: Span, scale: Scale, level: float) -> tuple[float, float]:
     """The value and the standard error that its interval implies.
 
     A perfect value lies at infinity, so it is moved in by about half a case, which is an eighth of its interval.
     """
-    value, low, high = span
+    value, (low, high) = span.value, (span.value if end is None else end for end in (span.low, span.high))
     if value in (scale.low, scale.high):
         value += ((low if value == scale.high else high) - value) / 8
     centre, *ends = scale.forward(np.array([value, low, high]))
@@ -64,10 +77,13 @@ def _on_scale(span: Span, scale: Scale, level: float) -> tuple[float, float]:
 
 def _pool(model: str, against: str | None, info: MetricInfo, spans: list[Span], level: float) -> Iterator[Pooled]:
     name, scale = _SCALES.get(None if against else info.bounds, _SCALES[None])
-    usable = [own for span in spans if np.isfinite(own := _on_scale(span, scale, level)).all() and own[1] > 0]
-    if (k := len(usable)) < FEWEST_POOLED:
+    values, errors, sizes = np.array([(*_on_scale(span, scale, level), span.n) for span in spans]).reshape(-1, 3).T
+    usable = np.isfinite(values + errors)
+    values, errors, sizes = values[usable], errors[usable], sizes[usable]
+    if (k := len(values)) < FEWEST_POOLED or not (varies := errors > 0).any():
         return
-    values, errors = np.array(usable).T
+    # Where a model treats no one, or two agree on every case, that 0 is a finding: it gets the usual error.
+    errors = np.where(varies, errors, np.median((errors * np.sqrt(sizes))[varies]) / np.sqrt(sizes))
     value, error, tau2 = random_effects(values, errors**2)
     reach, further = critical_value(level, k - 1) * error, critical_value(level, k - 2) * math.sqrt(tau2 + error**2)
     numbers = scale.back(value + np.array([0, -reach, reach, -further, further]))
@@ -79,41 +95,32 @@ def _pool(model: str, against: str | None, info: MetricInfo, spans: list[Span], 
         )
 
 
-def _differences(comparisons: list[Comparison], metric: str, model: str, against: str) -> Iterator[Span]:
-    for item in comparisons:
-        if item.metric == metric and item.difference is not None and item.low is not None and item.high is not None:
+def _differences(sets: list[Findings], metric: str, model: str, against: str) -> Iterator[Span]:
+    for n, item in ((own.data.n, one) for own in sets for one in own.comparisons if one.metric == metric):
+        for span in _span(item.difference, item, n):
             if (item.model, item.against) == (model, against):
-                yield item.difference, item.low, item.high
+                yield span
             elif (item.model, item.against) == (against, model):
-                yield -item.difference, -item.high, -item.low
+                yield Span(-span.value, span.high and -span.high, span.low and -span.low, span.n)
 
 
 def pool(sets: list[Findings], baseline: str | None) -> tuple[list[Pooled], Standing]:
     """Every overall value; all pairs on the primary metric, and a named baseline's on the others; and who leads."""
     first, by_set, pooled = sets[0], list(map(_overall, sets)), list[Pooled]()
     level, primary, models = first.settings.level, first.verdict.metric, [model.name for model in first.models]
-    comparisons, verdict = (
-        [item for own in sets for item in own.comparisons],
-        Standing(metric=primary, best=None, tied_with=None),
-    )
+    verdict = Standing(metric=primary, best=None, tied_with=None)
     for info in first.metrics:
         values: list[Pooled] = []
         for model in models:
             own = (estimates.get((model, info.key)) for estimates in by_set)
-            spans = [
-                (item.value or 0.0, item.low, item.high)
-                for item in own
-                if item and item.low is not None and item.high is not None
-            ]
+            spans = [span for item in own if item for span in _span(item.value, item, item.n)]
             values += _pool(model, None, info, spans, level)
         best = max(values, key=lambda item: _sign(info) * item.value).model if values else None
         reference = baseline or best
         pairs = [pair if pair[1] == reference else pair[::-1] for pair in combinations(models, 2)]
         pairs = pairs if info.key == primary else [pair for pair in pairs if pair[1] == baseline]
         family = [
-            item
-            for pair in pairs
-            for item in _pool(*pair, info, list(_differences(comparisons, info.key, *pair)), level)
+            item for pair in pairs for item in _pool(*pair, info, list(_differences(sets, info.key, *pair)), level)
         ]
         pooled += [*values, *adjust(family)]
         if info.key == primary:

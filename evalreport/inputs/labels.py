@@ -73,10 +73,11 @@ class ClassSet:
     strays: frozenset[int] = frozenset()  # the classes that neither the truth nor the config names
     no_answer: int | None = None  # the stray class that stands for a missing output
     scheme: str = ""  # how labels are to be read, where all rows must settle that
+    outcomes: frozenset[str] = frozenset()  # the truth's labels, where it may have only two
 
     @property
-    def key(self) -> tuple[list[str], list[int], frozenset[str], frozenset[int], str]:
-        return self.classes.names, self.display_order, self.absent, self.strays, self.scheme
+    def key(self) -> tuple[list[str], list[int], frozenset[str], frozenset[int], str, frozenset[str]]:
+        return self.classes.names, self.display_order, self.absent, self.strays, self.scheme, self.outcomes
 
 
 def odd_ones_out(values: Collection[str]) -> list[str]:

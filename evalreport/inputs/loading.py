@@ -60,6 +60,7 @@ class Inputs:
     flow: RowFlow
     spans: list[Span]
     chunks: Callable[[Span], Iterator[Chunk]]
+    outcomes: frozenset[str]
     # The rest is known only in memory.
     chunk: Chunk | None = None
     test: Batch | None = None
@@ -233,6 +234,7 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
         ),
         spans,
         partial(loader.chunks, codebook),
+        loader.classes.outcomes,
     )
     if total.kept and loader.wholes:
         parts, sliced, inputs.fitted = total.kept

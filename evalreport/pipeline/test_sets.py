@@ -13,8 +13,8 @@ from evalreport.config.schema import Config
 from evalreport.config.test_sets import of_set, spelt_out
 from evalreport.errors import ConfigError, EvalReportError, quoted, suggestion
 from evalreport.inference import across_sets
+from evalreport.inputs.between_sets import first_overlap, refuse_other_outcomes
 from evalreport.inputs.job import make_job
-from evalreport.inputs.overlap import first_overlap
 from evalreport.inputs.sources import Files, locate
 from evalreport.inputs.splits import TEST, read_split
 from evalreport.metrics.declaration import MetricSpec
@@ -117,6 +117,9 @@ class Experiment:
             with _naming(name):
                 alone = self._of_set(config, name, with_all_rows=True)
                 if alone.data.parts and alone.data.parts.validation:
+                    # A lent model has its threshold already, and only one set's rows.
+                    models = {model: own for model, own in alone.models.items() if not own.report}
+                    alone = alone.model_copy(update={"models": models, "gates": [], "baseline": None})
                     with suppress(NoValidationRows), self._prepared(alone, None) as evaluation:
                         return evaluation.thresholds
         raise ConfigError(("data", "split"), "a threshold rule needs validation rows, and no test set has any.")
@@ -147,8 +150,9 @@ class Experiment:
             thresholds = self._thresholds(config, [name]) if name in targets else shared
             with _naming(name):
                 by_set[name] = self._find(name, self._of_set(config, name), thresholds)
+        refuse_other_outcomes({name: self.evaluations[name].inputs for name in by_set if truths[name] == truths[first]})
         alike = {name: by_set[name] for name in others if truths[name] == truths[first]}
-        findings = _joined(by_set)
+        findings = _joined(by_set, set(others).difference(alike))
         findings.shifts = across_sets.shifts(by_set[first], alike)
         if config.pool:
             shared_by = first_overlap({name: self.evaluations[name].inputs for name in by_set})
@@ -168,11 +172,11 @@ def _naming(test_set: str) -> Iterator[None]:
         raise EvalReportError(f"the test set {quoted(test_set)}: {error}") from None
 
 
-def _joined(by_set: dict[str, Findings]) -> Findings:
+def _joined(by_set: dict[str, Findings], of_other_truth: set[str]) -> Findings:
     lists: dict[str, list[Any]] = {"test_sets": []}
     for name, findings in by_set.items():
-        own = {key: getattr(findings, key) for key in TestSetInfo.model_fields if key != "name"}
-        lists["test_sets"].append(TestSetInfo(name=name, **own))
+        own = {key: getattr(findings, key) for key in TestSetInfo.model_fields if key in Findings.model_fields}
+        lists["test_sets"].append(TestSetInfo(name=name, has_other_truth=name in of_other_truth, **own))
         for key, records in findings:
             if isinstance(records, list) and records and isinstance(records[0], Finding):
                 for record in records:

@@ -31,7 +31,8 @@ def row_flow(say: Wording, findings: Findings) -> Iterator[str]:
     if data.n_train and not findings.fitting:  # whose own sentence counts the training rows
         yield say("flow.train", count=data.n_train)
     if data.n_validation:
-        yield say("flow.validation", count=data.n_validation)
+        is_shared = findings.threshold_choices and findings.verdict.test_set is not None
+        yield say("flow.shared_validation" if is_shared else "flow.validation", count=data.n_validation)
     if data.counted_rows is not None:
         yield say("flow.counted", lines=data.counted_rows, count=data.n)
     for missing in dict.fromkeys(model.missing for model in findings.models):

@@ -145,7 +145,13 @@ class Binary(OneClassARow):
         if given is not None and not listed and identity(given) == identity(names[positive]):
             names[positive] = given
         order = [1, 0] if listed and not positive else [0, 1]
-        return ClassSet(Classes([names[1 - positive], names[positive]]), order, listed, absent)
+        return ClassSet(
+            Classes([names[1 - positive], names[positive]]),
+            order,
+            listed,
+            absent,
+            outcomes=frozenset(found[None].values) - absent,
+        )
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> Labels:
         return Labels(reader.labels(table, job.truth_columns[0], classes.absent).codes(classes.classes))

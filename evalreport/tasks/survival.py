@@ -97,10 +97,10 @@ class _Cohort:
             return values
         return np.asarray(values[np.searchsorted(self.position, rows.sample.position)])
 
-    def at(self, horizon: float) -> AtHorizon:
+    def at(self, horizon: float, *, needs_events: bool = True) -> AtHorizon:
         if horizon >= self.curve.times[-1]:
             raise Undefined("past_follow_up")
-        if not (at := AtHorizon(self.curve, horizon)).is_case.any():
+        if not (at := AtHorizon(self.curve, horizon)).is_case.any() and needs_events:
             raise Undefined("no_events")
         return at
 
@@ -173,9 +173,11 @@ def _of_score(key: str, horizon: float | None) -> MetricSpec:
 def _of_risk(
     key: str, horizon: float, estimate: Callable[[AtHorizon, Array], Estimated], name: str = "", **declared: Any
 ) -> MetricSpec:
-    metric = _metric(
-        key, horizon, lambda cohort: estimate(cohort.at(horizon), _ranked_by(cohort.output, horizon)), name, **declared
-    )
+    def of_cohort(cohort: _Cohort) -> Estimated:
+        at = cohort.at(horizon, needs_events=estimate in (AtHorizon.area, AtHorizon.scaled_brier))
+        return estimate(at, _ranked_by(cohort.output, horizon))
+
+    metric = _metric(key, horizon, of_cohort, name, **declared)
     return replace(
         metric,
         applies=lambda layout, output: horizon in output.risks,
@@ -416,7 +418,7 @@ class Survival(Task):
             raise ConfigError(
                 ("positive",), f"{quoted(positive)} is not a status here. {suggestion(positive, statuses.names)}"
             )
-        return ClassSet(absent=absent, scheme=positive or (pair or "01")[1])
+        return ClassSet(absent=absent, scheme=positive or (pair or "01")[1], outcomes=frozenset(statuses.names))
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> FollowUp:
         time = reader.numbers(table, job.truth_columns[0], (0, np.inf), "A time cannot be negative.")

@@ -23,8 +23,7 @@ class SetsView:
         self.is_pooled = findings.verdict.test_set is None
         self._pooled = {(item.metric, item.model, item.against): item for item in findings.pooled}
         self._shifts = {(item.test_set, item.model, item.metric): item for item in findings.shifts}
-        shifted = {item.test_set for item in findings.shifts}
-        self.of_other_truth = [name for name in list(self.sets)[1:] if name not in shifted]
+        self.of_other_truth = [info.name for info in findings.test_sets if info.has_other_truth]
         models = list(dict.fromkeys(model for view in self.views for model in view.ranked))
         pooled = {model: item.value for model in models if (item := self.pooled(self.primary, model))}
         by_pooled = sorted(pooled, key=lambda model: -self.sign * pooled[model])
@@ -56,13 +55,16 @@ class SetsView:
         ends = {"prediction_low": -item.prediction_high, "prediction_high": -item.prediction_low}
         return item.model_copy(update=turned | ends)
 
-    def by_set(self, model: str, against: str | None = None) -> dict[str, Measure | None]:
-        """The primary metric in each set, or its paired difference."""
+    def by_set(self, model: str, against: str | None = None, metric: str | None = None) -> dict[str, Measure | None]:
+        """A metric in each set, by default the primary, or its paired difference."""
+        metric = metric or self.primary
         if against is None:
-            return {name: view.estimate(model, self.primary) for name, view in self.sets.items()}
-        found = {name: view.comparison(model, against, self.primary) for name, view in self.sets.items()}
+            return {name: view.estimate(model, metric) for name, view in self.sets.items()}
+        found = {name: view.comparison(model, against, metric) for name, view in self.sets.items()}
         return {
-            name: Measure(value=item.difference, low=item.low, high=item.high) if item else None
+            name: Measure(value=item.difference, low=item.low, high=item.high, no_interval=item.no_interval)
+            if item
+            else None
             for name, item in found.items()
         }
 

@@ -204,10 +204,16 @@ def _pooled_table(view: SetsView, found: list[Pooled], title: str = "") -> Table
 def _left_out(view: SetsView, found: list[Pooled]) -> list[str]:
     subjects: dict[tuple[str, ...], list[str]] = {}
     for item in found:
-        lacking = (
-            name for name, own in view.by_set(item.model, item.against).items() if not own or own.low == own.high
+        by_set = view.by_set(item.model, item.against, item.metric).items()
+        lacking = [name for name, own in by_set if not own or own.low == own.high] * (item.sets < len(view.sets))
+        # One whose value does not vary is pooled, unless it lies at an end of the scale.
+        surely = [name for name, own in by_set if name in lacking and not (own and own.no_interval == "no_variation")]
+        subject = _subject(view, item)
+        subjects.setdefault(tuple(surely if len(surely) + item.sets == len(view.sets) else lacking), []).append(
+            subject
+            if item.metric == view.primary
+            else view.say("list.aside", text=subject, aside=view.say.metric(item.metric))
         )
-        subjects.setdefault(tuple(lacking), []).append(_subject(view, item))
     return [
         view.say(
             "sets.left_out" if len(subjects) > 1 else "sets.left_out_of_all",
@@ -248,5 +254,6 @@ def pooling(view: SetsView) -> Section | None:
         *_forests(view, "forest_differences", [item for item in pairs if item.model == best][:_MOST_MODEL_COLUMNS]),
     ]
     if others := [item for item in view.findings.pooled if item.metric != primary]:
-        blocks.append(folded_away(_pooled_table(view, others, say("sets.other_metrics"))))
+        table = _pooled_table(view, others, say("sets.other_metrics"))
+        blocks.append(folded_away(replace(table, note=say.sentences(*_left_out(view, others)))))
     return Section("pooling", say("sets.pooling"), blocks)

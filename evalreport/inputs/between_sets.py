@@ -1,11 +1,14 @@
-"""Finds cases that are in more than one test set."""
+"""What must hold between test sets: they code the truth alike, and to be pooled they share no case."""
 
 from collections.abc import Hashable
 
 import numpy as np
 
+from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs.labels import Classes
 from evalreport.inputs.loading import Inputs
 from evalreport.tables.cells import hashed
+from evalreport.text import is_number
 from evalreport.truth import Array
 
 _FEWEST_CHANGES = (
@@ -34,3 +37,19 @@ def first_overlap(sets: dict[str, Inputs]) -> str | None:
                 return name
             ids, truths = np.append(ids, own_ids), np.append(truths, own_truths)
     return None
+
+
+def refuse_other_outcomes(sets: dict[str, Inputs]) -> None:
+    """One file has two outcomes at most. Files may word them otherwise, but not as 0/1 in one and 1/2 in another."""
+    by_file: dict[object, Classes] = {}
+    numbers = Classes()
+    for name, inputs in sets.items():
+        data, own = inputs.job.config.data, sorted(inputs.outcomes)
+        (seen := by_file.setdefault((data.path, data.sheet), Classes())).include(own)
+        numbers.include(label for label in own if is_number(label) and float(label) >= 0)
+        if mixed := next((known.names for known in (seen, numbers) if known.names[2:]), None):
+            raise EvalReportError(
+                f"the test set {quoted(name)} has {examples(own)} in {quoted(inputs.job.truth_columns[-1])}, which "
+                f"makes {examples(mixed)} over the sets. Code the two outcomes alike in all of them. A third outcome, "
+                "such as a competing risk, is not supported."
+            )
