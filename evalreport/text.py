@@ -57,3 +57,8 @@ def natural_order(text: str) -> tuple[int, float, list[str]]:
     if is_number(text):
         return 0, float(text), [text]
     return 1, 0.0, [*(part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)), text]
+
+
+def capitalised(name: str) -> str:
+    """A name such as nDCG keeps its case."""
+    return name if name[1:2].isupper() else name[:1].upper() + name[1:]

@@ -16,6 +16,7 @@ from evalreport.report.links import report_link
 from evalreport.report.page import Cell, Figure, Gallery, Image, Page, Paragraph, Section, Table
 from evalreport.report.rendering import draw_images, render
 from evalreport.results import Estimate, Findings, Measure
+from evalreport.text import capitalised
 from evalreport.version import __version__
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.sets_view import view_of
@@ -143,7 +144,7 @@ def _row(say: Wording, run: _Run) -> list[Cell]:
         Cell(say.task(view.kind)),
         _verdict(say, view),
         gates if findings.gates else ABSENT,
-        Cell(metric[:1].upper() + metric[1:]),
+        Cell(capitalised(metric)),
         measure_cell(say, run.best, view.overall_notation(view.primary)),
     ]
 
@@ -176,7 +177,7 @@ def _history(say: Wording, number: int, newest_first: list[_Run]) -> Section:
             if (found := run.view.estimate(model, run.view.primary)) and found.value is not None:
                 models[model][at] = found
     changes = [at for at in range(1, len(runs)) if runs[at].fingerprint != runs[at - 1].fingerprint]
-    labels, axis = [(_day(say, run), run.name) for run in runs], metric[:1].upper() + metric[1:]
+    labels, axis = [(_day(say, run), run.name) for run in runs], capitalised(metric)
     images = [
         Image(
             f"history-{number}-{at}",

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from evalreport.figures import canvas
 from evalreport.figures.canvas import NARROW
 from evalreport.results import CaseDifferences, DepthCurve
+from evalreport.text import capitalised
 from evalreport.wording.view import View
 
 
@@ -14,7 +15,7 @@ def by_depth(view: View, curves: list[DepthCurve]) -> Figure:
     names, name = canvas.model_labels(view, 18), view.say(f"metric.{curves[0].metric}.name", parameter="k")
     styles = [canvas.marker_style(view, item.model) | canvas.line_style(view, item.model) for item in curves]
     legend = [(names[item.model], style) for item, style in zip(curves, styles, strict=True)]
-    title = name if name[1:2].isupper() else name[0].upper() + name[1:]
+    title = capitalised(name)
     figure, axes = canvas.panel(NARROW, 2.3, "k", "", left=0.42, title=title, legend=legend)
     for item, style in reversed(list(zip(curves, styles, strict=True))):
         axes.plot(np.log(item.depths), item.values, **style, markersize=4)

@@ -1,7 +1,7 @@
 """What the terminal and `print` say before any table: the verdict, failed gates and the notes that matter."""
 
 from evalreport.report.gates import gates
-from evalreport.report.notes import listed, remarks
+from evalreport.report.notes import listed, more_kinds, remarks
 from evalreport.report.opening import verdict
 from evalreport.report.page import Paragraph, Remarks
 from evalreport.text import printable
@@ -20,7 +20,9 @@ def _notes(view: AnyView) -> Part:
     shown, folded = remarks(view)
     if not shown:
         return []
-    more = [Paragraph(view.say("notes.in_report", count=len(folded)), "quiet")] if folded else []
+    more = (
+        [Paragraph(view.say("notes.in_report", count=count), "quiet")] if (count := more_kinds(shown, folded)) else []
+    )
     return [listed(shown), *more]
 
 

@@ -11,6 +11,7 @@ from evalreport.report.manifest import Manifest
 from evalreport.report.page import Block, Cell, Details, Paragraph, Section, Table
 from evalreport.report.statistics import estimators, inference
 from evalreport.results import ThresholdChoice
+from evalreport.text import capitalised
 from evalreport.wording.catalogue import references
 from evalreport.wording.notation import exact
 from evalreport.wording.view import View
@@ -166,11 +167,16 @@ def glossary(view: View) -> Section | None:
     say = view.say
     entries: dict[str, str] = {}
     for key, info in view.metrics.items():
-        if f"metric.{info.family}.name" in say.messages:
-            symbol = re.findall(r"(?<![A-Za-z])[kt](?![A-Za-z])", say(f"metric.{info.family}.formula"))
-            name = say(f"metric.{info.family}.name", parameter=[*symbol, "x"][0] if info.parameter else "")
+        if info.family and f"metric.{info.family}.name" in say.messages:
+            symbol = re.findall(r"(?<![A-Za-z])[ktτ](?![A-Za-z])", say(f"metric.{info.family}.formula"))
+            name = say(
+                f"metric.{info.family}.name",
+                parameter=[*symbol, "t" if info.family.endswith(("_at_time", "_gain")) else "x"][0]
+                if info.parameter
+                else "",
+            )
             is_alone = sum(other.family == info.family for other in view.metrics.values()) == 1 and not info.average
-            entries[f"metric.{info.family}"] = say.heading(key) if is_alone else name[0].upper() + name[1:]
+            entries[f"metric.{info.family}"] = say.heading(key) if is_alone else capitalised(name)
     averages = (info.average for info in view.metrics.values() if f"average.{info.average}.name" in say.messages)
     entries |= {f"average.{average}": say(f"average.{average}.name") for average in averages}
     if not entries:

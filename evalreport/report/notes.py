@@ -141,6 +141,11 @@ def titles(view: AnyView) -> list[str]:
     return list(dict.fromkeys(remark.title for remark in (*shown, *folded) if remark.stake != _NOTHING))
 
 
+def more_kinds(shown: list[Remark], folded: list[Remark]) -> int:
+    """The rest of the folded ones give other models' own figures."""
+    return len({remark.title for remark in folded} - {remark.title for remark in shown})
+
+
 def listed(found: list[Remark]) -> Remarks:
     evidence = {remark.title: remark.evidence for remark in found if remark.evidence}
     return Remarks([(remark.title, remark.text) for remark in found], evidence)
@@ -150,6 +155,8 @@ def notes(view: AnyView) -> Section | None:
     shown, folded = remarks(view)
     blocks: list[Block] = [listed(shown)] if shown else []
     if folded:
-        blocks.append(Details(view.say("notes.more" if shown else "notes.minor", count=len(folded)), [listed(folded)]))
+        count = more_kinds(shown, folded)
+        summary = "notes.by_model" if not count else "notes.more" if shown else "notes.minor"
+        blocks.append(Details(view.say(summary, count=count), [listed(folded)]))
     alarm = any(note.code == "cross_check_failed" for note in view.findings.notes)
     return Section("notes", view.say("notes.title"), blocks, alarm) if blocks else None

@@ -17,13 +17,16 @@ def column(view: View, metric: str, write: Notation) -> dict[str, Cell]:
         return {}
     found = {model: view.estimate(model, metric) for model in view.ranked}
     values = {model: item.value for model, item in found.items() if item and item.value is not None}
+    # No test says who is nearest a target, and a narrow interval that does not cover is no merit.
+    info, uncovered = view.metrics[metric], [note for note in view.findings.notes if note.code == "coverage_off"]
+    is_ranked = (
+        len(set(values.values())) > 1 and info.direction != "target" and not (info.family == "width" and uncovered)
+    )
     cells = {}
     for model, estimate in found.items():
-        leads = (
-            len(set(values.values())) > 1 and standing.best is not None and values.get(model) == values[standing.best]
-        )
+        leads = is_ranked and standing.best is not None and values.get(model) == values[standing.best]
         mark = "★" if standing.tied_with == [] else "☆"
-        mark = mark if leads else "≈" if model in (standing.tied_with or []) and len(set(values.values())) > 1 else ""
+        mark = mark if leads else "≈" if model in (standing.tied_with or []) and is_ranked else ""
         cells[model] = measure_cell(view.say, estimate, write, mark, leads)
     return cells
 

@@ -35,11 +35,14 @@ def _what_a_tie_leaves_open(view: View) -> list[str]:
 
 
 def _what_would_settle(view: View, tie: Resolution) -> str:
-    say = view.say
+    say, data = view.say, view.findings.data
     spreads = [item for item in view.findings.run_spreads if item.model in (tie.model, tie.against)]
     if tie.rows_needed is None:
         return say("verdict.runs_needed" if spreads else "verdict.never_settled")
     rows = int(float(f"{tie.rows_needed:.2g}"))
+    if not spreads and (data.time or data.groups):
+        kind = "groups" if not data.time else "panel" if data.time.clustered else "time"
+        return say(f"verdict.{kind}_needed", times=float(f"{tie.rows_needed / data.n:.2g}"))
     if not spreads:
         return say("verdict.rows_needed", count=rows)
     noisiest = max(spreads, key=lambda item: item.share_of_runs or 0)

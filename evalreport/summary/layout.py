@@ -52,8 +52,13 @@ def _merits(summary: Summary, metric: MetricInfo, data_set: DataSet) -> dict[str
 
 
 def losses(say: Wording, summary: Summary, metric: MetricInfo) -> Paragraph:
-    """Where the model with the best mean rank is beaten, and by which."""
-    best, lost = next(iter(summary.mean_ranks)), dict[str, list[str]]()
+    """Where each model with the best mean rank is beaten, and by which."""
+    leaders = [model for model, rank in summary.mean_ranks.items() if rank == min(summary.mean_ranks.values())]
+    return Paragraph(say.sentences(*(_losses_of(say, summary, metric, model) for model in leaders[:3])))
+
+
+def _losses_of(say: Wording, summary: Summary, metric: MetricInfo, best: str) -> str:
+    lost: dict[str, list[str]] = {}
     for data_set in summary.data_sets:
         merits = _merits(summary, metric, data_set)
         winner = max(merits, key=merits.__getitem__)
@@ -61,8 +66,8 @@ def losses(say: Wording, summary: Summary, metric: MetricInfo) -> Paragraph:
             lost.setdefault(winner, []).append(data_set.name)
     places = [say("summary.loses_to", model=winner, data_sets=names) for winner, names in lost.items()]
     if not places:
-        return Paragraph(say("summary.unbeaten", model=best))
-    return Paragraph(say("summary.loses", model=best, places=say("list.semicolon").join(places)))
+        return say("summary.unbeaten", model=best)
+    return say("summary.loses", model=best, places=say("list.semicolon").join(places))
 
 
 def _value_cells(say: Wording, summary: Summary, metric: MetricInfo, data_set: DataSet) -> dict[str, Cell]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from evalreport.errors import EvalReportError, quoted, suggestion
 from evalreport.results import METHODS_REVISION, Findings, MetricInfo
-from evalreport.text import is_wide
+from evalreport.text import capitalised, is_wide
 from evalreport.wording import notation
 
 _FOLDER = Path(__file__).parent
@@ -162,4 +162,4 @@ class Wording(string.Formatter):
         is_users = key in self._metrics and self._metrics[key].family is None
         if is_users and (unit := self._metrics[key].unit_name):
             return self("list.aside", text=name, aside=unit)
-        return name if is_users or name[1:2].isupper() else name[0].upper() + name[1:]
+        return name if is_users else capitalised(name)
