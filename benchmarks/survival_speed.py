@@ -2,8 +2,8 @@
 
 python benchmarks/survival_speed.py [--patients 100000] [--repeats 3] [--lifelines PYTHON]
 
-lifelines needs an older pandas, so give it an environment of its own. The report is timed as a user runs it, from the
-start of its process. lifelines is timed inside its two calls, and also as a script that loads it and reads the file.
+lifelines needs an older pandas, so give it an environment of its own. Each side is timed as a whole process, and inside
+it once its imports are done: the report from reading the file to writing the folder, and lifelines in its two calls.
 It is faster on tied times, so both whole days and untied times are tried.
 """
 
@@ -29,6 +29,14 @@ wall, cpu = time.perf_counter(), time.process_time()
 values = {model: concordance_index(rows.days, -rows[model], rows.died) for model in "ab"}
 print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, values]))
 """
+REPORT = """
+import json, sys, time
+import evalreport.api
+wall, cpu = time.perf_counter(), time.process_time()
+evalreport.evaluate(sys.argv[1]).write(sys.argv[2], force=True)
+print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu]))
+"""
+TITLES = ("the report's process", "the report's calls", "lifelines' process", "lifelines' two calls")
 
 
 def write_inputs(folder, patients, decimals):
@@ -58,16 +66,17 @@ def timed(*command):
 
 
 def one_turn(folder, python):
-    """Wall and CPU seconds of the report, of lifelines' calls and of its script."""
+    """Wall and CPU seconds for each of `TITLES`."""
     report, _ = timed(
         sys.executable, "-m", "evalreport", "run", folder / "config.yaml", "--out", folder / "out", "--force"
     )
+    calls = json.loads(timed(sys.executable, "-c", REPORT, folder / "config.yaml", folder / "out")[1])
     script, printed = timed(python, "-c", LIFELINES, folder / "patients.csv")
     wall, cpu, theirs = json.loads(printed)
     for estimate in json.loads((folder / "out" / "results.json").read_text())["estimates"]:
         if estimate["metric"] == "c_index":
             assert abs(estimate["value"] - theirs[estimate["model"]]) < 1e-10, "the C indexes differ"
-    return report, (wall, cpu), script
+    return report, calls, script, (wall, cpu)
 
 
 def main():
@@ -80,9 +89,7 @@ def main():
         with tempfile.TemporaryDirectory() as name:
             write_inputs(folder := Path(name), arguments.patients, decimals)
             medians = np.median([one_turn(folder, arguments.lifelines) for _ in range(arguments.repeats)], axis=0)
-        for title, (wall, cpu) in zip(
-            ("whole report", "lifelines' two calls", "lifelines' script"), medians, strict=True
-        ):
+        for title, (wall, cpu) in zip(TITLES, medians, strict=True):
             print(f"{times}, {title}: {wall:.2f} s wall, {cpu:.2f} s CPU")
 
 

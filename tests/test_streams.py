@@ -1,11 +1,13 @@
 """A stream gives what a run in memory gives, however its rows are cut and wherever its parts are made."""
 
+import gc
 import pickle
 import socket
 
 import cloudpickle
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import binary_columns, command, declared_metrics, estimate, random_problem, refusal, value
 from pytest import approx
@@ -241,3 +243,25 @@ def test_a_scheduler_that_does_not_answer_gets_a_message(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert "no Dask scheduler answers" in refusal(evalreport.evaluate, parts(tmp_path), scheduler=address)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_stream_lets_go_of_its_batches_without_the_cycle_collector(tmp_path, suffix):
+    (tmp_path / "parts").mkdir()
+    for part in range(4):
+        getattr(pd.DataFrame(binary_columns(part, 20_000)), f"to_{suffix}")(
+            tmp_path / "parts" / f"{part}.{suffix}", index=False
+        )
+    config = {
+        "task": "binary",
+        "data": {"path": str(tmp_path / "parts"), "truth": "y"},
+        "models": {"m": {"probability": "a"}},
+    }
+    gc.collect()
+    gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        evalreport.evaluate(config | {"intervals": {"resamples": 0}}, stream=True)
+        assert pa.total_allocated_bytes() - before < 8 * 20_000
+    finally:
+        gc.enable()

@@ -96,9 +96,15 @@ def _values(engine: MemoryEngine, model: str, metric: MetricSpec, codes: Array) 
     return list(map(float, found))
 
 
-def _placement_losses(score: Array, truth: Array, weight: Array) -> Array:
+def _steps(rows: Rows) -> Array:
+    """Each row's place among the distinct scores, from the highest down."""
+    return np.unique(-rows.score, return_inverse=True)[1]
+
+
+def _placement_losses(step: Array, truth: Array, weight: Array) -> Array:
     """For each row, the share of the other class that it is ranked wrongly against. ROC AUC is 1 less their mean."""
-    _, step = np.unique(-score, return_inverse=True)
+    if len(step) < step.max() / 8:  # few of the steps occur
+        step = np.unique(step, return_inverse=True)[1]
     above, below = placements(*(np.bincount(step, weight * (truth == side)) for side in (0, 1)))
     return np.asarray(1 - np.where(truth == 1, below[step], above[step]))
 
@@ -110,7 +116,7 @@ def _class_shares(truth: Array, weight: Array) -> Array:
 def _auc_terms(rows: list[Rows], among: Array, weight: Array) -> Array:
     """Values whose mean is 1 less the AUC of these rows alone, and whose scatter gives DeLong's variance."""
     truth, weight = rows[0].truth[among], weight[among]
-    losses = np.mean([_placement_losses(run.score[among], truth, weight) for run in rows], axis=0)
+    losses = np.mean([_placement_losses(run.kept(_steps)[among], truth, weight) for run in rows], axis=0)
     shares = _class_shares(truth, weight)
     mean = np.average(losses, weights=weight / shares)
     return np.asarray(mean + (losses - mean) / shares)
@@ -134,7 +140,7 @@ def _auc_contrasts(
         enough = np.flatnonzero(counts.reshape(-1, 2).min(axis=1) >= _FEWEST_OF_A_CLASS)
         sides = [inside, outside & ~np.isin(codes, enough), *(outside & (codes == code) for code in enough)]
         terms = np.full(len(truth), np.nan)
-        for side in filter(has_both, sides):
+        for side in filter(has_both, map(np.flatnonzero, sides)):
             terms[side] = _auc_terms(rows, side, weight)
         yield terms
 
@@ -155,7 +161,7 @@ def _target(evaluation: Evaluation, engine: MemoryEngine, model: str, weight: Ar
     if plan.primary is BINARY_ROC_AUC:
         truth = rows[0].truth
         # With the classes weighed equally, a segment does not look weak for its base rate.
-        loss = np.mean([_placement_losses(run.score, truth, weight) for run in rows], axis=0)
+        loss = np.mean([_placement_losses(run.kept(_steps), truth, weight) for run in rows], axis=0)
         contrasts = partial(_auc_contrasts, rows, weight)
         return _Target(plan.primary, np.nan_to_num(loss), weight / _class_shares(truth, weight), contrasts)
     if (by_row := evaluation.task.row_loss(plan.by_model[model], plan.primary)) is None:
@@ -191,7 +197,10 @@ def _segments(evaluation: Evaluation) -> Iterator[Record]:
         for terms in candidates(features, target.loss, target.weight, searched):
             own = inside(terms, features)
             contrasts = target.terms(left & own, left & ~own, [features[term.feature] for term in terms])
-            p_value = max(_p_value(values, own, left, unit, weight) for values in contrasts)
+            p_value = 0.0
+            for values in contrasts:
+                if (p_value := max(p_value, _p_value(values, own, left, unit, weight))) >= 1 - evaluation.subset.level:
+                    break  # no further contrast can save it
             tests.append((model, target.metric, terms, left, p_value))
             left = left & ~own
     yield SegmentSearch(columns=[column.name for column in columns], candidates=len(tests))

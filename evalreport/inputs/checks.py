@@ -141,4 +141,6 @@ def refuse_pooled_rows(
         truths = np.concatenate(evidence.rows.truths)
         repeated = None if cases is None else repeats.cases_of(truths, cases)
         tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
-        crossing.refuse_crossed_rows(job, tables, truths * np.uint64(bool(job.truth_columns)), repeated)
+        crossing.refuse_crossed_rows(
+            job, tables, loader.datasets[loader.main].head(), truths * np.uint64(bool(job.truth_columns)), repeated
+        )

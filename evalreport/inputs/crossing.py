@@ -38,10 +38,18 @@ def _crosses(cases: Array, values: Array) -> bool:
     return not np.ptp(sums)
 
 
-def _keyed_cases(tables: Tables, spare: list[str], truths: Array) -> Iterator[tuple[str, Array]]:
+def _is_measured(top: Table, column: str) -> bool:
+    """Fractions name no case, and each column that is tried costs a pass over the file."""
+    with suppress(EvalReportError):
+        return bool((top.numbers(column) % 1 > 0).any())
+    return False
+
+
+def _keyed_cases(tables: Tables, top: Table, spare: list[str], truths: Array) -> Iterator[tuple[str, Array]]:
     """Each column whose values all repeat equally often with the same truth, and the rows' cases by it."""
     ids = list(filter(is_id_name, spare))[:LEADING_COLUMNS]
-    for column in dict.fromkeys([*ids, *spare[:LEADING_COLUMNS]] if len(truths) <= _MOST_TO_TRY_ALL else ids):
+    leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
+    for column in dict.fromkeys([*ids, *leading] if len(truths) <= _MOST_TO_TRY_ALL else ids):
         if (keys := _hashes(tables, column)) is not None and np.count_nonzero(keys == keys[0]) > 1:
             counts, fewest = (
                 np.unique(keys + truths, return_counts=True)[1],
@@ -62,11 +70,11 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
     return EvalReportError(f"{place}: every case has a row for each of {examples(seen)}. {problem}")
 
 
-def refuse_crossed_rows(job: Job, tables: Tables, truths: Array, repeated: Array | None) -> None:
-    """`truths` are hashes. `repeated` gives each row's case, where the truth alone has shown that cases repeat."""
+def refuse_crossed_rows(job: Job, tables: Tables, top: Table, truths: Array, repeated: Array | None) -> None:
+    """`top` is the file's head, and `truths` are hashes. `repeated` gives each row's case, if the truth has shown it."""
     head = next(tables())
     spare = [name for name in dict.fromkeys(head.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
-    keyed = _keyed_cases(tables, spare, truths) if repeated is None else [("", repeated)]
+    keyed = _keyed_cases(tables, top, spare, truths) if repeated is None else [("", repeated)]
     for key, cases in keyed:
         others = [(column, _hashes(tables, column)) for column in spare if column != key]
         crossed = [column for column, values in others if values is not None and _crosses(cases, values)]

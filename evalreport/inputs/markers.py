@@ -52,6 +52,8 @@ def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Ma
     markers: list[Marker] = [(sign, name) for sign in names for name in spare if is_named(names[sign], name)]
     markers += [("values", "")] * ("values" in own_signs)
     if not job.config.data.split:
+        with suppress(EvalReportError):
+            head.preload_numbers(spare)  # in one pass over a wide file
         markers += [("split", name) for name in spare if telltales.may_split(name, _first_texts(head, name))]
     return markers
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from evalreport.errors import ConfigError, EvalReportError, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
+from evalreport.tables.cells import is_numeric
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_id_name
 from evalreport.truth import Array
@@ -36,6 +38,10 @@ def is_row_index(name: str) -> bool:
 
 
 def _read(table: Table, name: str) -> SpareColumn:
+    if is_numeric(table.cells(name, numeric=True).type):
+        with suppress(EvalReportError):
+            if np.count_nonzero(~np.isnan(np.unique((values := table.numbers(name))[:_HEAD_ROWS]))) > 2:
+                return SpareColumn(name, values, None)
     head = table.take(np.arange(min(len(table), _HEAD_ROWS)))
     if len(head.coded(name).values) > 2:
         try:
@@ -72,6 +78,8 @@ def spare_names(table: Table, is_taken: Callable[[str], bool]) -> list[str]:
 def telling_columns(table: Table, names: list[str]) -> list[SpareColumn]:
     """An unused column never stops a run, so one that cannot be read is passed over."""
     found = []
+    with suppress(EvalReportError):
+        table.preload_numbers(names)
     for name in names:
         try:
             column = _read(table, name)

@@ -91,6 +91,29 @@ def open_columnar(part: Part) -> Columnar:
     return Columnar(part, names, sources, index, list(accumulate(sizes, initial=0)))
 
 
+def _decode(
+    table: Columnar, opened: tuple[Any, pa.Schema], source: tuple[int, Keys], first_group: int, size: int | None
+) -> Iterator[tuple[int, Arrow]]:
+    """One column from a group on, in pieces, each with its first row.
+
+    It must not hold its cursor: in such a cycle, the pieces of every file would stay until a rare collection.
+    """
+    (position, keys), (file, schema) = source, opened
+    column, copy, row = schema.field(position), 0, table.cuts[first_group]
+    groups, rows = range(first_group, len(table.cuts) - 1), max(size or table.cuts[-1], 1024)
+    if file is None:
+        file = _open_arrow(table.part.path, [position])
+        batches = map(file.get_batch, groups) if isinstance(file, pa.RecordBatchFileReader) else file
+    else:
+        rows = min(rows, _LIST_ROWS) if pa.types.is_nested(column.type) else rows
+        name, copy = ".".join([column.name, *keys]), schema.get_all_field_indices(column.name).index(position)
+        batches = (batch for at in groups for batch in file.iter_batches(rows, [at], [name], use_threads=False))
+    for batch in batches:
+        cells = batch.column(batch.schema.get_all_field_indices(column.name)[copy])
+        yield row, plain(pc.struct_field(cells, list(keys))) if keys else plain(cells, column)
+        row += len(cells)
+
+
 @dataclass
 class _Cursor:
     """Decodes each column in pieces of about `rows`, and keeps them only until a later run of rows is read."""
@@ -110,28 +133,12 @@ class _Cursor:
             return (file := _open_parquet(self.file.part.path)), file.schema_arrow
         return None, _open_arrow(self.file.part.path).schema
 
-    def _decode(self, source: tuple[int, Keys], first_group: int) -> Iterator[tuple[int, Arrow]]:
-        """One column from a group on, in pieces, each with its first row."""
-        (position, keys), (file, schema) = source, self._kept if self.keep_open else self._open()
-        column, copy, row = schema.field(position), 0, self.file.cuts[first_group]
-        groups, rows = range(first_group, len(self.file.cuts) - 1), max(self.rows or self.file.cuts[-1], 1024)
-        if file is None:
-            file = _open_arrow(self.file.part.path, [position])
-            batches = map(file.get_batch, groups) if isinstance(file, pa.RecordBatchFileReader) else file
-        else:
-            rows = min(rows, _LIST_ROWS) if pa.types.is_nested(column.type) else rows
-            name, copy = ".".join([column.name, *keys]), schema.get_all_field_indices(column.name).index(position)
-            batches = (batch for at in groups for batch in file.iter_batches(rows, [at], [name], use_threads=False))
-        for batch in batches:
-            cells = batch.column(batch.schema.get_all_field_indices(column.name)[copy])
-            yield row, plain(pc.struct_field(cells, list(keys))) if keys else plain(cells, column)
-            row += len(cells)
-
     def read(self, start: int, stop: int, source: tuple[int, Keys]) -> Arrow:
         pieces = self._pieces.pop(source, [])
-        if not pieces or pieces[0][0] > start:
-            pieces, self._decoding[source] = [], self._decode(source, bisect_right(self.file.cuts, start) - 1)
         with reading(self.file.part.name):
+            if not pieces or pieces[0][0] > start:
+                opened, group = self._kept if self.keep_open else self._open(), bisect_right(self.file.cuts, start) - 1
+                pieces, self._decoding[source] = [], _decode(self.file, opened, source, group, self.rows)
             while not pieces or pieces[-1][0] + len(pieces[-1][1]) < stop:
                 if (piece := next(self._decoding[source], None)) is None:
                     raise EOFError("it has changed since it was opened")
