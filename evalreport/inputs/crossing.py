@@ -71,7 +71,7 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
 
 
 def refuse_crossed_rows(job: Job, tables: Tables, top: Table, truths: Array, repeated: Array | None) -> None:
-    """`top` is the file's head, and `truths` are hashes. `repeated` gives each row's case, if the truth has shown it."""
+    """`top` is the file's head, `truths` are hashes. `repeated` gives each row's case, if the truth has shown it."""
     head = next(tables())
     spare = [name for name in dict.fromkeys(head.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
     keyed = _keyed_cases(tables, top, spare, truths) if repeated is None else [("", repeated)]
