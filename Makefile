@@ -12,7 +12,7 @@ quick: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q -n auto $(QUICK:%=tests/test_%.py)
 
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
