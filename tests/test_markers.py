@@ -290,3 +290,9 @@ def test_a_row_for_each_horizon_and_a_predicted_time(init):
     assert "each horizon" in init({"p.csv": csv(long, time=[*DAYS, *DAYS], status=[*Y, *Y])}, status=2)
     draft = parsed(init({"p.csv": csv({".pred_time": DAYS + 0.5}, time=DAYS, status=Y)}))
     assert (draft["task"], *draft["models"].values()) == ("survival", {"score": "FILL THIS IN"})
+
+
+def test_models_with_unequal_numbers_of_runs_are_not_pooled():
+    columns = {"y": np.tile(CASES["y"], 3), "p": np.concatenate([CASES["a"], CASES["a"] ** 2, CASES["b"]])}
+    columns["model"] = np.repeat(["a", "a", "b"], 40)
+    assert "a row of another model" in refusal(evaluate, "binary", columns, {"m": {"probability": "p"}})

@@ -136,7 +136,7 @@ def refuse_pooled_rows(
 ) -> None:
     """`cases` is their number, if the truth has shown that they repeat. `tests` are the test rows, if in memory."""
     job = loader.job
-    evidence.markers.refuse_pooled_models(job)
+    evidence.markers.refuse_pooled_models(job, is_repeated=cases is not None)
     if evidence.rows.rows and not (job.id_columns or job.config.fits) and len(loader) < repeats.MOST_ROWS:
         truths = np.concatenate(evidence.rows.truths)
         repeated = None if cases is None else repeats.cases_of(truths, cases)

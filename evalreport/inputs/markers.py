@@ -39,9 +39,9 @@ def _first_texts(head: Table, column: str) -> list[str]:
 def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Marker]:
     """The spare columns whose name or first values suggest a marker."""
     spare = [] if job.config.fits else [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
-    names: dict[Sign, str] = {"failure": telltales.FAILED}
+    names: dict[Sign, str] = {"failure": telltales.FAILED, "model": telltales.MODEL}
     if not job.truth_columns:
-        names = {"failure": telltales.JUDGED, "model": telltales.SURELY_A_MODEL}
+        names = {"failure": telltales.JUDGED, "model": f"{telltales.MODEL}|{telltales.SURELY_A_MODEL}"}
         names["state"] = f"status|{telltales.MAY_TELL_OF_FAILURE}"
     if "label" in own_signs:
         names["label"] = telltales.PREDICTED
@@ -89,10 +89,11 @@ class Markers:
                     seen[sign, column] = dict(pair for own in tables.values() for pair in _first_places(own, column))
         return cls(seen)
 
-    def refuse_pooled_models(self, job: Job) -> None:
-        """Marks with no id leave only the name to go by."""
+    def refuse_pooled_models(self, job: Job, *, is_repeated: bool) -> None:
+        """A truth that is there several times shows the same cases. Marks with no id leave only the name to go by."""
         for (sign, column), places in self.seen.items():
-            if sign == "model" and len(places) > 1 and not job.id_columns:
+            is_sure = not (job.truth_columns or job.id_columns) and is_named(telltales.SURELY_A_MODEL, column)
+            if sign == "model" and len(places) > 1 and (is_repeated or is_sure):
                 raise EvalReportError(
                     f"{list(places.values())[1]}: this is a row of another model, and all would be measured as one. "
                     f"Give each model its rows by `where: {{{column}: …}}`, and name the cases by `data.id`. If these "
