@@ -112,8 +112,8 @@ def _shared_clusters(members: list[SliceValue], shares: Array) -> tuple[float, f
     return float(np.nansum((shares * apart) ** 2) - error**2), float(degrees)
 
 
-def _within_groups(family: SliceFamily, index: int, level: float) -> WithinGap | None:
-    """Where the slices' shares vary between groups that differ, the groups' levels cancel only in this."""
+def _by_group(family: SliceFamily) -> tuple[Array, Array] | None:
+    """Slices × groups: each slice's weight and value there. None unless groups are all that their errors come from."""
     members = family.members
     if not all(member.is_pairable for member in members):
         return None
@@ -121,7 +121,11 @@ def _within_groups(family: SliceFamily, index: int, level: float) -> WithinGap |
     by_group = family.values[:, None] + [
         unit_values(member.deviations[0], member.masses[0]) for member in members if member.deviations
     ]
-    masses, by_group = masses * np.isfinite(by_group), np.nan_to_num(by_group)
+    return masses * np.isfinite(by_group), np.nan_to_num(by_group)
+
+
+def _within_groups(family: SliceFamily, masses: Array, by_group: Array, index: int, level: float) -> WithinGap | None:
+    """Where the slices' shares vary between groups that differ, the groups' levels cancel only in this."""
     own, others = masses[index], np.delete(masses, index, axis=0)
     theirs = ratio((others * np.delete(by_group, index, axis=0)).sum(axis=0), rest := others.sum(axis=0))
     if np.count_nonzero(own * rest) < FEWEST_BATCHES or 2 * own[rest > 0].sum() < own.sum():
@@ -133,7 +137,7 @@ def _within_groups(family: SliceFamily, index: int, level: float) -> WithinGap |
     return WithinGap(
         model=family.model,
         metric=family.metric.key,
-        slice=members[index].slice,
+        slice=family.members[index].slice,
         difference=difference,
         low=difference - reach,
         high=difference + reach,
@@ -153,7 +157,7 @@ def _join_tests(gap: Gap, within: WithinGap) -> None:
 def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap | WithinGap]:
     if len(family.members) < 2:
         return
-    values, errors = family.values, family.errors()
+    values, errors, grouped = family.values, family.errors(), _by_group(family)
     weights, degrees = np.array([(member.weight, member.degrees) for member in family.members]).T
     for index, member in enumerate(family.members):
         if not member.is_testable:
@@ -181,7 +185,7 @@ def _against_the_others(family: SliceFamily, level: float) -> Iterator[Gap | Wit
             gap.p_value = two_sided(difference / error, freedom)
         else:
             gap.no_interval = "no_variation"
-        if within := _within_groups(family, index, level):
+        if grouped and (within := _within_groups(family, *grouped, index, level)):
             _join_tests(gap, within)
             yield within
         yield gap

@@ -295,11 +295,10 @@ class IntervalEstimator:
             if apart.any():
                 degrees = max(variance_degrees(np.abs(apart)), FEWEST_DEGREES)
                 (below if -apart.min() > apart.max() else above).append(degrees)
-        if subset.grouped and not subset.layout.timeline:  # a few heavy groups can hide only the long tail
-            for short, bound in zip((below, above), found.metric.bounds, strict=True):
-                short[0] = (
-                    subset.n_clusters - 1 if np.isfinite(bound) and np.isinf(found.metric.bounds).any() else short[0]
-                )
+        has_one_bound = np.isfinite(found.metric.bounds).sum() == 1
+        if subset.grouped and not subset.layout.timeline and has_one_bound:
+            short_side = below if np.isfinite(found.metric.bounds[0]) else above
+            short_side[0] = subset.n_clusters - 1  # a few heavy groups can hide only the long tail
         low, high = (self._on_scale(found, subset.size, min(degrees)) for degrees in (below, above))
         bounds = replace(low, high=high.high)
         if not subset.grouped or found.left_out is None or np.isnan(bounds.low).all():

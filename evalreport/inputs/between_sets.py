@@ -11,9 +11,8 @@ from evalreport.tables.cells import hashed
 from evalreport.text import is_number
 from evalreport.truth import Array
 
-_FEWEST_CHANGES = (
-    8  # of the truth along the shared ids, which sites that each number their cases from 1 would not share
-)
+# Of the truth along the shared ids. Sites that each number their cases from 1 would not agree on so many.
+_FEWEST_CHANGES = 8
 
 
 def first_overlap(sets: dict[str, Inputs]) -> str | None:

@@ -84,7 +84,7 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
-    markers = Markers.of(job, test, loader.marker_columns) if test else Markers()
+    markers = Markers.of(job, test, loader.marker_columns, loader.task.signs) if test else Markers()
     series = SeriesTotals.of(job, test) if test else SeriesTotals()
     return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series)
 

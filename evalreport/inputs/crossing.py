@@ -28,14 +28,20 @@ def _hashes(tables: Tables, column: str) -> Array | None:
     return None
 
 
-def _crosses(cases: Array, values: Array) -> bool:
+def _crosses(cases: Array, values: Array, most_values: int) -> bool:
     """Whether every value stands beside the same cases."""
     distinct, codes = np.unique(values, return_inverse=True)
-    if not 1 < len(distinct) <= min(limits.MODELS, len(np.unique(cases))) or np.ptp(np.bincount(codes)):
+    if not 1 < len(distinct) <= most_values or np.ptp(np.bincount(codes)):
         return False
     sums = np.zeros(len(distinct), np.uint64)
     np.add.at(sums, codes, scrambled(cases))
     return not np.ptp(sums)
+
+
+def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
+    for place, values in enumerate(columns):
+        cases = cases + scrambled(values + np.uint64(place))
+    return len(np.unique(cases)) == len(cases)
 
 
 def _is_measured(top: Table, column: str) -> bool:
@@ -51,10 +57,8 @@ def _keyed_cases(tables: Tables, top: Table, spare: list[str], truths: Array) ->
     leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
     for column in dict.fromkeys([*ids, *leading] if len(truths) <= _MOST_TO_TRY_ALL else ids):
         if (keys := _hashes(tables, column)) is not None and np.count_nonzero(keys == keys[0]) > 1:
-            counts, fewest = (
-                np.unique(keys + truths, return_counts=True)[1],
-                _FEWEST_CASES if column in ids else _FEWEST_UNNAMED,
-            )
+            counts = np.unique(keys + truths, return_counts=True)[1]
+            fewest = _FEWEST_CASES if column in ids else _FEWEST_UNNAMED
             if fewest <= len(counts) == len(np.unique(keys)) and not np.ptp(counts):
                 yield column, keys + truths
 
@@ -72,20 +76,18 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
 
 def refuse_crossed_rows(job: Job, tables: Tables, top: Table, truths: Array, repeated: Array | None) -> None:
     """`top` is the file's head, `truths` are hashes. `repeated` gives each row's case, if the truth has shown it."""
-    head = next(tables())
-    spare = [name for name in dict.fromkeys(head.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
+    spare = [name for name in dict.fromkeys(top.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
     keyed = _keyed_cases(tables, top, spare, truths) if repeated is None else [("", repeated)]
     for key, cases in keyed:
         others = [(column, _hashes(tables, column)) for column in spare if column != key]
-        crossed = [column for column, values in others if values is not None and _crosses(cases, values)]
-        if key and not job.truth_columns and is_number(head.texts(key)[0].as_py() or ""):
+        most = min(limits.MODELS, len(np.unique(cases)))
+        crossed = {column: own for column, own in others if own is not None and _crosses(cases, own, most)}
+        if key and not job.truth_columns and is_number(next(tables()).texts(key)[0].as_py() or ""):
             # Each task of a benchmark numbers its own questions, and there is no truth to tell them apart.
-            crossed = [] if any(is_named(PART, column) for column in crossed) else crossed
-        repeats = [own for column, own in others if column in crossed and is_named(REPEAT, column) and own is not None]
-        are_all_repeats = len(
-            np.unique(sum((scrambled(own + np.uint64(at)) for at, own in enumerate(repeats)), cases))
-        ) == len(cases)
-        for column in (column for column in crossed if not (are_all_repeats or is_named(REPEAT, column))):
+            crossed = {} if any(is_named(PART, column) for column in crossed) else crossed
+        repeats = [values for column, values in crossed.items() if is_named(REPEAT, column)]
+        column = next((column for column in crossed if not is_named(REPEAT, column)), None)
+        if column is not None and not _tell_rows_apart(cases, repeats):
             raise _refusal(
                 tables,
                 column,
@@ -95,4 +97,6 @@ def refuse_crossed_rows(job: Job, tables: Tables, top: Table, truths: Array, rep
             )
         if crossed and key:
             problem = f"Repeats are not independent, so write `group: {key}` under `data`."
-            raise _refusal(tables, crossed[0], f"{problem} If these are other cases, name both columns as `data.id`.")
+            raise _refusal(
+                tables, next(iter(crossed)), f"{problem} If these are other cases, name both columns as `data.id`."
+            )

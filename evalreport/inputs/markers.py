@@ -50,7 +50,6 @@ def marker_columns(job: Job, head: Table, own_signs: Collection[str]) -> list[Ma
     if "count" in own_signs and not (job.config.data.count or job.config.data.weight):
         names["count"] = telltales.COUNT_IN_A_TABLE
     markers: list[Marker] = [(sign, name) for sign in names for name in spare if is_named(names[sign], name)]
-    markers += [("values", "")] * ("values" in own_signs)
     if not job.config.data.split:
         with suppress(EvalReportError):
             head.preload_numbers(spare)  # in one pass over a wide file
@@ -69,11 +68,10 @@ class Markers:
         return Markers(self.seen | later.seen | both)
 
     @classmethod
-    def of(cls, job: Job, batch: Batch, markers: list[Marker]) -> "Markers":
+    def of(cls, job: Job, batch: Batch, markers: list[Marker], own_signs: Collection[str]) -> "Markers":
         table = batch.table
-        are_measured = ("values", "") in markers
-        seen = dict(_outermost(job, batch, are_measured)) if job.config.data.na_values is None else {}
-        for sign, column in (marker for marker in markers if marker != ("values", "")):
+        seen = dict(_outermost(job, batch, "values" in own_signs)) if job.config.data.na_values is None else {}
+        for sign, column in markers:
             with suppress(EvalReportError):
                 if sign == "entry":
                     kinds = telltales.entry_kinds(table.numbers(column), table.numbers(job.truth_columns[0]))

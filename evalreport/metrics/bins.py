@@ -42,11 +42,11 @@ def n_bins(edges: Array) -> int:
 def locate(edges: Array, values: Array, labels: Array | None = None) -> Array:
     """Each value's bin from the lowest up, or that bin's entry in `labels`. Odd bins are the edges themselves."""
     labels = np.arange(n_bins(edges), dtype=np.min_scalar_type(2 * n_bins(edges))) if labels is None else labels
+    if not len(values):
+        return labels[:0]
     # Sorting first is several times as fast as a binary search for each value.
     order = np.argsort(values)
     ranked, ends = values[order], np.empty(n_bins(edges), np.intp)
-    if not len(values):
-        return labels[:0]
     ends[0:-1:2] = starts = np.searchsorted(ranked, edges, "left")
     # Most edges are met once at most, which needs no second search.
     ends[1::2] = starts + (ranked.take(starts, mode="clip") == edges)

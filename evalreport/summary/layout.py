@@ -99,12 +99,13 @@ def _styles(summary: Summary) -> dict[str, int]:
 
 def _value_figure(say: Wording, summary: Summary, metric: MetricInfo, name: str) -> list[Block]:
     """Values in the units of each target share no axis."""
+    if metric.in_target_units:
+        return []
     data_sets, is_few = summary.data_sets, len(summary.data_sets) <= MOST_OPEN_SETS
     measures = {model: [item.estimates.get(model) for item in data_sets] for model in summary.mean_ranks}
     table = figures.ModelsBySets([item.name for item in data_sets], measures, _styles(summary), name)
     draw, caption = (figures.by_set, "summary.by_set") if is_few else (figures.by_model, "summary.by_model")
-    figure = gallery("values", say("summary.values", metric=name), partial(draw, table), say(caption))
-    return [] if metric.in_target_units else [figure]
+    return [gallery("values", say("summary.values", metric=name), partial(draw, table), say(caption))]
 
 
 def _pairs(say: Wording, summary: Summary) -> Block:
