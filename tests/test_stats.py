@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from helpers import estimate, evaluate
 from pytest import approx
-from scipy import signal, stats
+from scipy import signal, special, stats
 from statsmodels.api import OLS, add_constant
 from statsmodels.stats import contingency_tables, multitest, power, proportion
 
+from evalreport.metrics import bins
 from evalreport.stats import dependence, errors, intervals, significance
 
 RANDOM = np.random.default_rng(0)
@@ -151,3 +152,14 @@ def test_the_correlation_time_of_an_autoregression(rho):
 
 def test_batches_are_ten_correlation_times_long_within_limits():
     assert [dependence.batch_count(*case) for case in ((3, 1), (100, 9), (300, 3), (10_000, 1))] == [3, 4, 8, 24]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_values_are_located_among_edges_as_a_binary_search_does(seed):
+    random = np.random.default_rng(seed)
+    awkward = [0.0, -0.0, 5e-324, -5e-324, 1e300, -1e300, 1.0, np.nextafter(1, 0), np.nextafter(1, 2), 3.5e38]
+    spread = special.expit(random.normal(0, 1 + seed, 3000)) if seed % 2 else random.standard_cauchy(3000).round(seed)
+    values = np.append(spread, awkward)
+    edges = np.unique(random.choice(values, seed**3 // 2))
+    expected = np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
+    assert np.array_equal(bins.locate(edges, values), expected)

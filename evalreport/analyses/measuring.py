@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal
 
+from evalreport.analyses.declaration import ALL_ROWS
 from evalreport.analyses.plan import Plan
 from evalreport.engine.accumulating import NO_RUN, Request, RowFilter
 from evalreport.errors import EvalReportError, quoted
+from evalreport.inference.intervals import RARE_CLASS
 from evalreport.inference.measurements import Measurements, number, read_metrics, summaries_of
 from evalreport.inference.paired import row_differences
 from evalreport.inference.runs import over_runs
@@ -24,9 +26,10 @@ def models_in(layout: Layout, selection: RowFilter) -> list[str]:
 
 def requests_for(layout: Layout, selection: RowFilter, plan: Plan, paired: list[MetricSpec]) -> Iterator[Request]:
     """`paired` holds the metrics on which models will be compared here."""
-    models = models_in(layout, selection)
+    models, is_whole = models_in(layout, selection), selection == ALL_ROWS and layout.heaviest is None
+    may_be_rare = not (is_whole and (layout.rows["test"] * layout.mean_truth > RARE_CLASS).all())
     for model in models:
-        reads = list(summaries_of(plan.by_model[model]))
+        reads = list(summaries_of(plan.by_model[model], may_be_rare=may_be_rare))
         yield from (Request(selection, run, summary) for run in layout.runs[model] for summary in reads)
     if layout.heaviest is not None:
         yield Request(selection, NO_RUN, STRATA)

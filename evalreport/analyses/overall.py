@@ -27,8 +27,8 @@ def _diagnostics(evaluation: Evaluation, *, with_baseline: bool) -> list[Diagnos
 def _diagnostic_requests(evaluation: Evaluation, *, with_baseline: bool) -> Iterator[Request]:
     for planned in evaluation.planned:
         for diagnostic in _diagnostics(evaluation, with_baseline=with_baseline):
-            reads = diagnostic.reads(planned) if diagnostic.applies(planned) else ()
-            yield from (Request(ALL_ROWS, planned.model, summary) for summary in reads)
+            for read in diagnostic.reads(planned) if diagnostic.applies(planned) else ():
+                yield Request(ALL_ROWS, *read) if isinstance(read, tuple) else Request(ALL_ROWS, planned.model, read)
 
 
 def _diagnose(diagnostics: Sequence[Diagnostic], measured: MeasuredModel) -> MeasuredModel:

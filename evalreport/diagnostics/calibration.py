@@ -13,7 +13,7 @@ from evalreport.inference.measurements import to_measure
 from evalreport.inference.subset import Subset
 from evalreport.metrics import bins
 from evalreport.metrics.declaration import ByRow
-from evalreport.metrics.probability import RELIABILITY
+from evalreport.metrics.probability import RELIABILITY, binned_risks
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived
 from evalreport.predictions import pick
 from evalreport.results import Calibration, CalibrationBin, SmoothCurve
@@ -104,11 +104,9 @@ class Risks:
         def of_chunk(rows: Rows) -> Array:
             risks, (occurred, factor) = self.of_rows(rows), self.outcomes(rows)
             fine = bins.count_below(rows[edges], risks)
-            by_outcome = rows.total_by(2 * fine + occurred, 2 * _FINE, factor).reshape(-1, _FINE, 2)
-            predicted = rows.total_by(fine, _FINE, risks if factor is None else risks * factor)
-            return np.stack([by_outcome.sum(axis=2), predicted, by_outcome[..., 1]], axis=1)
+            return binned_risks(rows, fine, _FINE, risks, occurred, factor)
 
-        return cell(f"bins of {self.name}", of_chunk, edges, *self.after)
+        return cell(f"bins of {self.name}", of_chunk, edges, *self.after, is_wide=True)
 
 
 def _quantiles(sample: Array, levels: Array) -> Array:

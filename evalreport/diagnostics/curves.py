@@ -68,7 +68,7 @@ def _count_band_steps(rows: Rows) -> Array:
 
 
 _BAND_PLACES = derived("band places", _band_places, SCORE_STEPS)
-_BAND_COUNTS = cell("band steps", _count_band_steps, EDGES, _BAND_PLACES)
+_BAND_COUNTS = cell("band steps", _count_band_steps, EDGES, _BAND_PLACES, is_wide=True)
 
 
 def _bands(by_unit: Array, subset: Subset) -> dict[Kind, Band]:

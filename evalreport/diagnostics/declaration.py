@@ -16,6 +16,8 @@ from evalreport.predictions import Layout, Output
 from evalreport.results import Measure, Record
 from evalreport.truth import Array
 
+Read = Summary[Any] | tuple[str, Summary[Any]]  # one of the model itself, or of the model that is named
+
 
 @dataclass(frozen=True)
 class PlannedModel:
@@ -72,7 +74,7 @@ class MeasuredModel:
 @dataclass(frozen=True)
 class Diagnostic:
     find: Callable[[MeasuredModel], Iterable[Record]]
-    reads: Callable[[PlannedModel], Iterable[Summary[Any]]] = lambda planned: ()
+    reads: Callable[[PlannedModel], Iterable[Read]] = lambda planned: ()
     applies: Callable[[PlannedModel], bool] = lambda planned: True
     needs_baseline: bool = False  # so it waits until all models are measured
 

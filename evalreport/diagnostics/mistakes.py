@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, rounded
+from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, PlannedModel, Read, rounded
 from evalreport.inference.measurements import number
 from evalreport.metrics import bins
 from evalreport.metrics.declaration import ByRow, Proportion
@@ -231,31 +231,38 @@ def _case_loss(planned: PlannedModel, usual: ByRow) -> ByRow:
     return (_own_loss(planned) if planned.primary.needs in ("prediction", "nothing") else None) or usual
 
 
-def _changed_rows(planned: PlannedModel, rows: Rows, before: Rows, loss: ByRow) -> list[Any]:
-    own, other = (np.asarray(loss(side), float) for side in (rows, before))
-    has_probabilities = isinstance(rows.sample.truth, Labels) and all(
-        side.output.gives("probability") for side in (rows, before)
-    )
+class _Side(NamedTuple):
+    """One of two models, on a row where they differ."""
+
+    output: Shown
+    loss: float | None
+    context: Slice
+
+
+def _changed_rows(pair: tuple[Rows, Rows], loss: ByRow) -> list[Any]:
+    """For each of two models in turn: the count of the rows where its loss is the smaller, and the clearest."""
+    rows, losses = pair[0], [loss(side) for side in pair]
+    has_probabilities = isinstance(rows.sample.truth, Labels) and all(side.output.gives("probability") for side in pair)
 
     def size(cases: Array) -> Array:
         """The surer change comes first."""
-        sureness = [probability_of_truth(side, cases) for side in (rows, before)] if has_probabilities else [0, 0]
-        return np.asarray(np.abs(own[cases] - other[cases]) + 1e-6 * np.abs(sureness[0] - sureness[1]))
+        sureness = [probability_of_truth(side, cases) for side in pair] if has_probabilities else [0, 0]
+        gaps = np.subtract(losses[0][cases], losses[1][cases], dtype=float)
+        return np.asarray(np.abs(gaps) + 1e-6 * np.abs(sureness[0] - sureness[1]))
 
     def fields(case: int) -> dict[str, Any]:
         truth = rows.sample.truth.shown(case, rows.layout.classes) if rows.layout.has_truth else None
-        outputs = {"output": _output(rows, case), "other": _output(before, case)}
-        losses = {"loss": number(own[case]), "other_loss": number(other[case])}
-        ours, theirs = (side.describe(int(rows.sample.position[case]))[1] for side in (rows, before))
-        differing = {name: text for name, text in _allowed(theirs, planned).items() if text != ours[name]}
-        return {"truth": truth, "other_context": differing} | outputs | losses
+        sides = [
+            _Side(_output(side, case), number(own[case]), side.describe(int(rows.sample.position[case]))[1])
+            for side, own in zip(pair, losses, strict=True)
+        ]
+        return {"truth": truth, "sides": sides}
 
-    sides = [np.flatnonzero(own < other), np.flatnonzero(own > other)]
-    return [
-        rows.cases(own < other),
-        rows.cases(own > other),
-        *(_worst(rows, side, size(side), fields) for side in sides),
-    ]
+    found: list[Any] = []
+    for is_better in (losses[0] < losses[1], losses[0] > losses[1]):
+        cases = np.flatnonzero(is_better)
+        found += [rows.cases(is_better), _worst(rows, cases, size(cases), fields)]
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -273,24 +280,31 @@ def changes(loss: ByRow) -> Diagnostic:
     """A row is fixed when its loss is smaller than the baseline's, and broken when it is larger."""
 
     def summary(planned: PlannedModel, baseline: str) -> Summary[list[Any]]:
-        def of_chunk(rows: Rows) -> list[Any]:
-            return _changed_rows(planned, rows, rows.peer(baseline), _case_loss(planned, loss))
+        """It belongs to the first of the two by name, so that one serves whichever turns out to be the baseline."""
+        other, reads = max(planned.model, baseline), planned.primary.loss_reads
 
-        reads = planned.primary.loss_reads
-        return Summary(
-            f"changes from {baseline}", of_chunk, each(add), after=reads, peers=(baseline,), as_given=not reads
-        )
+        def of_chunk(rows: Rows) -> list[Any]:
+            return _changed_rows((rows, rows.peer(other)), _case_loss(planned, loss))
+
+        return Summary(f"changes from {other}", of_chunk, each(add), after=reads, peers=(other,), as_given=not reads)
 
     def find(measured: MeasuredModel) -> Iterator[Record]:
-        for baseline in _baselines(measured.planned):
-            fixed, broken, *lists = measured.tally[summary(measured.planned, baseline)]
-            yield Change(model=measured.model, against=baseline, fixed=fixed, broken=broken)
-            for kind, worst in zip(("fixed", "broken"), lists, strict=True):
-                for fields in _listed(worst, measured.planned):
-                    yield ChangedRow(model=measured.model, against=baseline, **{**fields, "kind": kind})
+        planned, model = measured.planned, measured.model
+        for baseline in _baselines(planned):
+            found = measured.subset.tally(min(model, baseline))[summary(planned, baseline)]
+            fixed, best, broken, worst = found if model < baseline else [*found[2:], *found[:2]]
+            yield Change(model=model, against=baseline, fixed=fixed, broken=broken)
+            for kind, rows in (("fixed", best), ("broken", worst)):
+                for fields in _listed(rows, planned):
+                    own, other = fields.pop("sides") if model < baseline else reversed(fields.pop("sides"))
+                    theirs = _allowed(other.context, planned)
+                    fields |= {"kind": kind, "output": own.output, "other": other.output}
+                    fields |= {"loss": own.loss, "other_loss": other.loss, "context": _allowed(own.context, planned)}
+                    fields["other_context"] = {name: text for name, text in theirs.items() if text != own.context[name]}
+                    yield ChangedRow(model=model, against=baseline, **fields)
 
-    def reads(planned: PlannedModel) -> list[Summary[list[Any]]]:
-        return [summary(planned, baseline) for baseline in _baselines(planned)]
+    def reads(planned: PlannedModel) -> list[Read]:
+        return [(min(planned.model, other), summary(planned, other)) for other in _baselines(planned)]
 
     return _Changes(find, reads, lambda planned: _has_loss(planned, planned.model), needs_baseline=True, loss=loss)
 

@@ -15,7 +15,7 @@ from evalreport.diagnostics.declaration import (
 )
 from evalreport.diagnostics.notes import note_on
 from evalreport.inference.measurements import number, read_metrics, value_of
-from evalreport.metrics import labels
+from evalreport.metrics import bins, labels
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, given
 from evalreport.metrics.tally import Tally
@@ -27,13 +27,28 @@ from evalreport.truth import Array
 RATES = [labels.RECALL, labels.SPECIFICITY, labels.PRECISION, labels.NPV, labels.F1]
 
 
+def _operating_cuts(known: Rows | Settled) -> Array:
+    """From the printed thresholds, exactly as a config with one of them would cut."""
+    is_logit = known.output.score_kind == "logit"
+    return np.array([cut_for(known[OPERATING_THRESHOLDS][rule], logit=is_logit) for rule in POINT_RULES])
+
+
+def _count_between_cuts(rows: Rows) -> Array:
+    codes = 2 * bins.count_below(_operating_cuts(rows), rows.score) + rows.truth
+    return rows.total_by(codes, 2 * len(POINT_RULES) + 2).reshape(rows.n_units, -1, 2)
+
+
+_BETWEEN_CUTS = cell("between operating points", _count_between_cuts, OPERATING_THRESHOLDS)
+
+
 def _outcomes_at(rule: str) -> Cell:
-    """Measured from the printed threshold, exactly as a config with it would be."""
+    def outcomes(known: Settled) -> Array:
+        cuts, sums = _operating_cuts(known), known[_BETWEEN_CUTS]
+        first_called = np.count_nonzero(cuts <= cuts[POINT_RULES.index(rule)])
+        table = np.stack([sums[:, :first_called].sum(axis=1), sums[:, first_called:].sum(axis=1)], axis=-1)
+        return labels.of_two_classes(table.reshape(-1, 4))
 
-    def sums(rows: Rows) -> Array:
-        return labels.count_outcomes(rows, given(rows.output.cut_at(rows[OPERATING_THRESHOLDS][rule]).prediction))
-
-    return cell(f"outcomes at {rule}", sums, OPERATING_THRESHOLDS)
+    return derived(f"outcomes at {rule}", outcomes, _BETWEEN_CUTS)
 
 
 def _cost_at(rule: str, costs: Costs) -> Summary[float]:

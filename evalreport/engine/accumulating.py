@@ -111,7 +111,8 @@ class ChunkView:
         return self._rows[run, as_given]
 
     def _describe(self, run: str, position: int) -> tuple[str, Slice]:
-        row, context = int(np.searchsorted(self._chunk.samples["test"].position, position)), dict[str, str | None]()
+        positions, context = self._chunk.samples["test"].position, dict[str, str | None]()
+        row = int(np.searchsorted(positions, positions.dtype.type(position)))  # of another type, all would be converted
         for slicing, codes in zip(self._design.layout.slicings, self._chunk.codes, strict=True):
             context |= slicing.slices[codes[row]] if slicing.kind == "slices" else {}
         with _READING:
@@ -122,7 +123,7 @@ class ChunkView:
         rows, of_chunk = self.rows(run, summary.as_given), summary.of_chunk
         if not len(rows) or of_chunk is None:
             return None
-        return reduce(summary.merge, map(of_chunk, rows.spans())) if summary.by_unit else of_chunk(rows)
+        return reduce(summary.merge, map(of_chunk, rows.spans(summary.span))) if summary.span else of_chunk(rows)
 
     def forget(self, run: str | None = None) -> None:
         """Lets go of what the rows keep. They refer back to this view, so nothing else would free them soon."""

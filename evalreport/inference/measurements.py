@@ -52,10 +52,10 @@ def number(value: Any) -> float | None:
     return float(value) + 0.0 if math.isfinite(value) else None
 
 
-def summaries_of(metrics: list[MetricSpec]) -> Iterator[Summary[Any]]:
+def summaries_of(metrics: list[MetricSpec], *, may_be_rare: bool) -> Iterator[Summary[Any]]:
     for metric in metrics:
         yield from metric.recipe.reads
-        if isinstance(kind := metric.recipe.interval, Studentised) and kind.if_rare:
+        if isinstance(kind := metric.recipe.interval, Studentised) and kind.if_rare and may_be_rare:
             yield kind.if_rare
 
 

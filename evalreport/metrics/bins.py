@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalreport.metrics.summary import Rows, lots
+from evalreport.metrics.summary import CACHE_ROWS, Rows, lots
 from evalreport.truth import Array
+
+_SLOTS_AN_EDGE = 4
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,41 @@ def n_bins(edges: Array) -> int:
     return 2 * len(edges) + 1
 
 
-def locate(edges: Array, values: Array, labels: Array | None = None) -> Array:
-    """Each value's bin from the lowest up, or that bin's entry in `labels`. Odd bins are the edges themselves."""
-    labels = np.arange(n_bins(edges), dtype=np.min_scalar_type(2 * n_bins(edges))) if labels is None else labels
-    if not len(values):
-        return labels[:0]
-    # Sorting first is several times as fast as a binary search for each value.
-    order = np.argsort(values)
-    ranked, ends = values[order], np.empty(n_bins(edges), np.intp)
-    ends[0:-1:2] = starts = np.searchsorted(ranked, edges, "left")
-    # Most edges are met once at most, which needs no second search.
-    ends[1::2] = starts + (ranked.take(starts, mode="clip") == edges)
-    tied = np.flatnonzero(ranked.take(starts + 1, mode="clip") == edges)
-    ends[1::2][tied] = np.searchsorted(ranked, edges[tied], "right")
-    ends[-1] = len(values)
-    del ranked
-    found = np.empty(len(values), labels.dtype)
-    found[order] = np.repeat(labels, np.diff(ends, prepend=0))
+def _keys(values: Array) -> Array:
+    """Whole numbers that never fall as the values rise: the bits of each in single precision."""
+    with np.errstate(over="ignore"):
+        bits = (values.astype(np.float32) + 0).view(np.int32)
+    return np.asarray(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+def locate(edges: Array, values: Array) -> Array:
+    """Each value's bin from the lowest up. Odd bins are the edges themselves.
+
+    A guide table (Chen and Asau 1974) leaves most values one edge to be compared with. Each 128th of an octave has
+    slots in proportion to its edges, so that it suits any spread of scores.
+    """
+    found = np.zeros(len(values), np.int32)
+    if not len(edges):
+        return found
+    keys = _keys(edges)
+    widths = _SLOTS_AN_EDGE * np.bincount((keys >> 16) - (keys[0] >> 16)) + 1
+    starts = np.cumsum(widths) - widths
+
+    def slots(own: Array) -> Array:
+        stretch = ((own >> 16) - (keys[0] >> 16)).astype(np.intp)
+        return np.asarray(starts.take(stretch) + ((own & 0xFFFF) * widths.take(stretch) >> 16))
+
+    held = np.bincount(slots(keys), minlength=widths.sum())
+    guide = np.where(held > 1, -2, np.cumsum(held) - held).astype(np.int32)
+    for start in range(0, len(values), CACHE_ROWS // 4):
+        part = values[start : start + CACHE_ROWS // 4]
+        below = guide.take(slots(_keys(part).clip(keys[0], keys[-1])))
+        edge = edges.take(below, mode="clip")
+        found[start : start + len(part)] = 2 * below + (part >= edge) + (part > edge)
+    crowded = np.flatnonzero(found < 0)
+    crowded = crowded[np.argsort(values[crowded])]  # a binary search is several times as fast for values in order
+    passed = np.searchsorted(edges, ranked := values[crowded])
+    found[crowded] = 2 * passed + (edges.take(passed, mode="clip") == ranked)
     return found
 
 
@@ -64,4 +84,4 @@ def count_below(few_edges: Array, values: Array) -> Array:
     passed = np.zeros(len(values), np.uint8)
     for edge in few_edges:
         passed += (values > edge).view(np.uint8)
-    return passed.astype(np.intp)
+    return passed

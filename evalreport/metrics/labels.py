@@ -48,14 +48,19 @@ def is_correct(rows: Rows) -> Array:
     return np.logical_not(wrong_labels(rows))
 
 
-def count_outcomes(rows: Rows, prediction: Array) -> Array:
+def of_two_classes(table: Array) -> Array:
+    """The outcomes of each class, from units × (twice the truth, plus the prediction)."""
+    return table[:, [[0, 3], [2, 1], [1, 2], [3, 0]]]
+
+
+def _count_outcomes(rows: Rows) -> Array:
     """Units × (true positives, false positives, false negatives, true negatives) × classes."""
-    truth, k = rows.truth, rows.n_classes
+    truth, prediction, k = rows.truth, rows.prediction, rows.n_classes
     if isinstance(rows.sample.truth, LabelSets):
         by_label = [rows.total_by(prediction[:, label] + 2 * truth[:, label], 4) for label in range(k)]
         return np.stack(by_label, axis=-1)[:, [3, 1, 2, 0]]
     if k == 2:
-        return rows.total_by(prediction + 2 * truth, 4)[:, [[0, 3], [2, 1], [1, 2], [3, 0]]]
+        return of_two_classes(rows.total_by(prediction + 2 * truth, 4))
     wrong = truth != prediction
     counts = np.empty((rows.n_units, 4, k))
     counts[:, 0::2] = rows.total_by(truth + k * wrong, 2 * k).reshape(-1, 2, k)
@@ -66,7 +71,7 @@ def count_outcomes(rows: Rows, prediction: Array) -> Array:
     return counts
 
 
-OUTCOMES = cell("outcomes", lambda rows: count_outcomes(rows, rows.prediction))
+OUTCOMES = cell("outcomes", _count_outcomes)
 CORRECT = mean_cell("correct", is_correct)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from evalreport.metrics import requests
+from evalreport.metrics.bins import count_below
 from evalreport.metrics.declaration import (
     FRACTION,
     POSITIVE,
@@ -57,18 +58,26 @@ def _if_of_each_class(name: str, loss: Callable[[Array], Array]) -> Cell:
     return cell(name, lambda rows: np.column_stack([rows.total(loss(abs(side - rows.probability))) for side in (1, 0)]))
 
 
+def binned_risks(
+    rows: Rows, bins: Array, count: int, risks: Array, occurred: Array, factor: Array | None = None
+) -> Array:
+    """Units × (weight, predicted, observed) × bins."""
+    sums = rows.total_by(bins + occurred * np.int16(2 * count), 3 * count, factor).reshape(-1, 3, count)
+    sums[:, 0] += sums[:, 2]
+    sums[:, 1] = rows.total_by(bins, count, risks if factor is None else risks * factor)
+    return sums
+
+
 def _reliability(rows: Rows) -> Array:
-    """Units × (weight, predicted, observed) × bins: of the positive class, or else of the top class."""
+    """Of the positive class, or else of the top class."""
     if rows.output.confidence is not None:
         predicted, observed = rows.output.confidence, rows.prediction == rows.truth
     elif rows.probability.ndim == 1:
         predicted, observed = rows.probability, rows.truth
     else:
         predicted, observed = rows.probability.max(axis=1).astype(float), top_class(rows.probability) == rows.truth
-    bins = np.minimum((predicted * BINS).astype(np.intp), BINS - 1)
-    bins -= predicted < bins / BINS  # the product rounds 0.8999999999999999 up to 9
-    by_outcome = rows.total_by(2 * bins + observed, 2 * BINS).reshape(-1, BINS, 2)
-    return np.stack([by_outcome.sum(axis=2), rows.total_by(bins, BINS, predicted), by_outcome[..., 1]], axis=1)
+    bins = count_below(np.nextafter(np.arange(1, BINS) / BINS, 0), predicted)  # an edge belongs to the bin above it
+    return binned_risks(rows, bins, BINS, predicted, observed)
 
 
 RELIABILITY = cell("reliability", _reliability)

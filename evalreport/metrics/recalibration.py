@@ -12,7 +12,8 @@ from evalreport.metrics.tally import Tally, Undefined
 from evalreport.predictions import pick
 from evalreport.truth import Array
 
-_WARM_START_ROWS = 10_000
+_WARM_START_ROWS = 40_000
+_GRID, _REACH = 512, 16  # steps to a unit of x, and units on each side of 0
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,17 @@ class _Regression:
         size = 1 + self.has_slope
         return sums[0], sums[1 : 1 + size], np.array([sums[3:5], sums[4:6]])[:size, :size]
 
+    def coarse(self) -> "_Regression":
+        """Close rows are joined at their mean. That moves the fit so little that one step on the rows completes it."""
+        cell = 2 * ((self.x.clip(-_REACH, _REACH) + _REACH) * _GRID).astype(np.intp) + self.truth
+        weights = np.bincount(cell, self.weight)
+        sums = np.bincount(cell, self.x if self.weight is None else self.x * self.weight)
+        filled = np.flatnonzero(weights)
+        return _Regression(sums[filled] / weights[filled], filled % 2 == 1, weights[filled], self.has_slope)
+
     def start(self) -> Array:
-        if len(self.x) > 4 * _WARM_START_ROWS:
-            thinned = self.take(slice(None, None, len(self.x) // _WARM_START_ROWS))
-            if not thinned.obstacle() and (fit := thinned.solve()):
-                return fit[0]
+        if len(self.x) > _WARM_START_ROWS and not (coarse := self.coarse()).obstacle() and (fit := coarse.solve()):
+            return fit[0]
         share = np.average(self.truth, weights=self.weight)
         base = np.log(share / (1 - share))
         return np.array([base, 0.0] if self.has_slope else [base - np.median(self.x)])

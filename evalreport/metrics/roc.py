@@ -51,8 +51,7 @@ def places(rows: Rows) -> Array:
     edges = rows[EDGES]
     found = np.empty((len(edges), len(rows)), np.min_scalar_type(2 * max(map(bins.n_bins, edges))))
     for index, (score, positive) in enumerate(against_rest(rows)):
-        labels = np.arange(0, 2 * bins.n_bins(edges[index]), 2, dtype=found.dtype)[::-1]
-        np.add(bins.locate(edges[index], score, labels), positive, out=found[index])
+        found[index] = 2 * (bins.n_bins(edges[index]) - 1 - bins.locate(edges[index], score)) + positive
     return found
 
 
@@ -74,7 +73,7 @@ class ScoreSteps:
     def by_place(self, for_negatives: Array, for_positives: Array) -> Array:
         table = np.column_stack([for_negatives, for_positives])
         table[np.isnan(table)] = 0
-        return table[self.step].ravel()
+        return table.take(self.step, axis=0).ravel()
 
 
 def _rank(totals: Array) -> ScoreSteps:
@@ -104,7 +103,7 @@ def area(ranking: ScoreSteps) -> float:
 def _placements(ranking: ScoreSteps) -> tuple[Array, Array]:
     """A negative's share of positives above it, less the AUC; a positive's share of negatives below it."""
     above, below = placements(ranking.negatives, ranking.positives)
-    return above - area(ranking), below
+    return above - ratio(ranking.positives @ below, ranking.positives.sum()), below
 
 
 def _precision_effects(ranking: ScoreSteps) -> tuple[Array, Array]:

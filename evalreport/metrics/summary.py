@@ -5,7 +5,7 @@ names in `after`, which an earlier pass has merged and settled. A *cell* is the 
 the rows of each *unit* (a row, a group, or a block of either), so its parts add up and a resample is a weighted sum.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import add
@@ -45,14 +45,19 @@ class Summary(Generic[T]):
     after: tuple["Summary[Any]", ...] = field(default=(), compare=False)
     peers: tuple[str, ...] = field(default=(), compare=False)  # other runs that it reads, with their own `after`
     as_given: bool = field(default=False, compare=False)  # it sees weights unscaled, and the rows that have none
-    by_unit: bool = field(default=False, compare=False)
+    span: int | None = field(default=None, compare=False)  # of a cell: the rows that are summed at a time
+
+    @property
+    def by_unit(self) -> bool:
+        return self.span is not None
 
 
 Cell = Summary[Array]
 
 
-def cell(name: str, sums: Callable[["Rows"], Array], *after: Summary[Any]) -> Cell:
-    return Summary(name, sums, after=after, by_unit=True)
+def cell(name: str, sums: Callable[["Rows"], Array], *after: Summary[Any], is_wide: bool = False) -> Cell:
+    """A wide one has dozens of sums for each unit, which would outnumber the rows of a short span."""
+    return Summary(name, sums, after=after, span=4 * CACHE_ROWS if is_wide else CACHE_ROWS)
 
 
 def mean_cell(name: str, by_row: Callable[["Rows"], Array], *after: Summary[Any]) -> Cell:
@@ -78,6 +83,7 @@ class Rows:
     describe: Callable[[int], tuple[str, Slice]] = lambda position: (str(position), {})  # a row's name and slices
     _within: tuple["Rows", slice] | None = None
     _kept: dict[Callable[["Rows"], Array], Array] = field(default_factory=dict, init=False, repr=False)
+    _spans: dict[int, list["Rows"]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.sample)
@@ -120,16 +126,22 @@ class Rows:
 
     def forget(self) -> None:
         self._kept.clear()
+        self._spans.clear()
 
-    def spans(self, size: int = CACHE_ROWS) -> Iterator["Rows"]:
-        alone = replace(self.sample, outputs={})
-        for start in range(0, len(self), size):
-            span = slice(start, start + size)
-            yield replace(
-                self, sample=alone.take(span), output=self.output.take(span), unit=self.unit[span], _within=(self, span)
-            )
+    def spans(self, size: int = CACHE_ROWS) -> list["Rows"]:
+        if len(self) <= size:
+            return [self]
+        if size not in self._spans:
+            alone = replace(self.sample, outputs={})
+            self._spans[size] = [
+                replace(
+                    self, sample=alone.take(at), output=self.output.take(at), unit=self.unit[at], _within=(self, at)
+                )
+                for at in (slice(start, start + size) for start in range(0, len(self), size))
+            ]
+        return self._spans[size]
 
-    def narrow_spans(self) -> Iterator["Rows"]:
+    def narrow_spans(self) -> list["Rows"]:
         """Spans small enough that copies of their rows × classes matrices do not matter."""
         return self.spans(max(1, (1 << 21) // self.n_classes))
 
@@ -144,8 +156,11 @@ class Rows:
 
     def total_by(self, codes: Array, n_codes: int, values: Array | None = None) -> Array:
         """The same, apart for each code: units × codes."""
-        sums = np.bincount(self.unit * n_codes + codes, self.weighted(values), (self.n_units + 1) * n_codes)
-        return self._spread(sums.reshape(-1, n_codes))
+        places = self.unit * n_codes
+        places += codes
+        return self._spread(
+            np.bincount(places, self.weighted(values), (self.n_units + 1) * n_codes).reshape(-1, n_codes)
+        )
 
     def total_of_items(self, codes: Ragged, n_codes: int) -> Array:
         """The same, where a case has any number of codes."""

@@ -36,7 +36,10 @@ class Coded(NamedTuple):
     codes: Array
 
     def mapped(self, targets: Sequence[Any], empty: Any = -1, dtype: Any = np.int16) -> Array:
-        return np.asarray(np.array([*targets, empty], dtype).take(self.codes, axis=0))
+        table = np.array([*targets, empty], dtype)
+        if table.dtype.kind == "i" and np.array_equal(table, np.append(np.arange(len(targets)), -1)):
+            return self.codes.astype(dtype)
+        return np.asarray(table.take(self.codes, axis=0))
 
     def first_row(self, value: str) -> int:
         return int(np.argmax(self.codes == self.values.index(value)))

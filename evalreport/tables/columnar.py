@@ -26,7 +26,7 @@ def _open_parquet(path: Path) -> Any:
     from pyarrow import parquet
 
     return parquet.ParquetFile(
-        pa.OSFile(os.fsencode(path)), buffer_size=1 << 18, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        pa.OSFile(os.fsencode(path)), buffer_size=1 << 21, pre_buffer=False, coerce_int96_timestamp_unit="us"
     )
 
 
