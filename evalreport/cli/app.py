@@ -14,7 +14,7 @@ import typer
 from evalreport.cli import stored
 from evalreport.config.paths import bundled
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.pipeline.memory import spare_address_space
+from evalreport.pipeline.memory import set_up_allocators
 from evalreport.text import printable
 from evalreport.version import __version__
 
@@ -167,9 +167,9 @@ for _command in stored.COMMANDS:
 
 def main() -> None:
     # Imports make a million objects that live to the end, and searching them for cycles slows a small run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    spare_address_space()
+    set_up_allocators()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

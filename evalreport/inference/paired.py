@@ -50,7 +50,7 @@ def row_differences(metric: MetricSpec, test: RowTest, other: str) -> Summary[Ar
     """The rows on which a run is above another, those on which it is below, and the sum of the squared differences."""
 
     def of_chunk(rows: Rows) -> Array:
-        gaps = np.subtract(test.by_row(rows), rows.peer(other).kept(test.by_row), dtype=float)
+        gaps = np.subtract(rows.kept(test.by_row), rows.peer(other).kept(test.by_row), dtype=float)
         return np.array([rows.cases(gaps > 0), rows.cases(gaps < 0), gaps @ given(rows.weighted(gaps))])
 
     return Summary(f"{metric.key} against {other}", of_chunk, after=test.after, peers=(other,))

@@ -67,10 +67,12 @@ class _Regression:
 
     def obstacle(self) -> str | None:
         """Why no finite fit exists, if none does."""
-        positives, negatives = self.x.compress(self.truth), self.x.compress(~self.truth)
-        if not len(positives) or not len(negatives):
+        if self.truth.all() or not self.truth.any():
             return "one_class"
-        if self.has_slope and (positives.min() >= negatives.max() or positives.max() <= negatives.min()):
+        if not self.has_slope:
+            return None
+        positives, negatives = self.x.compress(self.truth), self.x.compress(~self.truth)
+        if positives.min() >= negatives.max() or positives.max() <= negatives.min():
             return "constant_probability" if self.x.min() == self.x.max() else "separated"
         return None
 
@@ -94,7 +96,8 @@ class _Regression:
 def _log_odds(rows: Rows) -> Array:
     if rows.output.score_kind == "logit":
         return rows.score
-    return np.asarray(np.log(rows.probability / (1 - rows.probability)))
+    odds = 1 - rows.probability
+    return np.asarray(np.log(np.divide(rows.probability, odds, out=odds), out=odds))
 
 
 @dataclass(frozen=True)

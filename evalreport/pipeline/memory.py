@@ -1,6 +1,8 @@
 """How much memory this process may still take."""
 
+import ctypes
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +12,7 @@ from evalreport.errors import EvalReportError
 
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _LEAST_ADDRESS_SPACE = 600e6  # what a stream takes beyond the imports
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def _cgroup_limits() -> Iterator[int]:
@@ -38,15 +40,17 @@ def address_space() -> int | None:
     return int(limit - psutil.Process().memory_info().vms)
 
 
-def spare_address_space() -> None:
-    """Under `ulimit -v`, what allocators only reserve counts too. To be called before NumPy and Arrow are imported."""
-    if address_space() is not None:
+def set_up_allocators() -> None:
+    """For a process of our own, before NumPy and Arrow are imported."""
+    # Arrays of a few megabytes come and go, and memory that is handed back must be paged in anew for each.
+    settings = {_M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 128 << 20}
+    if address_space() is not None:  # under `ulimit -v`, what allocators only reserve counts too
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        import ctypes
-
-        with suppress(AttributeError):  # only glibc has it
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        settings = {_M_ARENA_MAX: 1}
+    if platform.libc_ver()[0] == "glibc":
+        for setting in settings.items():
+            ctypes.CDLL(None).mallopt(*setting)
 
 
 def refuse_too_little() -> None:
