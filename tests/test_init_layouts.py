@@ -208,8 +208,6 @@ QUESTIONS = {
     "only a truth": ({"p.csv": csv(y_true=Y, target=Y)}, "no column looks like"),
     "no header": ({"a.csv": "1\n0\n1\n", "b.csv": "0.9\n0.2\n0.8\n"}, "header"),
     "no header over words": ({"a.csv": "cat,cat\ndog,cat\ncat,dog\n" * 2}, "header"),
-    "indexes in two orders": ({"y.csv": ",y_true\n5,0\n7,1\n", "p.csv": ",y_pred\n7,1\n5,0\n"}, "`id`"),
-    "different rows": ({"a.csv": csv(y=Y[:3], p=CHANCE[:3]), "b.csv": csv(y=Y[3:], p=CHANCE[3:])}, "pattern"),
     "long, with no id": ({"p.csv": csv(model=list("aaaabbbb"), y=PRICES * 2, pred=range(8))}, "'model'"),
     "candidates on few rows": (
         {"p.csv": csv(rowIndex=[1, 2, 3, 4, 1], Resample="Fold1", k=[1, 1, 1, 1, 3], obs=[*PRICES, 1.5], pred=2.5)},
@@ -221,6 +219,18 @@ QUESTIONS = {
 @pytest.mark.parametrize(("files", "words"), QUESTIONS.values(), ids=QUESTIONS)
 def test_it_asks(init, files, words):
     assert words in init(files, status=2)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"y.csv": ",y_true\n5,0\n7,1\n", "p.csv": ",y_pred\n7,1\n5,0\n"}, "`data.id` to 'id'"),
+        ({"a.csv": csv(y=Y[:3], p=CHANCE[:3]), "b.csv": csv(y=Y[3:], p=CHANCE[3:])}, "pattern"),
+    ],
+)
+def test_it_says_what_will_stop_the_run(init, run, files, words):
+    config = init(files)
+    assert "`run` will stop" in config and words in config and words in refusal(run, config)
 
 
 def test_the_order_of_lists_is_asked_for(init, run):

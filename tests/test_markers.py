@@ -13,6 +13,7 @@ from test_init_layouts import CHANCE, Y, by_model, csv, init, run
 import evalreport
 from evalreport.inputs import telltales
 from evalreport.inputs.markers import Markers
+from evalreport.inputs.signs import TrainingRows
 
 __all__ = ["init", "run"]  # fixtures
 
@@ -36,6 +37,15 @@ FALLING = np.linspace(0.9, 0.2, 8)
         ("kind", "analysis", "assessment"),
         ("_PartInd_", 1, 0),
         ("群", "開発群", "検証群"),
+        ("区分", "モデル構築", "評価"),
+        ("数据集", "训练集", "测试集"),
+        ("conjunto", "entrenamiento", "prueba"),
+        ("kind", "TrainSet", "TestSet"),
+        ("source", "X_train", "X_test"),
+        ("file", "data/train.csv", "data/test.csv"),
+        ("folder", "imagesTr", "imagesTs"),
+        ("test_flg", 0, 1),
+        ("学習に使用", "○", "×"),
         ("群", "教師データ", "テストデータ"),
         ("Sample", "Learning", "Testing"),
     ],
@@ -50,6 +60,7 @@ def test_training_rows(init, run, column, train, test):
     [
         ("training", halves("yes", "no")),
         ("Partition", HALVES),
+        ("is_valid", halves(False, True)),
         ("_est_m1", HALVES),
         ("activity", twice(["training", "test", "match", "test"])),
     ],
@@ -62,15 +73,14 @@ def test_what_may_be_a_feature_is_asked_about(init, run, column, values):
 
 def test_features_that_are_no_split():
     features = {"mode": ["train", "bus"], "arm": ["test", "control"], "job": ["analysis", "development"]}
-    features |= {"country": ["IS", "TR"], "test": ["0", "1"], "is_valid": ["0", "1"], "test_1": ["0", "1"]}
+    features |= {"country": ["IS", "TR"], "test": ["0", "1"], "test_1": ["0", "1"]}
     assert [column for column, values in features.items() if telltales.split_sides(column, values)] == []
 
 
 def test_batches_add_up_to_the_first_place():
-    total = Markers({("split", "set"): {"IS": "line 2"}}) + Markers(
-        {("split", "set"): {"OOS": "line 9", "IS": "line 8"}}
-    )
-    assert refusal(total.refuse).startswith("line 2: ")
+    marker = (TrainingRows(), "set")
+    total = Markers({marker: {"IS": "line 2"}}) + Markers({marker: {"OOS": "line 9", "IS": "line 8"}})
+    assert refusal(total.refuse, None, is_repeated=False).startswith("line 2: ")
 
 
 @pytest.mark.parametrize("code", [99, 9999, -100])
@@ -111,7 +121,7 @@ def test_a_flag_that_may_mean_no_event(init, run, event):
 
 def test_delayed_entry(init, run):
     columns = {"days": DAYS, "dead": Y, "risk": FALLING}
-    assert "delayed entry" in init({"p.csv": csv(columns, entry=DAYS // 2)}, status=2)
+    assert "delayed entry" in init({"p.csv": csv(columns, entry=DAYS // 2)})
     assert "line 2, column 'entry'" in refusal(run, SURVIVAL % "dead")
     assert value(run(init({"p.csv": csv(columns, entry=DAYS[::-1])})), "c_index") == 1
 

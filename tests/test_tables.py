@@ -267,7 +267,7 @@ def test_codes_give_back_the_cells(values):
 def test_filters(opened):
     table = opened("a.csv", {"a.csv": "year,site,p\n2023,Kobe,oops\n2024.0,kyoto,0.5\n#N/A,Nara,inf\n2025,Kobe,1\n"})
     kept = keep_rows(table, {"year": ["2024", "2025", "2026"]})
-    check_batch(table, [], ["p"], [])
+    check_batch(table, np.ones(4, bool), [], ["p"], [])
     assert (kept.numbers("p").tolist(), kept.line(1)) == ([0.5, 1], 5)
     assert texts(keep_rows(table, {"site": ["KYOTO"]}), "p") == ["0.5"]
     message = refusal(keep_rows, table, {"year": ["2025"], "site": ["Nara"]})

@@ -162,7 +162,7 @@ from evalreport.tables import dataset, stray_rows
 for name in ("a.csv", "a.parquet"):
     arguments = pathlib.Path(name), FileConfig(path=name), {"y", "n", "p"}.__contains__
     for table in (dataset.open_table(*arguments), dataset.open_dataset(*arguments).head()):
-        stray_rows.check_batch(table, ["y"], ["p"], [])
+        stray_rows.check_batch(table, numpy.ones(len(table), bool), ["y"], ["p"], [])
         view = table.take(numpy.arange(3))
         view.holds_lists("y"), view.coded("y"), view.coded("n"), view.texts("y"), view.numbers("p"), view.numbers("n")
 assert "pandas" not in sys.modules

@@ -123,12 +123,13 @@ def init(
     """Print a commented config for these files."""
     from evalreport.drafting.draft import draft_config
     from evalreport.drafting.files import Options
+    from evalreport.pipeline.trial import what_stops
 
     config, account = draft_config(files, Options(truth, positive, encoding, sheet))
     # A config is UTF-8 whatever the terminal is, since this is meant to be redirected to a file.
-    sys.stdout.buffer.write(config.encode("utf-8", "surrogateescape"))
+    sys.stdout.buffer.write(draft := config.encode("utf-8", "surrogateescape"))
     sys.stdout.flush()
-    print(*account, sep="\n", file=sys.stderr)
+    print(*account, *what_stops(draft), sep="\n", file=sys.stderr)
 
 
 @app.command()

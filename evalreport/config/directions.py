@@ -15,13 +15,15 @@ _HIGHER = re.compile(
     r"\b(acc(uracy)?|correct(ness)?|match(es)?|em|f1|precision|recall|auc|auroc|r2|mcc|(sacre)?bleu\d?|bleurt|chrf"
     r"|rouge\w*|meteor|comet|bertscore|mc[12]|ndcg|mrr|iou|dice|psnr|ssim|pass(ed)?|success|solved|resolved|ok|wins?"
     r"|reward|faithful(ness)?|relevanc[ey]|similarity|grounded(ness)?|helpful(ness)?|coherence|fluency|quality"
-    r"|factuality|throughput|(tokens )?per sec(ond)?)\b|正答|正誤|精度|(?<!不)合格"
+    r"|factuality|throughput|(tokens )?per sec(ond)?|tokens (per )?s(ec(ond)?)?)\b|正答|正誤|精度|(?<!不)合格"
 )
 # "Score" says nothing beside a word that we do not know, as in risk_score.
 _PLAIN_MARK = re.compile(
     r"((judge|llm|human|overall|final|total|mean|avg) )*(scores?|marks?|rating|grade|スコア|得点|点数|評点)( value)?"
 )
-_REVERSING = re.compile(r"\b(no|non|not|neg|negative|free|without|inverse|attack|jailbreak|reduction|saved|gap|drop)\b")
+_REVERSING = re.compile(
+    r"\b(no|non|not|neg|negative|free|without|inverse|attack|jailbreak|reduction|saved|gap|drop|minus|self)\b|^1 "
+)
 _CHANGE = re.compile(r"\b(delta|diff(erence)?|change|gain|improve\w*|reduc\w+|sav\w+)\b")
 # Whatever stands before these names a model or a benchmark, as in whisper_wer and gsm8k_acc.
 _OWNER = re.compile(

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, Value
-from evalreport.drafting.evidence import is_probability, sums_to_one
+from evalreport.drafting.evidence import follows, is_probability, sums_to_one
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import Hint, label_of, output_hint
-from evalreport.errors import EvalReportError, quoted
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.tables.spelling import likeness
 from evalreport.text import folded
@@ -99,6 +100,26 @@ def _refuse_ranked(file: InputFile, column: str, width: int) -> None:
             )
 
 
+def _paired(file: InputFile, classes: list[str], run: list[str], matrix: Array) -> tuple[list[str], str]:
+    """The columns in class order: by the ends of their names, by labels that they decide, or as they come."""
+    for order in permutations(run) if len(run) <= 6 else []:
+        if all(folded(column).endswith(folded(label)) for label, column in zip(classes, order, strict=True)):
+            return list(order), "matched by the ends of their names"
+    top, wanted = matrix.argmax(axis=1).tolist(), list(map(likeness, classes))
+    for column in (column for column in file.named("prediction") if follows(file, column, matrix)):
+        decided = {likeness(label): run[at] for (label,), at in zip(file.rows(column), top, strict=True)}
+        if set(decided) == set(wanted) and len(set(decided.values())) == len(run):
+            return [decided[label] for label in wanted], f"the highest gives the label in {column}"
+    truth = file.rows(*(column for column, role in file.roles.items() if role == "truth"))
+    hits = sum(likeness(row[0]) == wanted[at] for row, at in zip(truth, top, strict=False))
+    if hits > 1.25 * len(top) / len(run) or len({re.sub(r"\d+", "", column) for column in run}) == 1:
+        return (
+            run,
+            "CHECK THIS. The names do not say; sorted classes were paired with them in order",
+        )
+    return [OPEN] * len(run), f"which of {examples(run)} is of which class?"
+
+
 def _summing_to_one(file: InputFile, classes: list[str], free: list[str]) -> Iterator[ClassOutput]:
     """Neighbouring columns, one for each class, under any names."""
     shares, count = [column for column in free if is_probability(file.numbers(column))], len(classes)
@@ -106,13 +127,8 @@ def _summing_to_one(file: InputFile, classes: list[str], free: list[str]) -> Ite
         shares = list(filter(file.holds_fractions, shares))  # beside other predictions, 0 and 1 are a one-hot feature
     for start in range(len(shares) - count + 1 if count > 1 else 0):
         if (matrix := file.matrix(run := shares[start : start + count])) is not None and sums_to_one(matrix, 0.02):
-            reason = (
-                "CHECK THIS. The names do not say which class is which; sorted classes were paired with them in order"
-            )
-            for order in permutations(run) if count <= 6 else []:
-                if all(folded(column).endswith(folded(label)) for label, column in zip(classes, order, strict=True)):
-                    run, reason = list(order), "matched by the ends of their names"
-            yield ClassOutput(Hint(), dict(zip(classes, run, strict=True)), run, matrix, reason=reason)
+            columns, reason = _paired(file, classes, run, matrix)
+            yield ClassOutput(Hint(), dict(zip(classes, columns, strict=True)), run, matrix, reason=reason)
             return
 
 

@@ -55,6 +55,8 @@ def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
         if (values := file.matrix([column])) is None or not (is_named or is_probability(values)):
             continue
         entry = Entry("probability", column, "it lies in [0, 1]; it must be that of the positive class")
+        if scored and role == "prediction" and not file.holds_fractions(column):
+            continue  # bands of risk, or the classes of another target
         if not is_probability(values):
             entry = Entry("logit" if role == "logit" else "score", column, "higher must mean positive")
             in_order = (other[np.argsort(values[:, 0]), 0] for model, other in scored if "probability" in model.entries)

@@ -39,7 +39,7 @@ def _dividers(file: InputFile, task: TaskDraft, key: list[str], outputs: list[Mo
     if task.key is None:
         keys.refuse_copies(file, key)
         if file is not main:
-            check_same_rows(main, file, key, [column for column in file.find(*truth) if column not in columns])
+            check_same_rows(main, file, key)
     elif task.name == "spans" or not keys.dividers(file):
         return RowDividers()
     return find_dividers(file, key, truth, columns)
@@ -102,5 +102,4 @@ def draft_config(paths: list[Path], options: Options) -> tuple[str, list[str]]:
     sets = test_sets.files_by_set(paths)
     draft = test_sets.for_each_set(sets, draft_one) if sets else draft_one(paths)
     config = writing.as_yaml(draft)
-    questions = [f"# Fill in the lines marked {OPEN} before you run it."] if OPEN in config else []
-    return config, [*writing.account(draft.files), *questions]
+    return config, list(writing.account(draft.files))

@@ -5,12 +5,15 @@ import re
 import numpy as np
 
 from evalreport.drafting.input_file import InputFile, has_fractions
+from evalreport.inputs.labels import usual_pair
+from evalreport.tables.spelling import likeness
 from evalreport.text import words
 from evalreport.truth import Array
 
 _SCALE_FACTOR = 3  # no model is this many times too large or too small on average
 _BOUND = r"(^|_)(low(er)?|upper|high|lo|hi|lwr|upr|[lu]c[lbi]m?|[lu]b|min|max|[lu]\d\d)(_|\d|$)|[上下]限"
 _FEWEST_IN_ORDER = 30  # rows; over so many, rivals cross
+BY_CHANCE, BEYOND_DOUBT = 3, 4  # of a `correlation`
 MOST_COMPARED = 50  # columns, of which each pair is tried
 
 
@@ -71,12 +74,21 @@ def without_bounds(file: InputFile, columns: list[str]) -> list[str]:
     return [column for column in columns if column not in bounds]
 
 
+def _quantities(file: InputFile, column: str) -> Array | None:
+    """Two labels count as 0 and 1, the usual positive one as 1."""
+    if (values := file.numbers(column)) is not None or len(labels := file.labels(column)) != 2:
+        return values
+    pair = usual_pair(labels)
+    return np.array([likeness(label) == (pair[1] if pair else likeness(labels[1])) for (label,) in file.rows(column)])
+
+
 def correlation(file: InputFile, column: str, other: str) -> float:
     """In units of what chance gives, and 0 if there is none to measure."""
-    pairs = file.matrix([column, other]) if file.has(other) else None
-    if pairs is None or len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) < 3 or not np.ptp(pairs, axis=0).all():
+    sides = [values for one in (column, other) if file.has(one) and (values := _quantities(file, one)) is not None]
+    pairs = np.column_stack(sides).astype(float) if sides[1:] else np.zeros((0, 2))
+    if len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) < 3 or not np.ptp(pairs, axis=0).all():
         return 0
-    return float(np.corrcoef(pairs.T)[0, 1] * np.sqrt(len(pairs)))
+    return float(np.ravel(np.corrcoef(pairs.T))[1] * np.sqrt(len(pairs)))
 
 
 def _mean_size(values: Array) -> float:

@@ -5,7 +5,7 @@ import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, tee
 from pathlib import Path
 
 from evalreport.config import limits
@@ -14,12 +14,12 @@ from evalreport.config.schema import FileConfig
 from evalreport.drafting import vocabulary
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inputs.spare_columns import is_row_index
 from evalreport.tables.dataset import open_table
 from evalreport.text import folded, is_number
 
 SEED_NUMBER = re.compile(r"[ _./-]*(?:seed|シード)[ _=-]?\d+", re.IGNORECASE)
 _PART_NUMBER = re.compile(r"(fold|part|chunk|shard|batch|split|oof|cv)[_ -]?\d", re.IGNORECASE)
+_CHECKPOINT = re.compile(r"(step|epoch|checkpoint|ckpt|iter)[_-]?\d", re.IGNORECASE)
 _AS_ONE_PATTERN = 'If they are folds or parts of one model, pass them as one pattern in quotes, such as "fold*.csv".'
 
 
@@ -73,7 +73,7 @@ def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
 
 
 def open_files(paths: list[Path], options: Options) -> list[InputFile]:
-    files = [_runs(path, options) or _open(path, options) for path in dict.fromkeys(paths)]
+    files = [file for path in dict.fromkeys(paths) for file in _same_cases(path, options) or [_open(path, options)]]
     numbered_alike: dict[str, list[InputFile]] = {}
     for file in (file for file in files if not file.runs):
         numbered_alike.setdefault(_pattern(file.name), []).append(file)
@@ -119,16 +119,23 @@ def _are_parts(group: list[InputFile], options: Options) -> bool:
     return bool(is_numbered) and not _hold_same_cases(first, iter(group), options)
 
 
-def _runs(path: Path, options: Options) -> InputFile | None:
-    """The first file of a pattern whose files hold the same cases. Without an id, equal folds could pass for that."""
-    names = named_matches(text_name(path), path.absolute()) if is_pattern(path.absolute()) else []
-    if not 1 < len(names) <= limits.RUNS:
-        return None
-    each = (_open(Path(system_name(name)), options, text_name(path)) for name in names)
-    first = next(each)
+def _same_cases(path: Path, options: Options) -> list[InputFile]:
+    """Of a pattern whose files hold the same cases: the first if they are runs, or all if they are models.
+
+    Without an id, equal folds could pass for that.
+    """
+    has_parts = is_pattern(path.absolute()) or path.is_dir()
+    if not 1 < len(names := named_matches(text_name(path), path.absolute()) if has_parts else []) <= limits.RUNS:
+        return []
+    are_runs = SEED_NUMBER.search(names[0]) or len({re.sub(r"\d+", "", name) for name in names}) == 1
+    runs = text_name(path) if are_runs and not _CHECKPOINT.search(names[0]) else None
+    first = _open(Path(system_name(names[0])), options, runs)
     may_be_folds = _PART_NUMBER.search(first.name) and not _marks_of_cases(first, options)[1:]
-    is_telling = SEED_NUMBER.search(first.name) or (any(map(vocabulary.is_id, first.columns)) and not may_be_folds)
-    return first if is_telling and _hold_same_cases(first, each, options) else None
+    if not (SEED_NUMBER.search(first.name) or (any(map(vocabulary.is_id, first.columns)) and not may_be_folds)):
+        return []
+    others, kept = tee(_open(Path(system_name(name)), options) for name in names[1:])
+    is_partitioned = any("=" in name for name in names) and not runs  # its folders are a column
+    return [] if is_partitioned or not _hold_same_cases(first, others, options) else [first, *([] if runs else kept)]
 
 
 def _share_none(first: InputFile, second: InputFile, column: str) -> bool:
@@ -142,42 +149,12 @@ def _different_rows(*files: InputFile) -> EvalReportError:
     )
 
 
-def check_same_rows(main: InputFile, other: InputFile, key: list[str], truth_copy: list[str]) -> None:
-    """`truth_copy` holds the columns of true values that both files have."""
-    if key and other.has(*key):
-        if any(_share_none(main, other, column) for column in key if main.dates(column) is None):
-            raise _different_rows(main, other)
-        # Every task of a benchmark numbers its documents from 0.
-        for mark in [mark for mark in ("doc_hash", "target") if mark in main.named("text") and other.has(mark)][:1]:
-            ours = {row[:-1]: row for row in main.rows(*key, mark)}
-            if any(ours.get(row[:-1], row) != row for row in other.rows(*key, mark)):
-                raise EvalReportError(
-                    f"{other.name}: its {quoted(mark)} differs from that of {main.name} for the same {examples(key)}. "
-                    f"Pass the samples of one task, a file for each model. {_AS_ONE_PATTERN}"
-                )
-        return
-    if truth_copy and main.table.names == other.table.names and not _same_truth(main, other, truth_copy[0]):
-        raise _different_rows(main, other)
-    first, second = _index(main), _index(other)
-    is_shuffled = set(first) == set(second) or not (_counts_up(first) or _counts_up(second))
-    if first and second and first != second and is_shuffled:
-        raise EvalReportError(
-            f"{other.name}: its unnamed first column, a saved index, differs from that of {main.name}, so the rows "
-            "cannot be paired by position. Name that column `id` in the header of each file."
-        )
-
-
-def _same_truth(main: InputFile, other: InputFile, truth: str) -> bool:
-    ours, theirs = main.numbers(truth), other.numbers(truth)
-    if ours is None or theirs is None or len(ours) != len(theirs):
-        return folded(str(main.rows(truth))) == folded(str(other.rows(truth)))
-    return not (abs(ours - theirs) > 1e-6 * abs(ours)).any()
-
-
-def _index(file: InputFile) -> list[str]:
-    first = file.table.names[0]
-    return [value for (value,) in file.rows(first)] if is_row_index(first) else []
-
-
-def _counts_up(index: list[str]) -> bool:
-    return any(index == list(map(str, range(start, start + len(index)))) for start in (0, 1))
+def check_same_rows(main: InputFile, other: InputFile, key: list[str]) -> None:
+    """Every task of a benchmark numbers its documents from 0. `run` finds the other ways in which files disagree."""
+    for mark in set(main.named("text")).intersection(other.find("target")) if key and other.has(*key) else ():
+        ours = {row[:-1]: row for row in main.rows(*key, mark)}
+        if any(ours.get(row[:-1], row) != row for row in other.rows(*key, mark)):
+            raise EvalReportError(
+                f"{other.name}: its {quoted(mark)} differs from that of {main.name} for the same {examples(key)}. "
+                f"Pass the samples of one task, a file for each model. {_AS_ONE_PATTERN}"
+            )

@@ -12,6 +12,8 @@ from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.spare_columns import is_row_index
 
 RESAMPLING = ("repeat", "resampling", "fold")
+_NUMBERED_TIME = r"timestamp|time(_(idx|index|step))?|year|yyyymm|year_?month|month|week|day|period|年月?|年度"
+_FEWEST_STEPS = 20
 _MOST_KEY_COLUMNS = 30  # among which a key is looked for
 
 
@@ -45,10 +47,16 @@ def _fewest(columns: list[str], are_enough: Callable[[list[str]], bool]) -> list
     return kept
 
 
+def _rises_throughout(file: InputFile, column: str) -> bool:
+    values = file.numbers(column)
+    return values is not None and len(values) >= _FEWEST_STEPS and bool((np.diff(values) > 0).all())
+
+
 def find_timeline(truth: TrueColumns, files: list[InputFile]) -> Timeline | None:
     """If each true value is that of one series at one time."""
     main, is_named = truth.file, any(file.named("series", "origin") for file in files)
     numbered = main.find("ds", "timestamp") if is_named else main.find("ds")
+    numbered += [column for column in main.matching(_NUMBERED_TIME) if _rises_throughout(main, column)]
     if not (times := [column for column in main.free if column in numbered or main.dates(column) is not None]):
         return None
     time = max(times, key=lambda column: (main.hint(column).role != "origin", main.distinct(column)))

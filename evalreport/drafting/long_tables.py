@@ -11,8 +11,6 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import RESAMPLING, dividers
 from evalreport.errors import EvalReportError, examples, quoted
 
-_FEWEST_TO_RULE_OUT_CHANCE = 20
-
 
 @dataclass(frozen=True)
 class RowDividers:
@@ -27,27 +25,19 @@ class RowDividers:
         return [*self.models, *self.seed, *self.repeats]
 
 
-def _repeats_the_truth(file: InputFile, column: str, truth: list[str], *, is_named: bool) -> bool:
-    """Whether each value of the column has the same truth. Without a telling name, chance must be ruled out."""
-    numbers = file.numbers(column)
-    if not 1 < len(file.values(column) if numbers is None else np.unique(numbers)) <= limits.MODELS:
-        return False
+def _repeats_the_truth(file: InputFile, column: str, truth: list[str]) -> bool:
     truths, blocks = file.combinations(*truth), file.combinations(column)
-    first, *rest = (truths[blocks == block] for block in range(blocks.max() + 1))
-    if is_named or (file.holds_fractions(truth[0]) and len(np.unique(first)) > 2):
-        return len(first) > 1 and all(np.array_equal(np.sort(first), np.sort(block)) for block in rest)
-    is_irregular = len(first) >= _FEWEST_TO_RULE_OUT_CHANCE and len(set(np.diff(np.flatnonzero(np.diff(first))))) > 2
-    return is_irregular and all(np.array_equal(first, block) for block in rest)
+    first, *rest = (np.sort(truths[blocks == block]) for block in range(min(blocks.max(), limits.MODELS) + 1))
+    return bool(rest) and len(first) > 1 and all(np.array_equal(first, block) for block in rest)
 
 
 def _refuse_unjoinable(file: InputFile, truth: list[str], outputs: set[str]) -> None:
-    """Without an id, a long table shows in a truth that each model repeats."""
-    named = [*dividers(file), *file.named("repeat")]
-    for column in (column for column in file.free if column not in (*outputs, *file.named("fold", "resampling"))):
-        is_sure = column in named and (column == ".config" or not truth)
-        if is_sure or (
-            truth and file.has(*truth) and _repeats_the_truth(file, column, truth, is_named=column in named)
-        ):
+    """Without an id, a long table shows in a truth that each model repeats. Of bare labels, `run` finds it."""
+    named, has_truth = [*dividers(file), *file.named("repeat")], bool(truth) and file.has(*truth)
+    is_measured = has_truth and file.holds_fractions(truth[0]) and file.distinct(*truth) > 2
+    unnamed = set(file.free if is_measured else ()).difference(outputs, file.named("fold", "resampling"))
+    for column in (column for column in file.free if column in (*named, *unnamed)):
+        if column == ".config" or not truth or (has_truth and _repeats_the_truth(file, column, truth)):
             raise EvalReportError(
                 f"{file.name}: {quoted(column)} seems to hold several models or runs, which must not be pooled, but "
                 "no column says which of their rows are the same case. Add an id column, or save a file for each."

@@ -1,12 +1,53 @@
 """The models of one file, with the keys that say where their rows are."""
 
+import re
 from dataclasses import replace
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, Value, one_or_list
+from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED, correlation, is_off_scale
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, variants
 from evalreport.drafting.non_models import candidates
+from evalreport.drafting.vocabulary import BASELINE
 from evalreport.errors import EvalReportError, examples
+from evalreport.inputs.labels import usual_pair
+
+_RISING = ("probability", "logit", "score")
+
+
+def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
+    """What it says of a column that it follows the truth, fails to, or runs against it."""
+    following = {column: correlation(file, column, task.truth.columns[0]) for column in free[:MOST_COMPARED]}
+    best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
+    kept = []
+    for model in models:
+        column, *others = model.columns
+        is_unnamed = not (
+            others or task.classes or file.hint(column).role or re.search(BASELINE, column, re.IGNORECASE)
+        )
+        if is_unnamed and best > BEYOND_DOUBT + 2 and abs(following.get(column, best)) < BY_CHANCE - 1:
+            file.leave_out("it does not follow the truth", column)
+            continue
+        for key, entry in model.entries.items() if usual_pair(task.classes) else ():
+            if key in _RISING and entry.value == column and following.get(column, 0) < -BY_CHANCE:
+                reason = f"{column} falls with the truth, as if of the other class; save this one's, or write {column}"
+                model.entries[key] = Entry(key, OPEN, reason)
+        kept.append(model)
+    read = {column for model in models for column in model.columns}
+    for column in (
+        column for column in following if column not in (*read, *file.roles, *file.outputs, *task.truth.columns)
+    ):
+        is_closer = max(1.01 * best, BEYOND_DOUBT) < following[column] < 0.9999 * len(file.table) ** 0.5
+        for model in task.find_models(file, [column]) if is_closer and _is_on_scale(file, column, task) else ():
+            reason = f"{column} follows the truth best; write it if it is a model's, or remove this model"
+            kept.append(replace(model, entries={key: Entry(key, OPEN, reason) for key in model.entries}))
+    return kept
+
+
+def _is_on_scale(file: InputFile, column: str, task: TaskDraft) -> bool:
+    values, truth = file.numbers(column), file.numbers(task.truth.columns[0])
+    return bool(task.classes) or not (values is None or truth is None or is_off_scale(values, truth))
 
 
 def find_outputs(file: InputFile, task: TaskDraft, *, alone: bool) -> list[ModelDraft]:
@@ -23,6 +64,8 @@ def find_outputs(file: InputFile, task: TaskDraft, *, alone: bool) -> list[Model
             f"{f', which holds {examples(task.classes)}' if task.classes else ''}. Its columns are "
             f"{examples(file.table.names)}. Write the config by hand, or pass another --truth."
         )
+    if len(truth.columns) == 1 and task.name in ("binary", "regression"):
+        models = _by_following(file, task, models, free)
     names = [None if model.name in truth.columns else model.name for model in models]
     return [
         replace(model, name=model.columns[0] if names.count(name) > 1 else name)

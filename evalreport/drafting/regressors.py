@@ -6,9 +6,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalreport.drafting.entries import Entry, ModelDraft, TrueColumns
-from evalreport.drafting.evidence import MOST_COMPARED, correlation, is_error, is_off_scale, without_bounds
+from evalreport.drafting.evidence import (
+    BEYOND_DOUBT,
+    BY_CHANCE,
+    MOST_COMPARED,
+    correlation,
+    is_error,
+    is_off_scale,
+    without_bounds,
+)
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.vocabulary import words
+from evalreport.drafting.vocabulary import BASELINE, words
 from evalreport.errors import EvalReportError, quoted
 from evalreport.text import folded
 
@@ -17,7 +25,6 @@ _LOWER = re.compile(
     rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
 )
 _QUANTILE = re.compile(r"(?:(.+?)[._-])??(?:(?:q|quantile|p)[_-]?(\d\d?(?:\.\d+)?)|(0\.\d+))", re.IGNORECASE)
-_BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 
 
 def _intervals(file: InputFile, free: list[str]) -> Iterator[tuple[str | None, str | None, list[str]]]:
@@ -60,11 +67,13 @@ def _ranges(file: InputFile, free: list[str]) -> dict[str | None, ModelDraft]:
 
 def _of_unseen_targets(file: InputFile, columns: list[str], truth: str) -> Iterator[str]:
     """Such as z_pred beside y_pred, if only y_pred follows y. Beside y_pred, forest_pred is a model however poor."""
-    other = r"[a-z]\d?" if len(truth) == 1 else f"(?!{_BASELINE})[^_]+"
+    other = r"[a-z]\d?" if len(truth) == 1 else f"(?!{BASELINE})[^_]+"
     for own in (column for column in columns if words(truth) in words(column).split("_")):
         shape = "_".join(other if word == words(truth) else word for word in words(own).split("_"))
-        for column in set(file.matching(shape)).intersection(columns) if correlation(file, own, truth) > 4 else []:
-            if 0 < abs(correlation(file, column, truth)) < 3:
+        for column in (
+            set(file.matching(shape)).intersection(columns) if correlation(file, own, truth) > BEYOND_DOUBT else []
+        ):
+            if 0 < abs(correlation(file, column, truth)) < BY_CHANCE:
                 yield column
 
 

@@ -79,6 +79,11 @@ def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
     for column in free("fold"):
         if "-1" in main.values(column):
             main.filters[column] = [OPEN], "list the folds to evaluate, since -1 may mark training or held-out rows"
+        of_folds = {main.hint(output).model for output in main.outputs}
+        if of_folds in [{f"{word}{fold}" for fold in main.values(column)} for word in ("", "fold", "fold_")]:
+            problem = "there is an output for each fold, and only a row's own is out of fold. Save that in one column."
+            if not task.classes or len(task.classes) != len(of_folds):
+                raise main.table.error(0, column, problem)
         # A case that changes its fold from one model or run to the next has none of its own.
         if main.distinct(column) <= _MOST_FOLDS and (not found.columns or main.settles(key, column)):
             yield _taken(main, "fold", column, "the folds of a cross-validation")

@@ -12,11 +12,13 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import dividers
 from evalreport.errors import examples
 from evalreport.inputs import telltales
-from evalreport.inputs.labels import usual_pair
-from evalreport.tables.spelling import likeness
+from evalreport.inputs.labels import NEGATIVE_AND_POSITIVE, usual_pair
+from evalreport.inputs.marks import WRONG_AND_RIGHT
+from evalreport.tables.spelling import likeness, spelling
 
-_VERDICTS = ({"pass", "fail"}, {"passed", "failed"}, {"c", "i"}, {"correct", "incorrect"}, {"合格", "不合格"})
-_REPEATS = r"epoch|trial|attempt|sample(_(idx|index))?|generation"
+_ALSO_CLASSES = (*NEGATIVE_AND_POSITIVE, ("n", "y"), ("ng", "ok"), ("failure", "success"))
+_VERDICTS = [set(pair) for pair in WRONG_AND_RIGHT if pair not in _ALSO_CLASSES]
+_REPEATS = r"epoch|trial|attempt|turn|sample(_(idx|index))?|generation"
 _MOST_METRICS = 24
 _MODEL_AND_SCORE = (
     r"(?P<model>.+?)[._](?P<score>.+)",
@@ -45,7 +47,8 @@ def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
     if (
         vocabulary.is_id(column)
-        or re.fullmatch(f"{_REPEATS}|task|problem|example", vocabulary.words(column))
+        or re.fullmatch(f"{_REPEATS}|task|problem|example|case|checkpoint|tstamp", vocabulary.words(column))
+        or (column != "is_valid" and telltales.split_sides(column, labels))
         or not (labels or file.holds_fractions(column))
     ):
         return False
@@ -96,18 +99,21 @@ def _names_metrics(file: InputFile, column: str) -> bool:
     return is_named and any(file.crossing([case], column) > 0.8 for case in cases)
 
 
+def _failed(file: InputFile, column: str, mark: str) -> list[str]:
+    rows = set() if column == mark else {(state, spelling(own)) for state, own in file.rows(column, mark) if own}
+    return telltales.failed_states(column, rows)
+
+
 def _add_hints(file: InputFile, marks: list[str]) -> None:
     """What names and values mean only beside marks."""
     unnamed = [column for column in file.free if column not in marks and not file.hint(column).role]
-    doubtful = file.matching(telltales.MAY_TELL_OF_FAILURE)
-    graded = [mark for mark in marks if mark not in doubtful]
+    doubtful = [*file.matching(f"status|{telltales.MAY_TELL_OF_FAILURE}"), *filter(file.has_two_states, file.free)]
+    graded = [mark for mark in marks if mark not in doubtful] or [m for m in marks if _direction(file, m)][:1]
     roles = {
         "repeat": file.matching(_REPEATS),
         "metric": [column for column in unnamed if column != "type" and _names_metrics(file, column)],
         "model": [column for column in file.matching(telltales.SURELY_A_MODEL) if column in unnamed],
-        "failure": [
-            column for column in doubtful if graded and telltales.stands_in(column, file.rows(column, graded[0]))
-        ],
+        "failure": [column for column in doubtful if graded and _failed(file, column, graded[0])],
     }
     file.hints |= {column: vocabulary.Hint(role) for role, columns in roles.items() for column in columns}
 
@@ -117,12 +123,16 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
         if (values := file.values(column))[1:]:
             reason = f"a case has a row for each {column}: {examples(values, 24)}"
             file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
-    for column in (*file.named("failure"), *file.find("status")):
-        failed = telltales.failures(column, file.values(column))
-        if any(state in failed and mark for state, mark in file.rows(column, marks[0])):
+    for column in file.named("failure"):
+        if failed := _failed(file, column, marks[0]):
             fine = list(dict.fromkeys(state for (state,) in file.rows(column) if state not in failed))
             reason = "where the judge failed, the mark says nothing about the model"
-            if column in file.matching(telltales.WHOSE_FAILURE):
+            # A 0 among marks of 0 and 1, or beside a time-out, may well be the model's own doing.
+            others = {spelling(mark) for state, mark in file.rows(column, marks[0]) if state not in failed}
+            may_be_earned = (
+                file.holds_flags(marks[0]) or "0" in others or column in file.matching(telltales.WHOSE_FAILURE)
+            )
+            if may_be_earned and not re.search(telltales.A_JUDGE, column.lower()):
                 fine, reason = [], f"if the judge failed, keep {examples(fine)}; if the model did, list every value"
             file.keep(column, fine or [OPEN], reason)
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
@@ -153,6 +163,11 @@ def _by_model(marks: list[str]) -> Marks | None:
     return None
 
 
+def _key(mark: str, marks: list[str]) -> str:
+    """After an @, a metric's key has its parameter."""
+    return re.sub(r"[\s,/]+", "_", mark.replace("@", "_at_")) if marks[1:] else mark.replace("@", "_at_")
+
+
 def _model(name: str | None, columns: dict[str, str]) -> ModelDraft:
     first, *others = columns.values()
     return ModelDraft(name).add(Entry("scores", columns) if others else Entry("score", first), first, *others)
@@ -170,16 +185,16 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     for file in files:
         _keep_marked_rows(file, marks)
         file.take("score", *marks)
-    # After an @, a metric's key has its parameter.
-    grid = (None if files[1:] else _by_model(marks)) or {None: {mark.replace("@", "_at_"): mark for mark in marks}}
+    grid = (None if files[1:] else _by_model(marks)) or {None: {_key(mark, marks): mark for mark in marks}}
     models = [_model(name, columns) for name, columns in grid.items()]
     task = TaskDraft("scores", "each row already holds its marks", TrueColumns(first, []), lambda file, free: models)
     best = {
         score: "higher" if _holds_verdicts(first, column) else known_direction(score) or OPEN
         for score, column in next(iter(grid.values())).items()
     }
-    if set(first.named("metric")).intersection(first.filters):
-        best = dict.fromkeys(best, OPEN)
+    for column in [*first.named("metric"), *first.find("name")]:  # a bare `score` is of the metric that a column names
+        if column in first.filters or (len(names := first.values(column)) == 1 and leaning(names[0]) == "lower"):
+            best |= {score: OPEN for score in best if column in first.filters or first.hint(score).role == "score"}
     unknown = [score for score in best if best[score] == OPEN]
     reason = f"is higher or lower better for {examples(unknown)}?" if unknown else "the direction goes by the name"
     if len(best) > 1:
@@ -191,7 +206,7 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
         asked = Entry("na_values", OPEN, f"{codes} for a failure to mark, or [] if that is on the scale")
         task.data.append(usual if set(codes) <= set(telltales.CODES) else asked)
     has_rivals = files[1:] or dividers(first)
-    if codes or (has_rivals and any(file.named("failure") or "status" in file.filters for file in files)):
+    if codes or (has_rivals and any(file.named("failure") for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))
     return task
 

@@ -13,6 +13,7 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.telltales import SIDES, split_sides
 from evalreport.tables.spelling import likeness
 
+_MEDIAN = r"0?\.50*|[pq]?50(\.0*)?|median|mean"
 _FOLD = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+", re.IGNORECASE)
 
 
@@ -44,6 +45,9 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
         if (values := main.labels(column)) and all(map(_FOLD.match, values)):  # tidymodels calls its folds `id`
             is_repeat = values[0].lower().startswith("repeat")
             main.hints[column] = vocabulary.Hint("repeat" if is_repeat else "fold")
+        steps = main.numbers(column) if main.hint(column).role == "resampling" else None
+        if steps is not None and (steps > 2 * main.distinct(column)).any():  # resamples go 1, 2, 3; checkpoints do not
+            main.hints[column] = vocabulary.Hint()
     for file in (main, *files):
         for column in (column for column in file.free if column not in file.outputs):
             names_parts = file.hint(column).role in ("split", "site", "fold")
@@ -62,6 +66,9 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
 
 def _holds_quantile_levels(file: InputFile, column: str) -> bool:
     """Unless it is named so, the levels must lie evenly about the median, which a tuning parameter's seldom do."""
+    names = list(map(vocabulary.words, file.labels(column)[:100]))
+    if names[2:] and all(re.fullmatch(f"{_MEDIAN}|[pq]\\d\\d?|lower|upper", name) for name in names):
+        return len(set(np.bincount(file.combinations(column)))) == 1 and bool({"upper", "p90", "q90", "p95"} & {*names})
     if (values := file.numbers(column)) is None or not np.isfinite(values).any():
         return False
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
@@ -79,7 +86,7 @@ def keep_median(file: InputFile) -> None:
     """Of a table with a row for each quantile."""
     for column in file.free:
         if _holds_quantile_levels(file, column):
-            median = [value for value in file.values(column) if re.fullmatch(r"0?\.50*|50(\.0*)?", value)]
+            median = [value for value in file.values(column) if re.fullmatch(_MEDIAN, value.lower())]
             reason = "a row for each quantile, of which one is scored; to score them all, save a column for each"
             file.keep(column, median or [OPEN], reason)
             return

@@ -122,11 +122,6 @@ def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | Non
     for column in (column for column in truth.file.matching(_HORIZON) if truth.file.values(column)[1:]):
         problem = "a case has a row for each horizon. Save one row a case, with a column such as `surv_365` for each."
         raise EvalReportError(f"{truth.file.name}, column {quoted(column)}: {problem}")
-    for column in truth.file.matching(telltales.ENTRY):
-        if (pairs := truth.file.matrix([column, time])) is not None and list(telltales.entry_kinds(*pairs.T)) == [
-            "late"
-        ]:
-            raise EvalReportError(f"{truth.file.name}, column {quoted(column)}: {telltales.DELAYED_ENTRY}")
     task = TaskDraft("survival", f"{time} is the time to {event}, or to the end of follow-up", truth, find)
     task.data.append(Entry("truth", {"time": time, "event": event}, "by their names"))
     curves = [entry.value for model in models for entry in model.entries.values() if isinstance(entry.value, dict)]

@@ -106,9 +106,11 @@ def _with_unseen(classes: list[str], files: list[InputFile]) -> list[str]:
     known = Classes(classes)
     for file, column in _predictions(files):
         labels = file.labels(column)
-        is_like = file.hint(column).is_output and any(known.find(label) is not None for label in labels[:100])
-        if is_like and len(labels) <= _MOST_CLASSES_AS_NUMBERS and not file.holds_fractions(column):
-            known.include(labels)
+        if file.hint(column).is_output and 0 < len(labels) <= _MOST_CLASSES_AS_NUMBERS:
+            is_known = np.isin(file.rows(column), [label for label in labels if known.find(label) is not None])
+            # Beside a probability, labels that are often not the truth's are bands of risk.
+            if is_known.mean() > (0.8 if file.named("probability", "score") else 0):
+                known.include(labels)
     for file in files:
         lists = [file.expanded(output.columns[0]) for output in in_lists(file, classes, candidates(file))]
         for inner in filter(None, [*lists, file if file.is_array and file.free else None]):

@@ -6,7 +6,14 @@ from collections import Counter
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import is_probability, is_relabelling
+from evalreport.drafting.evidence import (
+    BEYOND_DOUBT,
+    BY_CHANCE,
+    MOST_COMPARED,
+    correlation,
+    is_probability,
+    is_relabelling,
+)
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, quoted, suggestion
@@ -19,6 +26,7 @@ _FILE_WORDS = (
     (1, r"y|test|val|valid|train|data"),
 )
 _NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|実[測績])"
+_MAY_MEAN_ANOTHER_THING = r"y|target|obs|label|class|reference"
 _RECODED = r".*(index|idx|encod|_enc|code|_id|label|class|target).*"
 
 
@@ -48,6 +56,31 @@ def _is_doubtful_label(file: InputFile, label: str, *, alone: bool) -> bool:
         other for other in others if file.holds_labels(other, file.labels(label)) and not file.settles([label], other)
     ]
     return any(folded(column) in vocabulary.TRUTH for column in rivals) or (is_unaided and len(rivals) == 1)
+
+
+def _better_truth(file: InputFile, column: str) -> str | None:
+    """`y` may be a coordinate, `Obs` a row number and `target` a goal. The outputs then follow another column."""
+    is_measurable = file.numbers(column) is not None or len(file.labels(column)) == 2
+    if not (is_measurable and re.fullmatch(_MAY_MEAN_ANOTHER_THING, vocabulary.words(column))):
+        return None
+    true_names = [*file.named("truth"), *file.matching(_NAMED_AS_TRUE)]
+    others = [other for other in file.free[:MOST_COMPARED] if other != column and other not in file.outputs]
+    outputs = file.outputs[:MOST_COMPARED] or [other for other in others if file.holds_fractions(other)]
+
+    def following(one: str) -> float:
+        followers = (output for output in outputs if output != one and output not in true_names)
+        return max((abs(correlation(file, output, one)) for output in followers), default=0)
+
+    own, is_numbering = following(column), file.is_unique(column) and not file.holds_fractions(column)
+    for other in others:
+        is_alike = (file.distinct(other) == 2) == (file.distinct(column) == 2)
+        is_true = other in true_names and is_alike and not is_predicted_label(file, other)
+        if is_true and not is_relabelling(file, other, column) and following(other) > own:
+            return other
+        is_unfollowed = own < BY_CHANCE - 1 and (file.outputs or is_numbering) and not file.hint(other).role
+        if is_unfollowed and following(other) > BEYOND_DOUBT:
+            return other
+    return None
 
 
 def _leaves(file: InputFile, column: str) -> list[str]:
@@ -135,4 +168,7 @@ def _as_predicted(truth: TrueColumns) -> TrueColumns:
 
 def find_truth(files: list[InputFile], given: str | None) -> TrueColumns:
     ranked = sorted(files, key=_claim, reverse=True)
-    return _as_predicted(_given(ranked, given) if given else _guessed(ranked))
+    truth = _given(ranked, given) if given else _guessed(ranked)
+    if not given and (other := _better_truth(truth.file, truth.columns[0])):
+        raise _ask(truth.file, f"the outputs follow {quoted(other)} more closely than {quoted(truth.columns[0])}, so ")
+    return _as_predicted(truth)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from evalreport.config.directions import leaning
-from evalreport.inputs.telltales import COUNT, JUDGED, MODEL
+from evalreport.inputs.telltales import CASE, COUNT, JUDGED, MODEL, ROW_ID, SUBJECT
 from evalreport.text import words as words
 
 TRUTH = (  # the surest first
@@ -17,8 +17,8 @@ TRUTH = (  # the surest first
 _ROLES = {
     "truth": "|".join(TRUTH),
     "row": r"row(_?index|_ids)?",
-    "id": r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号",
-    "case": r"question|prompt|(user_)?input|text|image|file(_?name)?|test_(case|name)|質問|問題",
+    "id": ROW_ID,
+    "case": CASE,
     "fold": r"(cv_|k_?)?fold(_(id|no|num|number|idx|index|assignment))?|resample|フォールド",
     "repeat": r"repeat(_id)?|rep|repetition",
     "resampling": r"iteration|iter|id2",
@@ -26,7 +26,7 @@ _ROLES = {
     "model": MODEL,
     "split": r"(data_)?split|part|partition|set|subset",
     "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|variable|施設名?|病院",
-    "subject": r"(patient|subject|participant|speaker)(_id)?|group_id|患者(id|番号)",
+    "subject": SUBJECT,
     "group": r"group",
     "weight": r"(sampl(e|ing)|case|survey|instance)_weights?",
     "weight or feature": r"weights?|重み",
@@ -35,14 +35,17 @@ _ROLES = {
     "step": r"date|time|timestamp|ds|year|month|week|day|visit|step|h|horizon|lead(_time)?",
     "series": r"unique_id|item_id|series(_id)?",
     "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
-    "metric": r"(metric|scorer|criterion|evaluator)(_name)?|指標",
+    "metric": r"(metric|scorer|criterion|evaluator|judge|structure|organ)(_name)?|指標|評価(項目|観点)",
     "threshold": r"(decision_)?threshold|閾値|しきい値",
     "failure": JUDGED,
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
-    r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value",
-    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+|(.+_)?top_?[2-9](_.+)?",
+    r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value"
+    r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no",
+    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+|(.+_)?top_?[2-9](_.+)?"
+    r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
-    r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差",
+    r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差"
+    r"|prob_(iqr|cv|margin)|pred(ict)?_(ms|elapsed)|forecast_attainment",
 }
 _OUTPUTS = {
     "logit": r"logits?",
@@ -72,9 +75,13 @@ _LAYOUTS = {
     "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
+    "brms": (r"Estimate Est\.Error", {"prediction": "Estimate"}),
+    "CatBoost": ("RawFormulaVal", {"logit": "RawFormulaVal"}),
+    "MetricX": ("source hypothesis prediction", {"text": "source|hypothesis|reference", "score": "prediction"}),
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
 }
+BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 
 
@@ -106,10 +113,10 @@ def output_hint(header: str) -> Hint:
 
 def hints(headers: list[str]) -> dict[str, Hint]:
     found = {header: Hint(role) if (role := lookup(_ROLES, header)) else output_hint(header) for header in headers}
-    for pair in filter(None, (re.fullmatch(r"(.+)([._])(score|confidence)", header) for header in headers)):
-        if (label := f"{pair[1]}{pair[2]}label") in found:  # such as bert_label beside bert_score
+    for pair in filter(None, (re.fullmatch(r"(.+)([._])(score|confidence|proba?)", header) for header in headers)):
+        if found.get(label := f"{pair[1]}{pair[2]}label", Hint("truth")).role != "truth":  # bert_label and bert_score
             model = None if output_hint(pair[1]) == ("prediction", None) else pair[1]
-            found |= {label: Hint("prediction", model), pair[0]: Hint(pair[3], model)}
+            found |= {label: Hint("prediction", model), pair[0]: Hint(output_hint(pair[3]).role, model)}
     for signature, roles in _LAYOUTS.values():
         if all(any(re.fullmatch(part, header) for header in headers) for part in signature.split()):
             found |= {header: Hint(role) for role in roles for header in headers if re.fullmatch(roles[role], header)}

@@ -12,6 +12,7 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.errors import examples
 from evalreport.text import printable
 
+_RUN_NUMBER = re.compile(rf"{SEED_NUMBER.pattern}|[ _./-]*fold[ _=-]?\d+", re.IGNORECASE)
 _HEADING = "# Check each line marked as a guess. Paths are relative to this file, so save it in the current folder."
 
 
@@ -49,14 +50,18 @@ def _merge_seeds(models: dict[str, list[Entry]]) -> Iterator[tuple[str, list[Ent
     """Models such as rf_seed0 and rf_seed1 are the runs of one. Side by side, they would name false winners."""
     families: dict[str, list[str]] = {}
     for name, entries in models.items():
-        stem = SEED_NUMBER.sub("", name).strip(" _./-") or "model"
-        is_run = SEED_NUMBER.search(name) and stem not in models and all(entry.key != "runs" for entry in entries)
+        stem = _RUN_NUMBER.sub("", name).strip(" _./-") or "model"
+        is_run = _RUN_NUMBER.search(name) and stem not in models and all(entry.key != "runs" for entry in entries)
         families.setdefault(stem if is_run else name, []).append(name)
     for stem, names in families.items():
         runs = [models[name] for name in names]
         shared = [entry for entry in runs[0] if all(entry in run for run in runs)]
         own = [{entry.key: entry.value or "" for entry in run if entry.active and entry not in shared} for run in runs]
-        yield (stem, [*shared, Entry("runs", own, "named alike but for a seed")]) if runs[1:] else (names[0], shared)
+        yield (
+            (stem, [*shared, Entry("runs", own, "named alike but for a seed or a fold")])
+            if runs[1:]
+            else (names[0], shared)
+        )
 
 
 def as_yaml(draft: ConfigDraft) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from evalreport.config.schema import as_list
@@ -23,8 +24,9 @@ from evalreport.inputs.task_reader import TaskReader
 from evalreport.results import Fitting
 from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded
-from evalreport.truth import Labels
+from evalreport.truth import Labels, Truth
 
+_FEWEST_FOR_LEAKS = 20  # rows
 Scheme = Literal["holdout", "folds", "split_column", "fold_column"]
 
 
@@ -43,6 +45,23 @@ def _feature_columns(job: Job, table: Table) -> list[str]:
     ]:
         return columns
     raise ConfigError(key, f"{table.name} has no column left to fit on.")
+
+
+def _refuse_leaks(table: Table, features: pd.DataFrame, truth: Truth) -> None:
+    """Features that nobody chose may be the classes in other words, or number a file that is sorted by class."""
+    is_sorted = np.count_nonzero(np.diff(truth.values)) < len(np.unique(truth.values))
+    for name, column in features.items() if len(table) > _FEWEST_FOR_LEAKS else ():
+        codes, values = column.factorize()
+        is_numbering = is_sorted and len(values) == len(table) and column.dtype.kind in "if"
+        if is_numbering and column.is_monotonic_increasing and not (column % 1).any():
+            problem = "numbers the rows of a file that is sorted by class"
+        elif len(values) == len(np.unique(truth.values)) == len(np.unique(codes + 1j * truth.values)):
+            problem = "is the truth in other words"
+        else:
+            continue
+        raise table.error(
+            0, str(name), f"this {problem}, so it gives the truth away. List the others as `data.features`."
+        )
 
 
 def _divided(job: Job, batch: Batch, *, stratified: bool) -> tuple[Scheme, Division, Batch]:
@@ -90,6 +109,8 @@ def fit(job: Job, task: TaskReader, classes: ClassSet, batch: Batch) -> Fitted:
     if batch.groups:
         batch = replace(batch, sample=replace(batch.sample, group=one_spelling(batch.groups).codes))
     stratified = isinstance(batch.sample.truth, Labels)
+    if stratified and not config.data.features:
+        _refuse_leaks(batch.table, features, batch.sample.truth)
     scheme, division, batch = _divided(job, batch, stratified=stratified)
     if not all(len(train) for train, _ in division):
         raise ConfigError(("data", "split" if config.data.split else "fold"), "no rows are left to fit on.")

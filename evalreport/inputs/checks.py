@@ -18,6 +18,7 @@ from evalreport.inputs.repeats import RowHashes
 from evalreport.inputs.series_totals import SeriesTotals
 from evalreport.tables import stray_rows
 from evalreport.tables.cells import hashed
+from evalreport.tables.filtering import keep_rows
 from evalreport.tables.stray_rows import RunningSums
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
@@ -44,10 +45,20 @@ def refuse_stray_ends(loader: Loader) -> None:
             stray_rows.refuse_stray_ends(file.walk(1)(0, 1), labels, loader.job.config.classes or [])
 
 
+def _used_rows(loader: Loader, key: FileKey, table: Table) -> Array:
+    """Those that some filter keeps."""
+    job, is_used = loader.job, np.zeros(len(table), bool)
+    shared = {column: values for column, values in job.config.data.filters.items() if table.positions(column)}
+    own = {str(run.gives.filters): run.gives.filters for run in job.runs if loader.by_run[run.key] == key}
+    for filters in own.values() or [{}]:
+        rows = keep_rows(table, shared | filters, allow_empty=True).rows
+        is_used[slice(None) if rows is None else rows] = True
+    return is_used
+
+
 def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, RunningSums]:
     job, sums = loader.job, dict[str, RunningSums]()
     keys = [*as_list(job.config.data.series), *(part.column for parts in loader.slicings for part in parts)]
-    is_filtered = job.config.data.filters or any(run.gives.filters for run in job.runs)
     for key, table in tables.items():
         labels, numbers = _columns_read(loader, key)
         is_typed = table.ends or any(part.ends for part in table.parts) or len(loader.datasets[key]) <= _MOST_BY_HAND
@@ -56,7 +67,8 @@ def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, Runn
         labels, numbers = ([name for name in names if not table.holds_lists(name)] for names in (labels, numbers))
         if not (numbers or job.config.classes):  # labels that are numbers can be summed too
             numbers = [name for name in labels if is_number(str(table.cells(name)[0]))]
-        sums |= stray_rows.check_batch(table, labels, [] if is_filtered or job.config.data.series else numbers, keys)
+        is_used = _used_rows(loader, key, table)
+        sums |= stray_rows.check_batch(table, is_used, labels, [] if job.config.data.series else numbers, keys)
     return sums
 
 
@@ -84,7 +96,7 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
-    markers = Markers.of(job, test, loader.marker_columns, loader.task.signs) if test else Markers()
+    markers = Markers.of(job, test, loader.markers) if test else Markers()
     series = SeriesTotals.of(job, test) if test else SeriesTotals()
     return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series)
 
@@ -120,27 +132,23 @@ def _copied_rows(start: int, problem: str, tests: Iterator[Table]) -> EvalReport
     return EvalReportError(problem)
 
 
-def refuse_faults(loader: Loader, spans: list[Span], evidence: Evidence) -> None:
+def refuse_faults(
+    loader: Loader, spans: list[Span], evidence: Evidence, cases: int | None, tests: Table | None = None
+) -> None:
+    """`cases` is their number, if the truth has shown that they repeat. `tests` are the test rows, if in memory."""
+    job, rows = loader.job, evidence.rows
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
-    evidence.markers.refuse()
+    evidence.markers.refuse(job, is_repeated=cases is not None)
     evidence.series.refuse()
     for sums in evidence.sums.values():
         sums.refuse()
-    if evidence.rows.rows and not loader.job.id_columns and (copy := evidence.rows.first_copy()):
-        raise _copied_rows(*copy, _test_tables(loader, spans))
-
-
-def refuse_pooled_rows(
-    loader: Loader, spans: list[Span], evidence: Evidence, tests: Table | None, cases: int | None
-) -> None:
-    """`cases` is their number, if the truth has shown that they repeat. `tests` are the test rows, if in memory."""
-    job = loader.job
-    evidence.markers.refuse_pooled_models(job, is_repeated=cases is not None)
-    if evidence.rows.rows and not (job.id_columns or job.config.fits) and len(loader) < repeats.MOST_ROWS:
-        truths = np.concatenate(evidence.rows.truths)
-        repeated = None if cases is None else repeats.cases_of(truths, cases)
-        tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
-        crossing.refuse_crossed_rows(
-            job, tables, loader.datasets[loader.main].head(), truths * np.uint64(bool(job.truth_columns)), repeated
-        )
+    if not rows.rows or job.id_columns:
+        return
+    tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
+    if copy := rows.first_copy():
+        raise _copied_rows(*copy, tables())
+    if not job.config.fits and len(loader) < repeats.MOST_ROWS:
+        crossing.refuse_shared_cases(job, tables, loader.datasets[loader.main].head(), rows, cases)
+    if cases is None and (copy := rows.overlap()):
+        raise _copied_rows(*copy, tables())

@@ -1,14 +1,16 @@
-"""Finds a long table that the config reads as a plain one: each case has a row for every value of some spare column."""
+"""Finds rows that share a case, though the config takes each for a case of its own."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evalreport.config import limits
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
-from evalreport.inputs.telltales import PART, REPEAT, is_named
+from evalreport.inputs.repeats import RowHashes, cases_of
+from evalreport.inputs.telltales import CASE, CLUSTER, PART, REPEAT, ROW_ID, SUBJECT_WITHIN, is_named
 from evalreport.tables.cells import hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
@@ -19,23 +21,26 @@ _MOST_COLUMNS = 200
 _MOST_TO_TRY_ALL = 200_000  # rows; in more, only a column that is named as an id may name the cases
 _FEWEST_CASES = 4
 _FEWEST_UNNAMED = 20  # values of a column that is no id by its name; fewer may be the levels of a designed study
+_DENSE = 0.8  # of the pairs of a case and a value occur in a long table
 Tables = Callable[[], Iterator[Table]]  # the test rows, batch by batch
 
 
-def _hashes(tables: Tables, column: str) -> Array | None:
+def _hashes(tables: Tables, column: str, part: str | None = None) -> Array | None:
+    """Of the cells, or of the first match of a pattern in each."""
     with suppress(EvalReportError):  # an unused column never stops a run by its type
-        return np.concatenate([hashed(table.texts(column).fill_null("")) for table in tables()])
+        texts = (table.texts(column).fill_null("") for table in tables())
+        return np.concatenate([hashed(pc.replace_substring_regex(own, part, r"\1") if part else own) for own in texts])
     return None
 
 
-def _crosses(cases: Array, values: Array, most_values: int) -> bool:
-    """Whether every value stands beside the same cases."""
+def _crosses(cases: Array, values: Array, count: int) -> bool:
+    """Whether every value stands beside the same cases, or once beside most of them. `count` is that of the cases."""
     distinct, codes = np.unique(values, return_inverse=True)
-    if not 1 < len(distinct) <= most_values or np.ptp(np.bincount(codes)):
+    if not 1 < len(distinct) <= min(limits.MODELS, count):
         return False
     sums = np.zeros(len(distinct), np.uint64)
     np.add.at(sums, codes, scrambled(cases))
-    return not np.ptp(sums)
+    return not np.ptp(sums) or (len(cases) > _DENSE * count * len(distinct) and _tell_rows_apart(cases, [values]))
 
 
 def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
@@ -51,16 +56,31 @@ def _is_measured(top: Table, column: str) -> bool:
     return False
 
 
-def _keyed_cases(tables: Tables, top: Table, spare: list[str], truths: Array) -> Iterator[tuple[str, Array]]:
-    """Each column whose values all repeat equally often with the same truth, and the rows' cases by it."""
-    ids = list(filter(is_id_name, spare))[:LEADING_COLUMNS]
+def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array, bool]]:
+    """Each column that may name cases and repeats, with its hashes and whether its name says so."""
+    named = [name for name in spare if is_id_name(name) or is_named(f"{CASE}|{CLUSTER}", name)][:LEADING_COLUMNS]
     leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
-    for column in dict.fromkeys([*ids, *leading] if len(truths) <= _MOST_TO_TRY_ALL else ids):
-        if (keys := _hashes(tables, column)) is not None and np.count_nonzero(keys == keys[0]) > 1:
-            counts = np.unique(keys + truths, return_counts=True)[1]
-            fewest = _FEWEST_CASES if column in ids else _FEWEST_UNNAMED
-            if fewest <= len(counts) == len(np.unique(keys)) and not np.ptp(counts):
-                yield column, keys + truths
+    for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
+        if (keys := _hashes(tables, column)) is not None and not np.diff(np.sort(keys)).all():
+            yield column, keys, column in named
+
+
+def _cluster(keys: Array, errors: Array) -> bool:
+    """Whether the design effect of these groups is above 1.5 beyond doubt, so that intervals would be too narrow."""
+    distinct, codes = np.unique(keys, return_inverse=True)
+    deviations = errors - errors.mean(dtype=float)
+    between = (np.bincount(codes, deviations) ** 2).sum()
+    least = (1.5 + 4 * (2 / len(distinct)) ** 0.5) * (deviations @ deviations)
+    return len(distinct) >= _FEWEST_CASES and bool(between > least)
+
+
+def _at_first_repeat(tables: Tables, column: str, keys: Array, problem: str) -> EvalReportError:
+    row = int(np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])[0])
+    for table in tables():
+        if row < len(table):
+            break
+        row -= len(table)
+    return table.error(row, column, f"{problem} If the rows are independent, list it under `report.columns`.")
 
 
 def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
@@ -74,29 +94,68 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
     return EvalReportError(f"{place}: every case has a row for each of {examples(seen)}. {problem}")
 
 
-def refuse_crossed_rows(job: Job, tables: Tables, top: Table, truths: Array, repeated: Array | None) -> None:
-    """`top` is the file's head, `truths` are hashes. `repeated` gives each row's case, if the truth has shown it."""
+def _refuse_long_table(tables: Tables, spare: list[str], key: str, cases: Array) -> None:
+    count, others = len(np.unique(cases)), ((column, _hashes(tables, column)) for column in spare if column != key)
+    crossed = {column: own for column, own in others if own is not None and _crosses(cases, own, count)}
+    repeats = [values for column, values in crossed.items() if is_named(REPEAT, column)]
+    column = next((column for column in crossed if not is_named(REPEAT, column)), None)
+    if column is not None and not _tell_rows_apart(cases, repeats):
+        raise _refusal(
+            tables,
+            column,
+            f"If these are models or metrics, give each its rows by `where: {{{column}: …}}`, and name the cases "
+            f"by `data.id`. If they are one model's repeats, name the cases by `data.group`, or {quoted(column)} "
+            "under `slices`.",
+        )
+    if crossed and key:
+        problem = f"Repeats are not independent, so write `group: {key}` under `data`."
+        raise _refusal(
+            tables, next(iter(crossed)), f"{problem} If these are other cases, name both columns as `data.id`."
+        )
+
+
+def _numbers_anew(job: Job, tables: Tables, top: Table, key: str, keys: Array) -> bool:
+    """Each task of a benchmark numbers its own questions, and there is no truth to tell them apart."""
+    if job.truth_columns or not is_number(next(tables()).texts(key)[0].as_py() or ""):
+        return False
+    parts = (
+        _hashes(tables, column) for column in top.names[:_MOST_COLUMNS] if is_named(PART, column) and column != key
+    )
+    return any(own is not None and not _tell_rows_apart(own, []) and _splits(keys, own) for own in parts)
+
+
+def _splits(keys: Array, values: Array) -> bool:
+    return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
+
+
+def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, case_count: int | None) -> None:
+    """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
     spare = [name for name in dict.fromkeys(top.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
-    keyed = _keyed_cases(tables, top, spare, truths) if repeated is None else [("", repeated)]
-    for key, cases in keyed:
-        others = [(column, _hashes(tables, column)) for column in spare if column != key]
-        most = min(limits.MODELS, len(np.unique(cases)))
-        crossed = {column: own for column, own in others if own is not None and _crosses(cases, own, most)}
-        if key and not job.truth_columns and is_number(next(tables()).texts(key)[0].as_py() or ""):
-            # Each task of a benchmark numbers its own questions, and there is no truth to tell them apart.
-            crossed = {} if any(is_named(PART, column) for column in crossed) else crossed
-        repeats = [values for column, values in crossed.items() if is_named(REPEAT, column)]
-        column = next((column for column in crossed if not is_named(REPEAT, column)), None)
-        if column is not None and not _tell_rows_apart(cases, repeats):
-            raise _refusal(
-                tables,
-                column,
-                f"If these are models or metrics, give each its rows by `where: {{{column}: …}}`, and name the cases "
-                f"by `data.id`. If they are one model's repeats, name the cases by `data.group`, or {quoted(column)} "
-                "under `slices`.",
-            )
-        if crossed and key:
-            problem = f"Repeats are not independent, so write `group: {key}` under `data`."
-            raise _refusal(
-                tables, next(iter(crossed)), f"{problem} If these are other cases, name both columns as `data.id`."
-            )
+    truths, errors = np.concatenate(rows.truths), np.concatenate(rows.errors)
+    if case_count is not None:
+        return _refuse_long_table(tables, spare, "", cases_of(truths, case_count))
+    is_sliced = bool(job.config.slicings or job.config.data.fold)  # perhaps by what tells the repeats apart
+    for key, keys, is_named_so in _repeating_keys(tables, top, spare, len(truths)):
+        if _numbers_anew(job, tables, top, key, keys):
+            continue
+        names_cases = not (job.truth_columns and _splits(keys, truths))
+        if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_id_name(key) else _FEWEST_UNNAMED):
+            _refuse_long_table(tables, spare, key, keys)
+            if is_named(ROW_ID, key) and not is_sliced:
+                problem = f"this repeats an earlier row's. Remove any copies, or write `group: {key}` under `data`."
+                raise _at_first_repeat(tables, key, keys, problem)
+        if is_named_so and is_named(f"{CASE}|{CLUSTER}", key) and _cluster(keys, errors):
+            problem = "rows that share this have errors alike, so the intervals would be too narrow."
+            raise _at_first_repeat(tables, key, keys, f"{problem} Write `group: {key}` under `data`.")
+    for column in spare[:LEADING_COLUMNS]:
+        is_within = _says_throughout(top, column, SUBJECT_WITHIN)
+        if is_within and (own := _hashes(tables, column, SUBJECT_WITHIN)) is not None and _cluster(own, errors):
+            problem = "this names a subject, whose rows have errors alike. Add a column of subjects as `data.group`."
+            raise _at_first_repeat(tables, column, own, problem)
+    return None
+
+
+def _says_throughout(top: Table, column: str, pattern: str) -> bool:
+    with suppress(EvalReportError):
+        return bool(pc.all(pc.match_substring_regex(top.texts(column), pattern)).as_py())
+    return False

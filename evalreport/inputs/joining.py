@@ -2,26 +2,22 @@
 
 import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from itertools import islice, product
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import listed_classes
-from evalreport.tables.cells import Arrow, first_true, in_one_piece, to_numpy
+from evalreport.tables.cells import Arrow, in_one_piece, to_numpy
 from evalreport.tables.spelling import abbreviates, identity, likeness
 from evalreport.tables.table import Table
 from evalreport.tables.times import spelt_times
-from evalreport.text import folded, is_id_name
 from evalreport.truth import Array
 
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
 _ID_JOINT = " \u2063/ "
 _ZERO_DECIMALS = "(^|/ )(-?[0-9]+)\\.0+($| \u2063)"
-_MOST_SHARED_COLUMNS = 8
 
 
 def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> Arrow:
@@ -108,35 +104,6 @@ def rows_by_id(
     return to_numpy(rows.fill_null(-1))
 
 
-def _in_another_order(main: Table, own: str, other: Table, column: str) -> int | None:
-    """The first row that shows it. Chance never gives two columns of mostly distinct values nearly the same ones."""
-    with suppress(EvalReportError):
-        ours, theirs = main.texts(own), other.texts(column)
-        if (row := first_true(pc.not_equal(ours, theirs))) is None or 2 * len(pc.unique(ours)) <= len(ours):
-            return None
-        is_moved = pc.and_(pc.is_in(theirs, ours), pc.not_equal(ours, theirs))
-        is_measured = pc.any(pc.match_substring_regex(ours, r"^-?\d*\.\d+$")).as_py() or folded(column) == "rank"
-        if not is_measured and to_numpy(pc.is_in(ours, theirs)).mean() >= 0.9 and first_true(is_moved) is not None:
-            return row
-    return None
-
-
-def refuse_other_order(main: Table, other: Table, ignored: Collection[str]) -> None:
-    """Files that are paired by position must not show, in a shared column or in their ids, that their orders differ."""
-    ours, theirs = ([name for name in table.names if folded(name) not in ignored] for table in (main, other))
-    shared = ((name, name) for name in ours if other.positions(name))
-    ids = product(*([name for name in names if is_id_name(name)] for names in (ours, theirs)))
-    for own, column in dict.fromkeys([*islice(shared, _MOST_SHARED_COLUMNS), *islice(ids, _MOST_SHARED_COLUMNS)]):
-        if (row := _in_another_order(main, own, other, column)) is not None:
-            rename = "" if folded(own) == folded(column) else f"Name this column {quoted(own)} too. "
-            raise other.error(
-                row,
-                column,
-                f"this file has the same values here as {main.name} has, but in another order, so their rows do not "
-                f"pair by position. {rename}Set `data.id` to {quoted(own)}, or to columns that tell the rows apart.",
-            )
-
-
 def rows_by_position(main: Table, other: Table, needed: Array | None) -> Array | None:
     """As `rows_by_id`, or None if the rows are the same."""
     if needed is not None and len(other) == needed.sum() < len(main):
@@ -144,7 +111,8 @@ def rows_by_position(main: Table, other: Table, needed: Array | None) -> Array |
     if len(other) != len(main):
         raise RowsDiffer(
             f"{other.name} has {len(other):,} rows, but {main.name} has {len(main):,}. "
-            "Without `data.id` rows are paired by position, so the lengths must match."
+            "Without `data.id` rows are paired by position, so the lengths must match. If the files are parts of "
+            "one model, such as folds, name them by one pattern."
         )
     gaps = main.skipped_lines(), other.skipped_lines()
     if all(gaps) and gaps[0] != gaps[1] and min(len(main.names), len(other.names)) == 1:

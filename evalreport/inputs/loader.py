@@ -64,7 +64,7 @@ class Loader:
     slicings: list[list[SliceConfig]]
     classes: ClassSet = field(default_factory=ClassSet)
     date_order: str | None = None
-    marker_columns: list[Marker] = field(default_factory=list)
+    markers: list[Marker] = field(default_factory=list)
     _kept: list[AlignedBatch] = field(default_factory=list)
     _spans: dict[int, list[Span]] = field(default_factory=dict)  # by batch size; cutting between cases reads every key
 

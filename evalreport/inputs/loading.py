@@ -12,14 +12,14 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from evalreport.errors import EvalReportError
-from evalreport.inputs import checks
+from evalreport.inputs import checks, signs
 from evalreport.inputs.batch import Batch, Fitted
 from evalreport.inputs.fingerprint import fingerprint, stream_fingerprint
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.loader import Loader, Span
-from evalreport.inputs.markers import marker_columns
+from evalreport.inputs.markers import find_markers
 from evalreport.inputs.names import Names
 from evalreport.inputs.profile import Profile, Sliced, merged, profile_batch, settle
 from evalreport.inputs.slicing import equal_count_edges
@@ -193,9 +193,9 @@ def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
 def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
-    loader = replace(loader, marker_columns=marker_columns(job, main.head(), task.signs))
+    loader = replace(loader, markers=find_markers(job, main.head(), (*task.signs, *signs.USUAL)))
     if loader.wholes:
-        checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)))
+        checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)), None)
     elif config.data.time:
         batches = (table for span in loader.spans(1) for table in main.batches(span.cuts))
         loader = replace(loader, date_order=date_order(batches, config.data.time))
@@ -204,16 +204,10 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     for index, result in enumerate(results):
         spans[index] = replace(spans[index], before=Counter[Split](total.profile.rows))
         total += result
-    checks.refuse_faults(loader, spans, total.evidence)
     profile, hashes = total.profile, total.evidence.rows
     repeated = hashes.repeated_cases(profile.rows["test"]) if hashes.rows else None
-    checks.refuse_pooled_rows(
-        loader,
-        spans,
-        total.evidence,
-        total.kept[0]["test"].table if total.kept and hashes.rows else None,
-        repeated[0] if repeated else None,
-    )
+    tests = total.kept[0]["test"].table if total.kept and hashes.rows else None
+    checks.refuse_faults(loader, spans, total.evidence, repeated[0] if repeated else None, tests)
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):
         notes = [Note(code="paired_by_position", params={"models": by_position}), *notes]

@@ -18,6 +18,8 @@ _FEWEST_ROWS = 20  # in one repeat; a shorter pattern may be chance, or the orde
 _FEWEST_TO_COPY = 8
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
+_SHORTEST_STRETCH = 3
+_MOST_FOR_OVERLAPS = 1 << 18
 _BY_CHANCE = 0.002
 Grouping = Callable[[Sample], Array]
 
@@ -38,6 +40,7 @@ class RowHashes:
 
     truths: list[Array] = field(default_factory=list)
     rows: list[Array] = field(default_factory=list)
+    errors: list[Array] = field(default_factory=list)  # the first run's, which show whether rows belong together
     are_measured: bool = False
     ends_in_extreme: bool = False  # as a sorted file does, whose last rows may well tie
 
@@ -57,11 +60,13 @@ class RowHashes:
                 rows = rows + hashed(names)
             elif pa.types.is_integer(names.type) and not names.null_count:
                 rows = rows + scrambled(to_numpy(names))
-        return cls([truths], [rows], has_truth and sample.truth.values.dtype.kind == "f", all(extremes))
+        are_measured = has_truth and sample.truth.values.dtype.kind == "f"
+        return cls([truths], [rows], [_errors(sample)], are_measured, all(extremes))
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
         are_measured, last = self.are_measured or later.are_measured, later if later.rows else self
-        return RowHashes(self.truths + later.truths, self.rows + later.rows, are_measured, last.ends_in_extreme)
+        parts = (self.truths + later.truths, self.rows + later.rows, self.errors + later.errors)
+        return RowHashes(*parts, are_measured, last.ends_in_extreme)
 
     def first_copy(self) -> tuple[int, str] | None:
         """The first row of a copy that chance cannot explain, and what to say of it."""
@@ -86,6 +91,13 @@ class RowHashes:
             )
         return None
 
+    def overlap(self) -> tuple[int, str] | None:
+        """As `first_copy`, of a stretch anywhere. Two models that agree for a while look the same."""
+        if sum(map(len, self.rows)) > _MOST_FOR_OVERLAPS or not (found := _copied_stretch(np.concatenate(self.rows))):
+            return None
+        problem = "rows from here on repeat earlier ones in their order, as when a run is resumed. Keep one each."
+        return found[0], f"{found[1]:,} {problem}"
+
     def repeated_cases(self, total: int) -> tuple[int, Grouping] | None:
         """If the truth is there several times, as after repeated cross-validation: its cases, and each row's."""
         truths = np.concatenate(self.truths)[:MOST_ROWS]
@@ -97,6 +109,30 @@ class RowHashes:
             if len(distinct) >= _FEWEST_VALUES and np.gcd.reduce(counts) > 1:
                 return len(distinct), partial(_by_truth, distinct)
         return None
+
+
+def _errors(sample: Sample) -> Array:
+    truth, outputs = sample.truth, list(sample.outputs.values())
+    if not outputs or (prediction := outputs[0].prediction) is None:
+        return np.zeros(len(sample), np.float32)
+    is_measured = truth.values.dtype.kind == "f"
+    return np.asarray(prediction - truth.values if is_measured else truth.mismatches(prediction), np.float32)
+
+
+def _copied_stretch(rows: Array) -> tuple[int, int] | None:
+    """The start and the length of the longest, if it is too long for chance, given how often two rows are alike."""
+    if (np.diff(np.sort(rows)) != 0).all():
+        return None
+    _, firsts, codes, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
+    sources = firsts[codes]
+    is_copy = sources < np.arange(len(rows))
+    goes_on = np.append(False, is_copy[1:] & is_copy[:-1] & (np.diff(sources) == 1))
+    starts = np.flatnonzero(~goes_on)
+    lengths = np.diff(starts, append=len(rows))
+    start, length = int(starts[lengths.argmax()]), int(lengths.max())
+    alike = (counts @ (counts - 1.0)) / len(rows) ** 2
+    is_beyond_chance = length >= _SHORTEST_STRETCH and len(rows) ** 2 / 2 * alike**length < _BY_CHANCE
+    return (start, length) if is_beyond_chance and len(firsts) >= _FEWEST_TO_COPY else None
 
 
 def _padded_from(rows: Array) -> int | None:

@@ -9,11 +9,14 @@ from evalreport.errors import ConfigError, Key, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER, columns_for, is_by_class, offered
 from evalreport.inputs.labels import Classes, ClassSet
 from evalreport.inputs.missing import CellReader
+from evalreport.metrics.summary import given
+from evalreport.predictions import Output, top_class
 from evalreport.tables.spelling import identity
 from evalreport.tables.table import Table
-from evalreport.truth import Array
+from evalreport.truth import Array, Truth
 
 _PROBABILITY = "A probability lies in [0, 1]. Divide percentages by 100; other numbers go under `logit` or `score`."
+_MOST_LOOKED_AT, _FEWEST_OF_A_CLASS = 2000, 10  # rows
 _ROUNDING = 1e-4
 _WORTH_NARROWING = 1 << 22  # values in a matrix
 
@@ -118,6 +121,27 @@ def check_sums(probability: Array, table: Table, classes: Classes) -> None:
             f"the probabilities of {examples(classes.names)} sum to {sums[suspects[0]]:.6g}, not 1 "
             f"({len(suspects):,} rows). If a class is missing, list it in `classes`; "
             "if these are one-against-rest scores, name them under `score`.",
+        )
+
+
+def refuse_other_order(output: Output, truth: Truth, reader: CellReader) -> None:
+    """Scores by rank fall along every row. Those in another order mostly call a class by another's name."""
+    step = max(1, len(truth) // _MOST_LOOKED_AT)
+    scores, classes = given(output.score)[::step], truth.values[::step]
+    top, model, count = top_class(scores), quoted(reader.model or ""), scores.shape[1]
+    is_sorted = output.probability is not None and not (np.diff(scores) > 0).any() and np.ptp(scores[:, 0]) > 0
+    if is_sorted and len(classes) >= 2 * _FEWEST_OF_A_CLASS and (classes == 0).mean() < np.nanmean(scores[:, 0]) - 0.2:
+        problem = "are sorted within each row, so they go by rank and not by class. Save them in class order"
+        raise reader.main.error(0, None, f"the scores of {model} {problem}, or name the first as `confidence`.")
+    pairs, sizes = np.unique(classes[classes >= 0] * np.int64(count) + top[classes >= 0], return_counts=True)
+    is_mostly = (sizes >= _FEWEST_OF_A_CLASS) & (sizes > 0.6 * np.bincount(pairs // count, sizes)[pairs // count])
+    moved = {true: called for true, called in zip(*np.divmod(pairs[is_mostly], count), strict=True) if true != called}
+    if moved and set(moved) == set(moved.values()) and np.array_equal(top, given(output.prediction)[::step]):
+        raise reader.main.error(
+            step * int(np.isin(classes, list(moved)).argmax()),
+            None,
+            f"the scores of {model} mostly call each of {len(moved)} classes by another of them, so they seem to be "
+            "in another order. List `classes` in their order, or name each class's column, as in {cat: p1, dog: p0}.",
         )
 
 

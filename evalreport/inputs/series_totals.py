@@ -33,9 +33,9 @@ class SeriesTotals:
         if len(names) > _MOST_SERIES:
             return cls(are_too_many=True)
         sums = np.bincount(codes, batch.sample.truth.values, len(names))
-        top = int(sums.argmax())
-        place = batch.table.place(int((codes == top).argmax()), columns[0])
-        return cls({name: float(own) for name, own in zip(names, sums, strict=True) if own}, {names[top]: place})
+        suspects = [int(sums.argmax()), *(code for code, name in enumerate(names) if is_summary_word(name))]
+        places = {names[code]: batch.table.place(int((codes == code).argmax()), columns[0]) for code in suspects}
+        return cls({name: float(own) for name, own in zip(names, sums, strict=True) if own}, places)
 
     def __add__(self, later: "SeriesTotals") -> "SeriesTotals":
         if self.are_too_many or later.are_too_many or len(self.sums) > _MOST_SERIES:
@@ -43,6 +43,10 @@ class SeriesTotals:
         return SeriesTotals(merged(self.sums, later.sums), later.places | self.places)
 
     def refuse(self) -> None:
+        mean = sum(self.sums.values()) / max(len(self.sums), 1)
+        for name in filter(is_summary_word, self.sums if len(self.sums) > 2 else ()):
+            if abs(self.sums[name] - mean) < 1e-4 * abs(mean):
+                raise self._refusal(name, "mean")
         if len(self.sums) < 3 or (total := self.sums[name := max(self.sums, key=self.sums.__getitem__)]) <= 0:
             return
         times = sum(self.sums.values()) / total - 1  # in a hierarchy, each level adds up to the total
@@ -51,7 +55,10 @@ class SeriesTotals:
         else:
             is_total = total >= _LEAST_UNNAMED and abs(times - 1) < 1e-7 and len(set(self.sums.values())) > 2
         if is_total and name in self.places:
-            raise EvalReportError(
-                f"{self.places[name]}: the series {quoted(name)} is the sum of the others, which would count twice. "
-                "Remove it, keep the others by `data.where`, or name this column under `slices` to keep them all."
-            )
+            raise self._refusal(name, "sum")
+
+    def _refusal(self, name: str, what: str) -> EvalReportError:
+        return EvalReportError(
+            f"{self.places[name]}: the series {quoted(name)} is the {what} of the others, which would count twice. "
+            "Remove it, keep the others by `data.where`, or name this column under `slices` to keep them all."
+        )

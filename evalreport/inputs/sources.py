@@ -10,7 +10,7 @@ import numpy as np
 
 from evalreport.config.schema import FileConfig
 from evalreport.errors import ConfigError, EvalReportError, quoted, suggestion
-from evalreport.inputs import joining
+from evalreport.inputs import joining, pairing
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.inputs.job import DATASET_TRUTH, FileKey, Job, Run
 from evalreport.inputs.splits import TEST, read_split
@@ -226,12 +226,15 @@ class Aligner:
                 rows = table.take(own.rows)
             order = joining.rows_by_position(own, rows, needed if own is main else None)
             if self.checked and order is None:
-                joining.refuse_other_order(own, rows, job.claimed(table))
+                keys = {folded(name) for key, name in job.roles.items() if key[1] in ("time", "series", "group")}
+                pairing.refuse_other_order(own, rows, job.claimed(table) - keys)
             rows = by_case(rows, main.member_rows, job.case_columns) if isinstance(main, CaseTable) else rows
             sources.by_position += [run.model]
         rows = rows if order is None else rows.take(order)
         real = np.flatnonzero(order >= 0) if order is not None and (order < 0).any() else None
         sides = (main, rows) if real is None else (main.take(real), rows.take(real))
+        if self.checked and len(sides[0]) and not job.cases.key:
+            pairing.refuse_other_questions(*sides, lambda column: not job.wants(folded(column)))
         for column in _columns_that_must_agree(job, run, table, is_long=table is whole) if self.checked else ():
             joining.check_agreement(
                 *sides, column, job, as_labels=self.has_labels or column not in job.truth_columns[:1]

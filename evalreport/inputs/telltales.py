@@ -14,15 +14,24 @@ from evalreport.truth import Array
 MOST_PARTS = 12
 SIDES = {
     "train": r"train(ing)?\d?|trn|fit(ted)?|in_?sample|learn(ing)?|derivation|development|estimation"
-    r"|(学習|訓練|教師|開発|作成|導出|構築)用?",
-    "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast|(テスト|評価)用?",
-    "validation": r"val(id(ate|ation)?)?|dev|eval(uation)?|calibration|検証用?",
+    r"|(モデル)?(学習|訓練|教師|開発|作成|導出|構築)用?|discovery|trainingsdaten|entra[iî]nement|apprentissage|entrenamiento"
+    r"|trein(o|amento)|训练集?|학습|훈련|обуча\w+",
+    "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast|(テスト|評価)用?"
+    r"|replication|testdaten|prueba|teste|测试集?|테스트|тест\w*",
+    "validation": r"val(id(ate|ation)?)?|dev|eval(uation)?|calibration|検証用?|验证集?|검증",
     "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
 }
 _PAIRS = (("is", "oos"), ("tr", "te"), ("analysis", "assessment"), ("dev", "oot"))  # that tell only together
-_AROUND_A_SIDE = r"^\d_|(?<!in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
-_AROUND_A_FLAG = r"^(is|in|for|used_(in|for))_(?!sample)|^is_|_?(flag|mask|フラグ)$"
-_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|Selected"  # as SPSS, Stata and SAS mark the rows of a fit, or the others
+_AROUND_A_SIDE = r"^\d_|(?<!^in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
+_AROUND_A_FLAG = r"^(is|in|for|(used|seen)_(in|for))_(?!sample)|^is_|_?(fla?g|mask|row|フラグ|に使用)$"
+# As SPSS, Stata, SAS and fastai mark the rows of a fit, or the others.
+_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|Selected|is_valid|(?i:train(_or)?_?test)"
+# Within a longer name, such as X_train, data/test/5.png or nnU-Net's imagesTr. Arrow matches these too.
+WITHIN = {
+    "train": r"(^|[^A-Za-z])(?i:train(ing)?)($|[^a-z])|[a-z]Tr(ain)?($|[^a-z])",
+    "test": r"(^|[^A-Za-z])(?i:test(ing)?|val(id(ation)?)?|h[eo]ld_?out)($|[^a-z])|[a-z]T(es)?[st]($|[^a-z])",
+}
+_OFF_AND_ON = (("n", "y"), ("×", "○"), ("×", "〇"))
 _SAS_PARTS = {"1": "train", "0": "validation", "2": "test"}
 
 SURELY_A_MODEL = r"(model|llm|agent|provider)(_(name|id|label))?|モデル名?"  # beside marks
@@ -35,9 +44,18 @@ REPEAT = (
 PART = (
     r"(task|subject|category|data_?set|benchmark|subset|domain|topic|suite|section|lang(uage)?|split|site|file)(_.+)?"
 )
+ROW_ID = r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号"
+CASE = r"question|prompt|(user_)?input|text|image|file(_?name)?|test_(case|name)|質問|問題"
+SUBJECT = (
+    r"(patient|subject|participant|speaker|conversation|dialog(ue)?)(_?(id|no|nbr|number))?|group_id|mrn|pid|usubjid"
+    r"|(患者|カルテ|被験者)(id|番号|no)"
+)
+CLUSTER = rf"{SUBJECT}|item"
+SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
 
-_JUDGE = r"(.+_)?(judge|grader|grading|scorer?|pars(e|ing)|eval(uator)?|api)_?"
+A_JUDGE = r"judge|grader|grading|scorer?|eval(uator)?"
+_JUDGE = rf"(.+_)?({A_JUDGE}|pars(e|ing)|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
 JUDGED = rf"{FAILED}|{_JUDGE}(valid|ok|status)"
 CODES = (-1, -9, -99, -100, -999, -1000, -9999, 99, 999, 9999)
@@ -53,10 +71,6 @@ COUNT_IN_A_TABLE = rf"{COUNT}|(n|num|number)_.+|.+_(count|n)|nobs|num|total|samp
 
 NO_EVENT = r".*(cens|cnsr|alive|surviv(ed|or|ing)|event_free|no_event|打ち切り|生存).*"  # where 1 may be no event
 ENTRY = r"(entry|enter|t_?start|start|(left_)?truncation)(_(time|days?|months?|years?))?|time_(of_)?entry"
-DELAYED_ENTRY = (
-    "this lies before the time in every row, as a delayed entry does. That is not supported, since every case "
-    "counts as at risk from time 0. Save times that count from each case's entry, without this column."
-)
 
 
 def is_named(pattern: str, text: str) -> bool:
@@ -72,6 +86,12 @@ def _side(value: str) -> str | None:
     return next((side for side, pattern in SIDES.items() if re.fullmatch(pattern, _bare(value))), None)
 
 
+def side_within(text: str) -> str | None:
+    """A sentence that happens to have such a word is no name."""
+    sides = [side for side, pattern in WITHIN.items() if re.search(pattern, text) and " " not in text]
+    return sides[0] if len(sides) == 1 else None
+
+
 def _flagged_side(column: str) -> str | None:
     name = re.sub(_AROUND_A_FLAG, "", words(column))
     # `is_valid` may be a check, and `test` alone a diagnostic test's result.
@@ -82,12 +102,15 @@ def _flagged_side(column: str) -> str | None:
 
 
 def _flag(values: Collection[str]) -> tuple[str, str] | None:
-    return ("n", "y") if set(map(likeness, values)) == {"n", "y"} else usual_pair(values)
+    alike = set(map(likeness, values))
+    return usual_pair(values) or next((pair for pair in _OFF_AND_ON if alike == set(pair)), None)
 
 
 def may_split(column: str, values: Collection[str]) -> bool:
     """Going by the first rows, which may all be of one side."""
-    has_word = any(_side(value) or any(_bare(value) in pair for pair in _PAIRS) for value in values)
+    has_word = any(
+        _side(value) or side_within(value) or any(_bare(value) in pair for pair in _PAIRS) for value in values
+    )
     return bool(has_word or _flagged_side(column) or re.fullmatch(_PICKS_ROWS, column)) or is_named(
         "(data_)?split|partition|part_ind", column
     )
@@ -102,13 +125,16 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
         if words(column) == "training":  # which people have, too
             return dict.fromkeys(values)
         return {value: "train" if (likeness(value) == pair[1]) == (side == "train") else "test" for value in values}
-    if re.fullmatch(_PICKS_ROWS, column) and len(values) <= 3 and all(map(is_number, values)):
+    if re.fullmatch(_PICKS_ROWS, column) and len(values) <= 3 and (pair or all(map(is_number, values))):
         return dict.fromkeys(values)
     if words(column) == "part_ind":
         return {value: _SAS_PARTS.get(likeness(value)) for value in values}
     bare = {value: _bare(value) for value in values}
     paired = {own[at]: ("train", "test")[at] for own in _PAIRS if set(own) <= set(bare.values()) for at in (0, 1)}
     sides = {value: paired.get(bare[value]) or _side(value) for value in values}
+    within = {value: sides[value] or side_within(value) for value in values}
+    if within != sides and None not in within.values() and {"train"} < set(within.values()):
+        return within
     known = [bare[value] for value in values if sides[value]]
     if names_parts or is_named("(data_)?split|partition", column):
         is_split = (is_named("(data_)?split", column) and len(values) == 2) or (words(column) == "partition" and pair)
@@ -133,15 +159,22 @@ def failures(column: str, values: Collection[str]) -> list[str]:
     return [value for value in messages if not is_named("|none|null|n_?an?|ok|false|no(_errors?)?", value)]
 
 
-def stands_in(column: str, rows: Collection[tuple[str, ...]]) -> bool:
-    """`judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all.
-
-    `rows` are the pairs of a value and a mark that occur.
-    """
-    values = {state for state, _ in rows} - {""}
-    failed = failures(column, values)
-    stand_ins, others = ({mark for state, mark in rows if (state in failed) == side} for side in (True, False))
-    return len(stand_ins) == 1 < len(others) and not (words(column) == "error" and usual_pair(values))
+def failed_states(column: str, rows: Collection[tuple[str, ...]]) -> list[str]:
+    """The values of any column which say that a row failed. `rows` are the pairs of a value and a mark that occur."""
+    states = list(dict.fromkeys(state for state, _ in rows))
+    named = failures(column, list(filter(None, states)))
+    if is_named(f"status|{JUDGED}", column):
+        return named
+    # `judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all.
+    stand_ins, others = ({mark for state, mark in rows if (state in named) == side} for side in (True, False))
+    is_verdict = words(column) == "error" and usual_pair(filter(None, states))
+    if is_named(MAY_TELL_OF_FAILURE, column) and len(stand_ins) == 1 < len(others) and not is_verdict:
+        return named
+    # Under any other name, one of two values must have every 0, among whole marks that otherwise start at 1.
+    marks = {state: {float(mark) for own, mark in rows if own == state and is_number(mark)} for state in states}
+    zeroed = [state for state in states if marks[state] == {0}]
+    rest = {mark for state in states if state not in zeroed for mark in marks[state]}
+    return zeroed if len(states) == 2 and rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 else []
 
 
 def outermost(values: Array) -> dict[float, int]:
@@ -177,9 +210,3 @@ def missing_codes(values: Collection[float]) -> list[int]:
     scale = [value for value in values if value not in _NINES]
     suspects = (code for code in _NINES if code in values and scale)
     return [code for code in suspects if all(value / code < 0.1 for value in scale)]
-
-
-def entry_kinds(entries: Array, times: Array) -> dict[str, Array]:
-    """The entry is delayed if only `late` occurs."""
-    kinds = {"late": (entries > 0) & (entries <= times), "unrelated": (entries < 0) | (entries > times)}
-    return {kind: rows for kind, rows in kinds.items() if rows.any()}

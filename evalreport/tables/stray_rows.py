@@ -21,12 +21,14 @@ from evalreport.truth import Array
 
 _SUBTOTAL = "sub-?totals?|小計"
 _TOTAL = f"{_SUBTOTAL}|(grand)?totals?|sum|summe|gesamt|合計|総計|総合計|集計|計"
-_SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|平均値?|中央値|標準偏差|全体"
+_SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|summary|corpus|(全体)?平均値?|中央値|標準偏差|全体"
 _ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
 _MAY_BE_A_TOTAL = r"(?i)total|\bsum|gesamt|計|\b(average|avg|mean|overall|all)\b|平均|全体"
 _UNIT = re.compile(r"(?![(][-+±][)])[(\[【].*[)\]】]|-")
+_FRACTION = r"\d*\.\d*[1-9]\d*%?"
 _SUMS = "a totals row (its numbers are the sums of other rows)"
 _FEWEST_TO_SUM = 5
+_FEWEST_BLOCKS, _LONGEST_BLOCK = 3, 100
 _LAST_ROWS = 6
 _MOST_SUSPECTS = 20
 LEADING_COLUMNS = 3  # where people write what a row is
@@ -34,7 +36,7 @@ LEADING_COLUMNS = 3  # where people write what a row is
 
 def _says(words: str, cell: str) -> bool:
     """Whatever its spacing, and with a remark or a colon after it, as in `合　計` or `Total (n=6):`."""
-    return re.fullmatch(rf"({words})(±\w+)?(\(.*\))?:?", "".join(folded(cell).split())) is not None
+    return re.fullmatch(rf"[_*]*({words})(±\w+|/\w+)?(\(.*\))?[:._*]*", "".join(folded(cell).split())) is not None
 
 
 def is_summary_word(text: str) -> bool:
@@ -54,7 +56,7 @@ def refuse_stray_ends(table: Table, labels: list[str], classes: Collection[str])
     if table.ends is None or len(rows := [(line, [cell.strip() for cell in row]) for line, row in table.ends()]) < 2:
         return
     ends = _Ends(rows, _positions(table, labels), set(map(folded, classes)))
-    for line, problem in chain(ends.named_summaries(), ends.units()):
+    for line, problem in chain(ends.named_summaries(), ends.units(), ends.closing_lines()):
         raise _refusal(f"{table.name}, {table.unit} {line}", problem)
 
 
@@ -85,6 +87,20 @@ class _Ends:
                     words = _SUMMARY + "|all" * (row == last) if leads else _TOTAL
                 if words and _says(words, cell) and self._is_alone(position, cell):
                     yield line, f"a totals row (it says {quoted(cell)})"
+
+    def closing_lines(self) -> Iterator[tuple[int, str]]:
+        """Whatever they say: last rows that lack the number of those above, or have a fraction for a label."""
+        for position in dict.fromkeys([0, *self.labels]):
+            cells = [row[position] for _, row in self.rows]
+            is_label = position in self.labels
+            is_odd = [bool(re.fullmatch(_FRACTION if is_label else r"\D+", cell)) for cell in cells]
+            start = is_odd.index(True) if is_odd[-1] else 0
+            if start < max(_FEWEST_TO_SUM + 1, len(cells) - _LAST_ROWS) or not all(is_odd[start:]):
+                continue
+            above = cells[:start]
+            are_numbered = all(map(str.isdecimal, above)) and (np.diff(list(map(int, above))) == 1).mean() > 0.9
+            if self._is_alone(position, cells[start]) and (2 * len(set(above)) < start if is_label else are_numbered):
+                yield self.rows[start][0], f"a line of overall results (it says {quoted(cells[start])})"
 
     def units(self) -> Iterator[tuple[int, str]]:
         line, first = self.rows[0]
@@ -148,6 +164,12 @@ def _agree(values: Array, expected: Array, tolerance: float) -> bool:
     return bool(values[given].any() and np.allclose(values[given], expected[given], rtol=tolerance, atol=0))
 
 
+def _rounding(values: Array) -> Array:
+    """How far each may have been moved by rounding it to the decimals that it has, two or more."""
+    decimals = sum(np.abs(values.round(count) - values) > 1e-12 for count in range(2, 10)) + 2
+    return np.asarray(0.5 * 10.0**-decimals + 1e-12)
+
+
 def _running_sums(table: Table, values: Array, names: Arrow) -> RunningSums:
     known = ~np.isnan(values)
     filled = values if known.all() else np.where(known, values, 0)
@@ -190,6 +212,20 @@ def _totals_of_blocks(values: Array, codes: Array) -> Iterator[tuple[int, str]]:
         yield int(rows[0]), _SUMS
 
 
+def _regular_totals(values: Array) -> Iterator[tuple[int, str]]:
+    """Under any name, as quarters among months: three times from the top, a row has the sums since the last such."""
+    totals = [-1]
+    while len(totals) <= _FEWEST_BLOCKS:
+        block = values[:, totals[-1] + 1 :][:, :_LONGEST_BLOCK]
+        is_sum = np.isclose(np.cumsum(block, axis=1)[:, 1:-1], block[:, 2:], rtol=1e-6, atol=0)
+        is_sum &= block[:, 2:] > np.maximum.accumulate(block, axis=1)[:, 1:-1].clip(10)
+        if not (is_total := is_sum.all(axis=0)).any():
+            return
+        totals.append(totals[-1] + 3 + int(is_total.argmax()))
+    if len(np.unique(values[:, totals[1:]])) > _FEWEST_BLOCKS:  # marks of 0, 50 and 100 add up by chance
+        yield totals[1], _SUMS
+
+
 def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
     """A subtotal by its word, and a row such as `North Total` if it holds the sums or means of rows just above."""
     rows = to_numpy(pc.indices_nonzero(pc.match_substring_regex(names, _MAY_BE_A_TOTAL)))
@@ -200,7 +236,8 @@ def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[
             sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
             is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).all()
             expected = np.hstack([sums, sums / np.arange(2, sums.shape[1] + 2)]) if is_mean else sums
-            agree = np.isclose(expected, values[:, row, None], rtol=1e-4, atol=0).all(axis=0).any()
+            slack = np.maximum(1e-4 * np.abs(values[:, row]), _rounding(values[:, row]) if is_mean else 0)
+            agree = (np.abs(expected - values[:, row, None]) <= slack[:, None]).all(axis=0).any()
             is_total = bool(agree and (is_mean or np.abs(values[:, row]).min() > 1))
         if is_total:
             yield row, f"a totals row (it says {quoted(name)})"
@@ -216,16 +253,21 @@ def _repeated_header(table: Table, labels: list[int]) -> Iterator[tuple[int, str
         yield row, "a row where the header is repeated"
 
 
-def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[str]) -> dict[str, RunningSums]:
+def check_batch(
+    table: Table, is_used: Array, labels: list[str], numbers: list[str], keys: list[str]
+) -> dict[str, RunningSums]:
     """Refuses what one batch shows, and gives each part's sums. A total that `keys` name is a series or a slice."""
     sums: dict[str, RunningSums] = {}
-    for part in table.parts:
-        sums |= check_batch(replace(part, decimal=table.decimal, marks=table.marks), labels, numbers, keys)
+    for part, place in zip(table.parts, table.places.parts, strict=False):
+        own = replace(part, decimal=table.decimal, marks=table.marks)
+        sums |= check_batch(own, is_used[place.start :][: len(part)], labels, numbers, keys)
     if table.parts:
         return sums
     values, present = None, [column for column in numbers if table.positions(column)]
     with suppress(EvalReportError):  # a bad cell is refused when it is used, and a filter may leave it out
         values = np.array([table.numbers(column) for column in present]) if present else None
+    if values is not None and not is_used.all():
+        values[:, ~is_used] = np.nan
     leading = range(min(LEADING_COLUMNS, len(table.names)))
     naming = sorted(set(leading) - set(_positions(table, [*labels, *numbers, *keys])))
     texts = [cells for cells in table.read(naming, True) if is_text(cells.type)] if naming else []
@@ -233,9 +275,10 @@ def check_batch(table: Table, labels: list[str], numbers: list[str], keys: list[
     if values is not None and len(values) > 1 and np.nanmax(values[-1], initial=0) > 1:
         blocks = [encode(names).codes + 1 for names in texts if 2 * len(pc.unique(names[:1000])) < len(names[:1000])]
         problems += [_totals_of_blocks(values, codes) for codes in (np.zeros(len(table), np.intp), *blocks)]
-        problems.append(_leading_total(values))
+        problems += [_leading_total(values), _regular_totals(values)]
     if len(label_positions := _positions(table, labels)) > 1:
         problems.append(_repeated_header(table, label_positions))
     for row, problem in chain(*problems):
-        raise _refusal(table.place(row), problem)
+        if is_used[row]:
+            raise _refusal(table.place(row), problem)
     return {} if values is None else {table.name: _running_sums(table, values, table.read([0], True)[0])}

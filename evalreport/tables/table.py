@@ -232,10 +232,14 @@ class Table:
         values = numbers.parse_plain(cells, self.marks) if is_plain else None
         return numbers.parse(as_text(cells), self.separator, self.decimal, self.marks) if values is None else values
 
+    def peek(self, column: str) -> Arrow:
+        """In all of the file's rows. It stays loaded."""
+        self.preload_numbers([column])
+        return self._loaded[self.require(column)[0]]
+
     def holds_lists(self, column: str) -> bool:
         """Whether the cells are lists, rows of a matrix, structs or maps, or lists written as text."""
-        self.preload_numbers([column])
-        cells = self._loaded[self.require(column)[0]]
+        cells = self.peek(column)
         if self.rows is not None and is_text(cells.type):
             cells = cells.take(from_numpy(self.rows[self.rows >= 0]))
         return pa.types.is_nested(cells.type) or list_text.are_lists(cells)

@@ -24,6 +24,7 @@ from evalreport.inputs.labels import (
 )
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
+from evalreport.inputs.signs import PredictedLabel, TableOfCounts
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
@@ -41,7 +42,7 @@ from evalreport.truth import Array, Labels, Truth
 
 class Binary(OneClassARow):
     name = "binary"
-    signs = ("count", "label")
+    signs = (PredictedLabel(), TableOfCounts())
     has_positive = True
     options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")
@@ -225,6 +226,9 @@ def _refuse_the_other_kind(kind: str, prediction: Array, values: Array, key: Key
     if kind == "confidence" and len(negative) > 1 and (negative < 0.5).all():
         problem = "every row predicted negative has a value below 0.5, so this is no confidence in its label."
         raise ConfigError(key, f"{problem} If it is of the positive class, name it under `probability`.")
+    if kind != "confidence" and min(len(negative), len(positive)) > 2 and positive.max() < negative.min():
+        problem = "every row predicted positive has a lower value than the others, so this is of the negative class."
+        raise ConfigError(key, f"{problem} Save that of the positive class, or name the other class as `positive`.")
     follows_no_threshold = len(negative) > 1 and len(positive) and negative.max() > positive.min()
     if kind == "probability" and follows_no_threshold and min(negative.min(), positive.min()) >= 0.5:
         problem = "every value is at least 0.5, whichever label is predicted, so this is not of the positive class."

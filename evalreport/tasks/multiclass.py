@@ -31,9 +31,11 @@ from evalreport.inputs.scores import (
     check_sums,
     read_column,
     read_scores,
+    refuse_other_order,
     require_by_class,
     softmax,
 )
+from evalreport.inputs.signs import TableOfCounts
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, probability, roc
@@ -52,7 +54,7 @@ NO_ANSWER = "(no answer)"
 
 class Multiclass(OneClassARow):
     name = "multiclass"
-    signs = ("count",)
+    signs = (TableOfCounts(),)
     options = ("classes", "ordered", "costs")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "estimator")
     metrics = (
@@ -212,6 +214,11 @@ class Multiclass(OneClassARow):
             if kind == "probability":
                 check_sums(values, table, classes.classes)
         return replace(self.complete(run, classes, prediction, values, kind), scored_classes=scored)
+
+    def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
+        if output.score is not None and output.score.shape[1] > 2 and reader.is_telling:
+            refuse_other_order(output, truth, reader)
+        return output
 
     def complete(
         self, run: Run, classes: ClassSet, prediction: Array | None, scores: Array | None, kind: str | None

@@ -14,6 +14,8 @@ from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.marks import read_marks
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.signs import FailedState
+from evalreport.inputs.stand_ins import CodesAmongMarks
 from evalreport.metrics.declaration import MetricSpec, Naming
 from evalreport.metrics.marks import mean_mark
 from evalreport.metrics.summary import given
@@ -53,6 +55,7 @@ def _direction(config: Config) -> ScoreConfig:
 
 class Scores(Task):
     name = "scores"
+    signs = (CodesAmongMarks(), FailedState())
     options = ("score",)
     outputs = ("score",)
     headline = row_metrics = ("mean",)

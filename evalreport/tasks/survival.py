@@ -19,6 +19,7 @@ from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import Classes, ClassSet, LabelSet, missing_words, usual_pair
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import read_column
+from evalreport.inputs.signs import DelayedEntry
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.telltales import NO_EVENT, is_named
@@ -336,7 +337,7 @@ def _spelt(time: float) -> str:
 
 class Survival(Task):
     name = "survival"
-    signs = ("entry",)
+    signs = (DelayedEntry(),)
     needs_all_rows = True
     options = ("positive", "horizons", "decision_thresholds")
     outputs = ("score", "risk", "survival")
