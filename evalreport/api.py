@@ -7,13 +7,13 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import PrivateAttr
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from evalreport.archive import folder
 from evalreport.archive.checksums import ROWS_FILE
@@ -140,6 +140,12 @@ class _SlowProgress:
             print(f"evalreport: {printable(step)}", file=sys.stderr)
 
 
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes as long as a small run, and only a new module brings a new one."""
+    return ThreadpoolController()
+
+
 def evaluate(
     config: PathLike | Mapping[str, Any],
     data: Any = None,
@@ -206,7 +212,11 @@ def run(
     task, slow = TASKS[config.task], progress or _SlowProgress()
     own = [declare(metric, slow) for metric in metrics]
     # One BLAS thread a job: the jobs fill the cores, and sums do not depend on how many there are.
-    with origin.locating_errors(), np.errstate(all="ignore"), threadpool_limits(1, "blas"):
+    with (
+        origin.locating_errors(),
+        np.errstate(all="ignore"),
+        _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"),
+    ):
         options = ReadOptions(stream, scheduler, bool(own), slow)
         experiment = Experiment(origin, task, Files(data), options, own, progress or (lambda step: None))
         try:

@@ -91,7 +91,7 @@ def test_faults_of_parts_are_named(opened):
     table = opened("c", {"c/0.csv": "y,p\n1,0.5\n", "c/1.csv": 'y,p\n1,"0,25"\n'})
     assert "mix commas and points" in refusal(table.numbers, "p")
     table = opened("d", {"d/0.csv": "id,y\na,1\nb,2\nTotal,3\n", "d/1.csv": "id,y\nc,1\n"})
-    assert "d/0.csv, line 4" in refusal(refuse_stray_ends, table.parts[0], [], [])
+    assert "d/0.csv, line 4" in refusal(refuse_stray_ends, table.parts[0], [], [], [])
 
 
 def test_hive_folders(opened):

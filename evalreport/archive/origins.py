@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,14 @@ def now() -> datetime:
         raise EvalReportError(f"SOURCE_DATE_EPOCH is {quoted(epoch)}. Set it to whole seconds since 1970.") from None
 
 
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
 def new_manifest(seed: int, inputs: list[InputFile], git: Commit | None) -> Manifest:
     versions = {"evalreport": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in _LIBRARIES}
+    versions |= _library_versions()
     return Manifest(created=now().strftime("%Y-%m-%dT%H:%M:%SZ"), versions=versions, seed=seed, inputs=inputs, git=git)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 
@@ -15,18 +15,6 @@ from evalreport.config.schema import Config
 from evalreport.config.yaml_text import Document
 from evalreport.errors import ConfigError, EvalReportError, Key, quoted, suggestion
 from evalreport.text import folded, printable
-
-_SECTIONS: dict[str | int, type[schema.Section]] = {
-    "data": schema.DataConfig,
-    "models": schema.ModelConfig,
-    "slices": schema.SliceConfig,
-    "intervals": schema.IntervalConfig,
-    "gates": schema.GateConfig,
-    "report": schema.ReportConfig,
-    "score": schema.ScoreConfig,
-    "scores": schema.NamedScore,
-    "test_sets": schema.TestSetConfig,
-}
 
 
 @dataclass(frozen=True)
@@ -57,16 +45,19 @@ class Origin:
 def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Config, Origin]:
     values: Any
     if isinstance(source, Mapping):
-        values, origin = source, Origin()
+        values, origin, comments = source, Origin(), {}
     elif not isinstance(source, str | os.PathLike):
         raise EvalReportError(f"a config is a path or a dict, not {type(source).__name__}. Pass a table as `data=`.")
     else:
         document = Document(_read(Path(source)), str(source))
-        values, origin = document.values, Origin(Path(source), document.lines)
+        values, origin, comments = document.values, Origin(Path(source), document.lines), document.comments
     with origin.locating_errors():
         if not isinstance(values, Mapping):
             raise ConfigError((), "a config has the keys `task`, `data` and `models`. `evalreport init` writes one.")
-        _refuse_open_choices(values, ())
+        for key in _open_choices(values, ()):
+            comment = comments.get(origin.lines.get(key, 0), "").removeprefix(schema.OPEN)
+            why = printable(comment) if comment.startswith(":") else "."
+            raise ConfigError(key, f"the draft left this open. Replace {schema.OPEN} with your choice{why}")
         if isinstance(sets := values.get("test_sets"), Mapping):  # a set may be named and no more
             values = {**values, "test_sets": {name: {} if own is None else own for name, own in sets.items()}}
         try:
@@ -77,13 +68,12 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Con
     return config, origin
 
 
-def _refuse_open_choices(values: Any, key: Key) -> None:
+def _open_choices(values: Any, key: Key) -> Iterator[Key]:
     if isinstance(values, str) and values.startswith(schema.OPEN):
-        raise ConfigError(key, f"the draft left this open. Replace {schema.OPEN} with your choice; see its comment.")
+        yield key
     if isinstance(values, Mapping | list) and "params" not in key:
         for name, value in values.items() if isinstance(values, Mapping) else enumerate(values):
-            _refuse_open_choices(name, key)
-            _refuse_open_choices(value, (*key, name))
+            yield from (*_open_choices(name, key), *_open_choices(value, (*key, name)))
 
 
 def _read(path: Path) -> bytes:
@@ -107,6 +97,16 @@ def _key_in(values: Any, location: Key) -> Key:
     return tuple(key)
 
 
+def _keys_of(kind: Any, key: Key) -> list[str]:
+    """Those that the section at this key takes."""
+    if isinstance(kind, type) and issubclass(kind, schema.Section):
+        fields = {info.alias or name: info.annotation for name, info in kind.model_fields.items()}
+        return _keys_of(fields.get(str(key[0])), key[1:]) if key else list(fields)
+    if get_origin(kind) in (list, dict):
+        return _keys_of(get_args(kind)[-1], key[1:]) if key else []
+    return [name for part in get_args(kind) for name in _keys_of(part, key)]
+
+
 def _explain(error: ValidationError, values: Any) -> ConfigError:
     # A misspelt key also leaves one missing, and of a union's branches the one that got furthest was meant.
     fault = max(
@@ -119,13 +119,12 @@ def _explain(error: ValidationError, values: Any) -> ConfigError:
     )
     key, name, given = _key_in(values, fault["loc"]), str(fault["loc"][-1]), fault["input"]
     if fault["type"] == "extra_forbidden":
-        section = schema.SplitConfig if key[:-1] == ("data", "split") else _SECTIONS.get(key[0], Config)
-        if key[0] == "models" and key[2:3] == ("runs",):
-            section = schema.RunConfig if isinstance(key[3], int) else schema.RunColumn
-        valid = [info.alias or name for name, info in (section if key[:-1] else Config).model_fields.items()]
-        homes = [f"under `{home}`" for home, other in _SECTIONS.items() if name in other.model_fields]
+        valid = _keys_of(Config, key[:-1])
+        sections = (home for home in Config.model_fields if home != "test_sets")
+        homes = [
+            f"under `{home}`" for home in sections if name in _keys_of(Config, (home,)) + _keys_of(Config, (home, 0))
+        ]
         homes = ["at the top level", *homes] if name in Config.model_fields else homes
-        homes = [home for home in homes if home != "under `test_sets`"]
         advice = f"It belongs {' or '.join(homes)}." if homes and name not in valid else suggestion(name, valid)
         return ConfigError(key, f"unknown key {quoted(name)} here. {advice}")
     if fault["type"] == "missing":

@@ -42,6 +42,14 @@ def _text_of(node: ScalarNode) -> str:
     return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def _is_parameter(key: Key) -> bool:
+    """Of an estimator, wherever a model or a run may stand."""
+    match key[2:] if key[:1] == ("test_sets",) else key:
+        case ("models", _, "params", *_) | ("models", _, "runs", _, "params", *_):
+            return True
+    return False
+
+
 class Document:
     """The values of a YAML text, and the line of each key."""
 
@@ -66,6 +74,11 @@ class Document:
         except YAMLError as error:
             raise EvalReportError(f"{name}: this is not valid YAML. {str(error).splitlines()[0]}") from None
         self.values = None if root is None else self._convert(root, ())
+
+    @property
+    def comments(self) -> dict[int, str]:
+        """What follows the values, by line."""
+        return {line: text.partition("  # ")[2] for line, text in enumerate(self._text, 1) if "  # " in text}
 
     def _refuse_deep_nesting(self, text: str) -> None:
         depth = 0
@@ -119,7 +132,7 @@ class Document:
             text in _NULLS and "na_values" not in key[:-1] and not _LABEL_KEYS.intersection(key[:1] + key[-1:])
         ):
             return None
-        if key[:1] == ("models",) and key[2:3] == ("params",) and not (key[3:] == ("constant",) and text.isalpha()):
+        if _is_parameter(key) and not (key[-2:] == ("params", "constant") and text.isalpha()):
             if is_number(text):
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
             return text if text == "none" else (_PYTHON_WORDS | _INFINITIES).get(text.lower(), text)

@@ -110,7 +110,7 @@ def _paired(file: InputFile, classes: list[str], run: list[str], matrix: Array) 
         decided = {likeness(label): run[at] for (label,), at in zip(file.rows(column), top, strict=True)}
         if set(decided) == set(wanted) and len(set(decided.values())) == len(run):
             return [decided[label] for label in wanted], f"the highest gives the label in {column}"
-    truth = file.rows(*(column for column, role in file.roles.items() if role == "truth"))
+    truth = file.rows(*file.taken_as("truth"))
     hits = sum(likeness(row[0]) == wanted[at] for row, at in zip(truth, top, strict=False))
     if hits > 1.25 * len(top) / len(run) or len({re.sub(r"\d+", "", column) for column in run}) == 1:
         return (

@@ -7,9 +7,10 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.by_class import class_outputs, score_key
 from evalreport.drafting.entries import Entry, ModelDraft
-from evalreport.drafting.evidence import follows, is_probability, label_above_cut, without_bounds
+from evalreport.drafting.evidence import correlation, follows, is_probability, label_above_cut, without_bounds
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs import telltales
 from evalreport.tables.spelling import likeness, spelling
 from evalreport.text import folded
 from evalreport.truth import Array
@@ -22,9 +23,10 @@ def _is_confidence(file: InputFile, score: str, label: str | None, class_count: 
     """Whether the score may be the probability of the predicted label."""
     if (values := file.numbers(score)) is None or not is_probability(values):
         return False
-    if class_count > 2 or np.nanmin(values) >= 0.5:  # the likelier of two classes has at least a half
-        return True
-    if label is None or (cells := file.coded(label)) is None or label_above_cut(file, label, values):
+    is_cut = label is not None and label_above_cut(file, label, values)
+    if class_count > 2 or (np.nanmin(values) >= 0.5 and not (is_cut and len(values) >= telltales.FEWEST_FOR_A_CUT)):
+        return True  # the likelier of two classes has at least a half
+    if label is None or (cells := file.coded(label)) is None or is_cut:
         return False
     # Under another threshold, the label is a cut of the probability that the confidence stands for.
     implied = np.where(cells.codes == 0, values, 1 - values)
@@ -71,8 +73,11 @@ def _confidences(file: InputFile, classes: list[str], free: list[str], labels: l
     """Each column of predicted labels that has its confidence beside it, with that column."""
     scores = [column for column in file.named(*_SCORES) if column in free and column not in labels]
     named = [column for column in labels if column in file.outputs or folded(column) == "label"]
-    found = {}
-    for column in named or (labels if len(labels) == 1 else []):
+    found, truth = {}, next(iter(file.taken_as("truth")), "")
+    # A feature of 0 and 1 holds the truth's labels too, but follows the truth less than a probability does.
+    closest = max((correlation(file, score, truth) for score in scores), default=0) if not classes[2:] else 0
+    unnamed = [column for column in labels if closest < 1 or correlation(file, column, truth) > closest]
+    for column in named or (unnamed if len(labels) == 1 else []):
         own = [score for score in scores if file.hint(score).model == file.hint(column).model]
         for score in own or (scores if len(scores) == 1 and not named[1:] else []):
             if _is_confidence(file, score, column, len(classes)):

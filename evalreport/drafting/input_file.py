@@ -81,10 +81,13 @@ class InputFile:
     def free(self) -> list[str]:
         return [column for column in self.columns if column not in self.roles]
 
+    def taken_as(self, *roles: str) -> list[str]:
+        return [column for column, role in self.roles.items() if role in roles]
+
     @property
     def parts(self) -> list[str]:
         """The columns that divide the rows into splits or test sets."""
-        return [column for column, role in self.roles.items() if role in ("split", "test set")]
+        return self.taken_as("split", "test set")
 
     @cached_property
     def stem(self) -> str:

@@ -10,10 +10,11 @@ from evalreport.drafting.entries import TrueColumns
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.spare_columns import is_row_index
+from evalreport.inputs.telltales import PART
 
 RESAMPLING = ("repeat", "resampling", "fold")
 _NUMBERED_TIME = r"timestamp|time(_(idx|index|step))?|year|yyyymm|year_?month|month|week|day|period|年月?|年度"
-_FEWEST_STEPS = 20
+_FEWEST_ROWS = 20  # in fewer, values may all differ or rise by chance
 _MOST_KEY_COLUMNS = 30  # among which a key is looked for
 
 
@@ -24,8 +25,11 @@ class Timeline(NamedTuple):
 
 
 def dividers(file: InputFile) -> list[str]:
-    """The columns that are named for models or seeds, and hold several."""
-    return [column for column in file.named("model", "seed") if file.values(column)[1:] and column in file.free]
+    """The columns that are named for models or seeds, and hold several. A seed for each row is a setting."""
+    most = max(len(file.table), _FEWEST_ROWS)
+    return [
+        column for column in file.named("model", "seed") if 1 < file.distinct(column) < most and column in file.free
+    ]
 
 
 def _key_columns(file: InputFile) -> list[str]:
@@ -49,7 +53,7 @@ def _fewest(columns: list[str], are_enough: Callable[[list[str]], bool]) -> list
 
 def _rises_throughout(file: InputFile, column: str) -> bool:
     values = file.numbers(column)
-    return values is not None and len(values) >= _FEWEST_STEPS and bool((np.diff(values) > 0).all())
+    return values is not None and len(values) >= _FEWEST_ROWS and bool((np.diff(values) > 0).all())
 
 
 def find_timeline(truth: TrueColumns, files: list[InputFile]) -> Timeline | None:
@@ -92,6 +96,12 @@ def _repeats_as_a_case(main: InputFile, column: str) -> bool:
     return 1 < len(counts) < len(main.table) and (role == "id" or is_even)
 
 
+def own_numbering(file: InputFile) -> list[str]:
+    """Columns within whose values the ids start anew. Beside marks alone, a `task` has questions of its own."""
+    is_bare = not (file.taken_as("truth") or file.named("case"))
+    return [*file.find("doc_hash"), *(file.matching(PART) if is_bare else [])]
+
+
 def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -> Iterator[list[str]]:
     """The likeliest first."""
     if timeline and all(other.has(timeline.time) for other in others):
@@ -109,7 +119,7 @@ def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -
     # An id that each file makes up for its own rows joins nothing.
     for column in [c for c in ids if all(set(main.values(c)) & set(one.values(c)) for one in others)] or ids:
         # Each split may number its rows anew, as each task of a benchmark does its documents.
-        within = [other for other in shared if other in main.parts or other == "doc_hash"]
+        within = [other for other in shared if other in (*main.parts, *own_numbering(main))]
         yield _fewest([column, *within], lambda columns: bool(columns) and main.is_unique(*columns))
     yield from ([column] for column in shared if _repeats_as_a_case(main, column))
     yield _fewest(shared if others else [], lambda columns: bool(columns) and main.is_unique(*columns))

@@ -10,7 +10,7 @@ from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry, TaskDraft, one_or_list
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.keys import Timeline
+from evalreport.drafting.keys import Timeline, own_numbering
 from evalreport.drafting.long_tables import RowDividers
 from evalreport.inputs.telltales import COUNT_IN_A_TABLE
 
@@ -49,7 +49,7 @@ def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
     # A subject that is no number or code is a topic.
     ids = [column for column in ids if vocabulary.is_id(column) or re.search(r"\d", "".join(main.values(column)[:1]))]
     # The rest of such a key numbers a case's trials or visits.
-    same = [*task.truth.columns, *main.find("doc_hash")]
+    same = [*task.truth.columns, *set(own_numbering(main)).intersection([*key, "doc_hash"])]
     ids += [column for column in key if (vocabulary.is_id(column) or not key[1:]) and main.settles([column], *same)]
     for column in ids:
         if main.values(column)[1:] and not main.is_unique(column, *found.models, *found.seed, *main.parts):
@@ -67,7 +67,8 @@ def _is_table_of_counts(main: InputFile, column: str, truth: list[str]) -> bool:
     """Each row is another combination, and the same outputs stand beside different truths."""
     rest = [other for other in main.columns if other != column]
     is_whole = (values := main.numbers(column)) is not None and not main.holds_fractions(column) and np.all(values >= 0)
-    return bool(is_whole) and main.is_unique(*rest) and not main.is_unique(*(c for c in rest if c not in truth))
+    outputs = main.distinct(*(other for other in rest if other not in truth))
+    return bool(is_whole) and main.is_unique(*rest) and outputs <= 0.75 * len(main.table)
 
 
 def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:

@@ -19,6 +19,7 @@ from evalreport.tables.spelling import likeness, spelling
 _ALSO_CLASSES = (*NEGATIVE_AND_POSITIVE, ("n", "y"), ("ng", "ok"), ("failure", "success"))
 _VERDICTS = [set(pair) for pair in WRONG_AND_RIGHT if pair not in _ALSO_CLASSES]
 _REPEATS = r"epoch|trial|attempt|turn|sample(_(idx|index))?|generation"
+_AN_ERROR = rf"(.+_)?(status|error|exception)(_.+)?|{telltales.JUDGED}|.*エラー"
 _MOST_METRICS = 24
 _MODEL_AND_SCORE = (
     r"(?P<model>.+?)[._](?P<score>.+)",
@@ -100,8 +101,8 @@ def _names_metrics(file: InputFile, column: str) -> bool:
 
 
 def _failed(file: InputFile, column: str, mark: str) -> list[str]:
-    rows = set() if column == mark else {(state, spelling(own)) for state, own in file.rows(column, mark) if own}
-    return telltales.failed_states(column, rows)
+    rows = file.rows(column, mark) if column != mark and file.coded(column) else []
+    return telltales.failed_states(column, {(state, spelling(own)) for state, own in rows if own})
 
 
 def _add_hints(file: InputFile, marks: list[str]) -> None:
@@ -127,12 +128,10 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
         if failed := _failed(file, column, marks[0]):
             fine = list(dict.fromkeys(state for (state,) in file.rows(column) if state not in failed))
             reason = "where the judge failed, the mark says nothing about the model"
-            # A 0 among marks of 0 and 1, or beside a time-out, may well be the model's own doing.
+            # Unless a judge is named, a 0 may be the model's doing: on its scale, or beside `compiled` or a time-out.
             others = {spelling(mark) for state, mark in file.rows(column, marks[0]) if state not in failed}
-            may_be_earned = (
-                file.holds_flags(marks[0]) or "0" in others or column in file.matching(telltales.WHOSE_FAILURE)
-            )
-            if may_be_earned and not re.search(telltales.A_JUDGE, column.lower()):
+            is_plain_error = column in file.matching(_AN_ERROR) and not (file.holds_flags(marks[0]) or "0" in others)
+            if not (is_plain_error or re.search(telltales.A_JUDGE, column.lower())):
                 fine, reason = [], f"if the judge failed, keep {examples(fine)}; if the model did, list every value"
             file.keep(column, fine or [OPEN], reason)
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
@@ -204,7 +203,10 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     if codes := sorted({code for mark in marks for code in _failure_codes(files, mark)}):
         usual = Entry("na_values", list(map(str, codes)), "outside the scale of the other marks, so a failure to mark")
         asked = Entry("na_values", OPEN, f"{codes} for a failure to mark, or [] if that is on the scale")
-        task.data.append(usual if set(codes) <= set(telltales.CODES) else asked)
+        # Next to 0, -1 may be a penalty, as in negative marking.
+        penalised = (mark for mark in marks if {"-1", "0"} <= set(map(spelling, first.values(mark))))
+        is_penalty = any(not re.search(telltales.A_VERDICT, vocabulary.words(mark)) for mark in penalised)
+        task.data.append(usual if set(codes) <= set(telltales.CODES) and not is_penalty else asked)
     has_rivals = files[1:] or dividers(first)
     if codes or (has_rivals and any(file.named("failure") for file in files)):
         task.data.append(Entry("missing", "drop", "rows with no mark; a model's `missing: 0` would count them"))

@@ -56,7 +56,9 @@ def _are_amounts(truth: TrueColumns, classes: list[str], files: list[InputFile])
     file, codes = truth.file, np.array([float(label) for label in classes if is_number(label)])
     if {"label", "labels", "class"}.intersection(vocabulary.words(truth.columns[0]).split("_")):
         return False
-    if len(codes) > max(_MOST_CLASSES_AS_NUMBERS, len(file.table) / 10):
+    if any(other.matching(vocabulary.FORECAST) for other in files) or len(codes) > max(
+        _MOST_CLASSES_AS_NUMBERS, len(file.table) / 10
+    ):
         return True
     # Classes repeat, are numbered from 0 or 1, and are all that a classifier predicts.
     if codes.min() >= 0 and codes.max() <= len(codes) and (len(codes) < 5 or not file.is_unique(*truth.columns)):

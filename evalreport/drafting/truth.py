@@ -102,14 +102,15 @@ def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
     shapes = {
         (header[: found.start()] + "\0" + header[found.end() :], column)
         for file in files
-        for header in file.outputs
+        for header in (*file.outputs, *file.matching(vocabulary.FORECAST))
         for column in columns
+        if column != header
         for found in re.finditer(rf"(?<![^\W_]){re.escape(label_of(column))}(?![^\W_])", header)
     }
     for shape, count in Counter(shape for shape, _ in sorted(shapes)).most_common(1):
         found = [column for column in columns if (shape, column) in shapes]
         # `rf` beside `rf_prob` is that model's label, and beside `rf_pred` it may be its probability.
-        is_predicted = vocabulary.output_hint(shape.replace("\0", "")).role == "prediction"
+        is_predicted = vocabulary.output_hint(shape.replace("\0", "")).role == "prediction" or "forecast" in shape
         if count > 1 and all(map(main.holds_flags, found)):
             return found
         if is_predicted and not any(is_probability(main.numbers(c)) and main.holds_fractions(c) for c in found):

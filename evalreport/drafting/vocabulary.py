@@ -81,6 +81,7 @@ _LAYOUTS = {
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
 }
+FORECAST = r"(.+_)?(forecast|fcst)(_.+)?"
 BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 

@@ -36,11 +36,13 @@ def read_features(table: Table, columns: list[str]) -> pd.DataFrame:
     for column in columns:
         try:
             features[column] = table.numbers(column)
-        except EvalReportError:
+        except EvalReportError as error:
             cells = one_spelling(table.coded(column))
             numeric = sum(bool(re.fullmatch(r"[-+−]?[\d.,' ]*\d(e[-+]?\d+)?[%％]?", value)) for value in cells.values)
             if numeric > max(_MOST_NUMBERED_CATEGORIES, len(cells.values) / 2):
-                raise
+                raise EvalReportError(
+                    f"{error} To fit without this column, list the others as `data.features`."
+                ) from None
             features[column] = pd.Series(cells.mapped(cells.values, "", object), dtype=object)
     return pd.DataFrame(features)
 

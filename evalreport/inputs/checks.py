@@ -38,11 +38,16 @@ def _columns_read(loader: Loader, key: FileKey) -> tuple[list[str], list[str]]:
     return labels, [column for column in named if column not in labels]
 
 
+def _keys(loader: Loader) -> list[str]:
+    """The columns whose words the config vouches for."""
+    return [*loader.job.config.report.columns, *(part.column for parts in loader.slicings for part in parts)]
+
+
 def refuse_stray_ends(loader: Loader) -> None:
     for key, dataset in loader.datasets.items():
         labels, _ = _columns_read(loader, key)
         for file in dataset.files:
-            stray_rows.refuse_stray_ends(file.walk(1)(0, 1), labels, loader.job.config.classes or [])
+            stray_rows.refuse_stray_ends(file.walk(1)(0, 1), labels, loader.job.config.classes or [], _keys(loader))
 
 
 def _used_rows(loader: Loader, key: FileKey, table: Table) -> Array:
@@ -58,7 +63,7 @@ def _used_rows(loader: Loader, key: FileKey, table: Table) -> Array:
 
 def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, RunningSums]:
     job, sums = loader.job, dict[str, RunningSums]()
-    keys = [*as_list(job.config.data.series), *(part.column for parts in loader.slicings for part in parts)]
+    keys = [*as_list(job.config.data.series), *_keys(loader)]
     for key, table in tables.items():
         labels, numbers = _columns_read(loader, key)
         is_typed = table.ends or any(part.ends for part in table.parts) or len(loader.datasets[key]) <= _MOST_BY_HAND

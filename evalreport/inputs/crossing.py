@@ -144,7 +144,8 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
             if is_named(ROW_ID, key) and not is_sliced:
                 problem = f"this repeats an earlier row's. Remove any copies, or write `group: {key}` under `data`."
                 raise _at_first_repeat(tables, key, keys, problem)
-        if is_named_so and is_named(f"{CASE}|{CLUSTER}", key) and _cluster(keys, errors):
+        is_topic = is_named("subject", key) and not _says_throughout(top, key, r"\d")
+        if is_named_so and is_named(f"{CASE}|{CLUSTER}", key) and not is_topic and _cluster(keys, errors):
             problem = "rows that share this have errors alike, so the intervals would be too narrow."
             raise _at_first_repeat(tables, key, keys, f"{problem} Write `group: {key}` under `data`.")
     for column in spare[:LEADING_COLUMNS]:

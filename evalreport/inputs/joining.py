@@ -1,6 +1,5 @@
 """Lines a model's own file up with the main table."""
 
-import re
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -29,7 +28,7 @@ def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> A
 def ids_to_join(table: Table, job: Job) -> Arrow:
     """pandas writes the id 7 as 7.0 once its column has held an empty cell."""
     ids = read_ids(table, job.id_columns, job.time_columns)
-    is_written_so = len(ids) and re.search(_ZERO_DECIMALS, ids[0].as_py() or "")
+    is_written_so = pc.any(pc.match_substring(ids, ".0")).as_py()
     return pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3") if is_written_so else ids
 
 
@@ -54,7 +53,8 @@ def repeated_id(table: Table, ids: Arrow, row: int, columns: list[str], count: i
     return table.error(
         row,
         ", ".join(columns),
-        f"{count:,} of the ids are repeated: {_shown(ids[row : row + 1])} is the first. Give each row its own id. "
+        f"{count:,} of the ids are repeated: {_shown(ids[row : row + 1])} is the first. Give each row its own id, "
+        "or name more columns as `data.id`, as in [split, id]. "
         "If rows belong together, such as one patient's, name that column as `group`; in a long table, give each model "
         "a `where`.",
     )

@@ -130,7 +130,10 @@ def _copied_stretch(rows: Array) -> tuple[int, int] | None:
     starts = np.flatnonzero(~goes_on)
     lengths = np.diff(starts, append=len(rows))
     start, length = int(starts[lengths.argmax()]), int(lengths.max())
-    alike = (counts @ (counts - 1.0)) / len(rows) ** 2
+    # Where a column cycles, rows at the distance of a cycle are alike more often than others.
+    lag = max(start - int(sources[start]), 1)
+    elsewhere = (np.count_nonzero(rows[lag:] == rows[:-lag]) - length) / max(len(rows) - lag - length, 1)
+    alike = max(float(counts @ (counts - 1.0)) / len(rows) ** 2, float(elsewhere))
     is_beyond_chance = length >= _SHORTEST_STRETCH and len(rows) ** 2 / 2 * alike**length < _BY_CHANCE
     return (start, length) if is_beyond_chance and len(firsts) >= _FEWEST_TO_COPY else None
 

@@ -68,9 +68,10 @@ class TrainingNames(Sign):
     """Ids such as train_17, paths such as data/test/5.png, or the names of the files, whose subject is ""."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        if job.config.data.split or job.config.fits:
-            return
-        yield from [""] if head.places.parts and not (job.config.data.filters or job.config.slicings) else []
+        data = job.config.data
+        if data.split or data.fold or job.config.fits or any(is_named(telltales.PART, one) for one in data.filters):
+            return  # the rows were divided anew
+        yield from [""] if head.places.parts and not (data.filters or job.config.slicings) else []
         for column in (*spare, *(column for column in job.id_columns if column not in job.config.report.columns)):
             values = _first_values(head, column, texts_only=True)
             if len(values) > telltales.MOST_PARTS and all(map(telltales.side_within, values)):
@@ -172,6 +173,9 @@ class PredictedLabel(Sign):
         if max(lowest, default=0) < 0.5 or len((cells := table.coded(subject, checked=False)).values) > 2:
             yield "low", ""
             return
+        for scores in (given(outputs[run.key].score) for run in runs if len(truth) >= telltales.FEWEST_FOR_A_CUT):
+            if np.count_nonzero(np.diff(cells.codes[np.argsort(scores)])) == 1:  # the labels of a high threshold
+                yield "low", ""
         for code, value in enumerate(cells.values):
             for side in np.unique(truth[cells.codes == code]).tolist():
                 yield (value, side), table.place(cells.first_row(value), subject)

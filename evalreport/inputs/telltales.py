@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from evalreport.config.directions import leaning
 from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness
 from evalreport.text import is_number, words
@@ -12,6 +13,7 @@ from evalreport.truth import Array
 
 # Patterns are matched against `words(text)`.
 MOST_PARTS = 12
+FEWEST_FOR_A_CUT = 20  # rows; among fewer, labels follow a threshold by chance
 SIDES = {
     "train": r"train(ing)?\d?|trn|fit(ted)?|in_?sample|learn(ing)?|derivation|development|estimation"
     r"|(モデル)?(学習|訓練|教師|開発|作成|導出|構築)用?|discovery|trainingsdaten|entra[iî]nement|apprentissage|entrenamiento"
@@ -54,6 +56,7 @@ CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
 
+A_VERDICT = "acc|correct|pass|match|judge|正"
 A_JUDGE = r"judge|grader|grading|scorer?|eval(uator)?"
 _JUDGE = rf"(.+_)?({A_JUDGE}|pars(e|ing)|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
@@ -135,6 +138,8 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
     within = {value: sides[value] or side_within(value) for value in values}
     if within != sides and None not in within.values() and {"train"} < set(within.values()):
         return within
+    if within != sides and set(within.values()) == {"test"} and is_named("(data_)?split", column):
+        return dict.fromkeys(values, "another test")
     known = [bare[value] for value in values if sides[value]]
     if names_parts or is_named("(data_)?split|partition", column):
         is_split = (is_named("(data_)?split", column) and len(values) == 2) or (words(column) == "partition" and pair)
@@ -174,7 +179,8 @@ def failed_states(column: str, rows: Collection[tuple[str, ...]]) -> list[str]:
     marks = {state: {float(mark) for own, mark in rows if own == state and is_number(mark)} for state in states}
     zeroed = [state for state in states if marks[state] == {0}]
     rest = {mark for state in states if state not in zeroed for mark in marks[state]}
-    return zeroed if len(states) == 2 and rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 else []
+    is_flag = len(states) == 2 and leaning(column) != "higher"  # `correct` is a mark of its own
+    return zeroed if is_flag and rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 else []
 
 
 def outermost(values: Array) -> dict[float, int]:
@@ -196,7 +202,7 @@ def failure_codes(marks: Collection[float], name: str) -> list[int]:
     scale = [mark for mark in marks if mark not in CODES]
     below, top = [mark for mark in scale if mark < 0], max(scale, default=-1)
     # -1, 0 and 1 are a scale of their own, unless the name says right or wrong.
-    is_verdict = re.search("acc|correct|pass|match|judge|正", words(name))
+    is_verdict = re.search(A_VERDICT, words(name))
     is_graded = any(mark != 1 and (mark > 0 or (mark == 0 and is_verdict)) for mark in scale)
     codes = [code for code in CODES if code in marks and top >= 0]
     if len(below) == 1 and below[0] in range(-8, -1) and is_graded and min(codes, default=0) >= -1:

@@ -121,6 +121,10 @@ def describe(evaluation: Evaluation) -> Iterator[Record]:
         costs=config.costs,
         terms=config.report.terms,
         columns=config.report.columns,
-        options={key: value for key in ("relevant", "strict") if (value := getattr(config, key))},
+        options={
+            key: value
+            for key in ("relevant", "strict")
+            if (value := getattr(config, key)) is not None and value is not False
+        },
         trivial="seasonal" if (config.data.season or 1) > 1 else "cheapest" if config.costs is not None else None,
     )

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -119,18 +120,7 @@ def _plain(value: Any, language: str, ids: set[str]) -> Any:
     return SimpleNamespace(**data, kind=getattr(value, "kind", None))
 
 
-def render(
-    page: Page,
-    images: dict[str, dict[str, bytes]],
-    kind: str,
-    templates: Path | None = None,
-    folder: str | None = "figures",
-    *,
-    layout: str = "report",
-) -> str:
-    """`kind` is "html" or "md". Markdown links its images in `folder`, and leaves them out if that is None."""
-    if templates is not None and not templates.is_dir():
-        raise EvalReportError(f"{templates}: there is no such folder of templates.")
+def _environment(kind: str, templates: Path | None = None) -> _Sandbox:
     default = jinja2.FileSystemLoader(bundled("templates"))
     own = [] if templates is None else [jinja2.FileSystemLoader(templates)]
     environment = _Sandbox(
@@ -148,6 +138,25 @@ def render(
         "emphasised": _emphasised,
         "longest_word": _longest_word,
     }
+    return environment
+
+
+_bundled_environment = cache(_environment)  # it keeps what it has compiled
+
+
+def render(
+    page: Page,
+    images: dict[str, dict[str, bytes]],
+    kind: str,
+    templates: Path | None = None,
+    folder: str | None = "figures",
+    *,
+    layout: str = "report",
+) -> str:
+    """`kind` is "html" or "md". Markdown links its images in `folder`, and leaves them out if that is None."""
+    if templates is not None and not templates.is_dir():
+        raise EvalReportError(f"{templates}: there is no such folder of templates.")
+    environment = _bundled_environment(kind) if templates is None else _environment(kind, templates)
     drawn = {name: _drawn(saved["svg"], folder and f"{folder}/{name}.svg") for name, saved in images.items()}
     data, say = _plain(page, page.language, page.ids()), Wording(page.language)
     words = {name: say(f"script.{name}") for name in ("copy", "copied", "close", "index", "summary")}

@@ -44,18 +44,19 @@ def is_summary_word(text: str) -> bool:
 
 
 def _refusal(place: str, problem: str) -> EvalReportError:
-    return EvalReportError(f"{place}: this looks like {problem}, not data. Remove it.")
+    way_out = " If it is data, list that column under `report.columns`." if "(it says" in problem else ""
+    return EvalReportError(f"{place}: this looks like {problem}, not data. Remove it.{way_out}")
 
 
 def _positions(table: Table, columns: list[str]) -> list[int]:
     return sorted({at for column in columns for at in table.positions(column)[:1]})
 
 
-def refuse_stray_ends(table: Table, labels: list[str], classes: Collection[str]) -> None:
-    """Totals and units in a file's first and last rows. A listed class is always data."""
+def refuse_stray_ends(table: Table, labels: list[str], classes: Collection[str], keys: list[str]) -> None:
+    """Totals and units in a file's first and last rows. A listed class is always data, and so is a word in `keys`."""
     if table.ends is None or len(rows := [(line, [cell.strip() for cell in row]) for line, row in table.ends()]) < 2:
         return
-    ends = _Ends(rows, _positions(table, labels), set(map(folded, classes)))
+    ends = _Ends(rows, _positions(table, labels), set(map(folded, classes)), _positions(table, keys))
     for line, problem in chain(ends.named_summaries(), ends.units(), ends.closing_lines()):
         raise _refusal(f"{table.name}, {table.unit} {line}", problem)
 
@@ -67,9 +68,11 @@ class _Ends:
     rows: list[Row]
     labels: list[int]
     classes: set[str]
+    keys: list[int]
 
     def _is_alone(self, position: int, value: str) -> bool:
-        return folded(value) not in self.classes and sum(row[position] == value for _, row in self.rows) == 1
+        is_data = folded(value) in self.classes or (position in self.keys and position not in self.labels)
+        return not is_data and sum(row[position] == value for _, row in self.rows) == 1
 
     def named_summaries(self) -> Iterator[tuple[int, str]]:
         (_, first), (_, second), last = self.rows[0], self.rows[1], len(self.rows) - 1
@@ -85,6 +88,8 @@ class _Ends:
                     words = f"{_SUMMARY}|{_ALSO_NAMES}" if row > 1 and leads else _TOTAL
                 else:
                     words = _SUMMARY + "|all" * (row == last) if leads else _TOTAL
+                if not leads and all(cells):  # a `total` gastrectomy; if it has the sums, the numbers show it
+                    continue
                 if words and _says(words, cell) and self._is_alone(position, cell):
                     yield line, f"a totals row (it says {quoted(cell)})"
 
@@ -93,7 +98,7 @@ class _Ends:
         for position in dict.fromkeys([0, *self.labels]):
             cells = [row[position] for _, row in self.rows]
             is_label = position in self.labels
-            is_odd = [bool(re.fullmatch(_FRACTION if is_label else r"\D+", cell)) for cell in cells]
+            is_odd = [bool(re.fullmatch(_FRACTION if is_label else r"(?![A-Z]{1,2}$)\D+", cell)) for cell in cells]
             start = is_odd.index(True) if is_odd[-1] else 0
             if start < max(_FEWEST_TO_SUM + 1, len(cells) - _LAST_ROWS) or not all(is_odd[start:]):
                 continue
@@ -231,7 +236,7 @@ def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[
     rows = to_numpy(pc.indices_nonzero(pc.match_substring_regex(names, _MAY_BE_A_TOTAL)))
     for row in rows[: 50 * _MOST_SUSPECTS].tolist():
         name = names[row].as_py()
-        is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40
+        is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40 and len(rows) <= max(2, len(names) / 7)
         if values is not None and row > 1 and len(name) < 40 and not is_total:
             sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
             is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).all()
