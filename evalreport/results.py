@@ -62,6 +62,10 @@ class Difference(Record):
     test: str | None = None
     no_interval: str | None = None
 
+    @property
+    def measure(self) -> Measure:
+        return Measure(value=self.difference, low=self.low, high=self.high, no_interval=self.no_interval)
+
 
 class Pair(Finding):
     metric: str

@@ -100,3 +100,23 @@ def test_the_published_schema_is_current_and_takes_the_examples():
     for example in (ROOT / "configs").glob("*.yaml"):
         jsonschema.validate(YAML(typ="safe").load(example), schema)
     assert not jsonschema.Draft202012Validator(schema).is_valid({"task": "binary", "models": {"m": {"treshold": 1}}})
+
+
+@pytest.mark.parametrize(
+    ("more", "meant"),
+    [
+        ({"data": {"truth": {"time": "t", "evnt": "e"}}}, "event"),
+        ({"test_sets": {"u": {"models": {"a": {"probabilty": "p"}}}}}, "probability"),
+        ({"models": {"path": {"runs": [{"predicton": "p"}]}}}, "prediction"),
+    ],
+)
+def test_a_mistyped_key_gets_the_nearest_of_its_own_section(more, meant):
+    config = {"task": "binary", "data": {"truth": "y"}, "models": {"a": {"probability": "p"}}, **more}
+    assert f"Did you mean '{meant}'" in refusal(load_config, config)
+
+
+def test_an_estimators_numbers_are_numbers_in_each_run(tmp_path):
+    runs = "[{params: {random_state: 1}}, {params: {random_state: 2}}]"
+    models = f"{{m: {{estimator: DecisionTreeClassifier, runs: {runs}}}}}"
+    config = f"task: multiclass\ndata: {{dataset: iris}}\nmodels: {models}"
+    assert evaluate_files(tmp_path, config, {}).estimates[0].runs == 2

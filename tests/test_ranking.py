@@ -240,3 +240,9 @@ def test_a_distance_is_no_score():
     columns, data = {"q": [1, 1], "d": ["a", "b"], "y": [1, 0], "distance": [0.1, 0.9]}, {"query": "q", "item": "d"}
     assert "`rank`" in refusal(helpers.evaluate, "ranking", columns, {"m": {"score": "distance"}}, data)
     assert value(helpers.evaluate("ranking", columns, {"m": {"rank": "distance"}}, data), "mrr") == 1
+
+
+def test_a_least_grade_of_0_is_the_one_that_methods_name():
+    table = {"q": [1, 1, 2, 2], "d": list("abab"), "y": [0, -1, -1, 1], "s": [2, 1, 2, 1]}
+    config = {"task": "ranking", "data": {"truth": "y", "query": "q", "item": "d"}, "models": {"m": {"score": "s"}}}
+    assert evalreport.evaluate(config | {"relevant": 0}, table).settings.options == {"relevant": 0}

@@ -9,7 +9,7 @@ from helpers import evaluate, refusal, value, write_files
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 from test_init_columns import parsed
-from test_init_layouts import by_model, csv, init, run
+from test_init_layouts import by_model, csv, init, jsonl, run
 from test_markers import REGRESSION, SCORES
 
 import evalreport
@@ -205,6 +205,11 @@ LEFT_OPEN = {
         {"id": IDS, "passed": Y, "status": np.where(Y, "ok", np.where(IDS % 2, "wrong", "error"))},
         "data.where.status",
     ),
+    "a 0 beside any flag": (
+        {"id": IDS, "score": STARS * (IDS % 6 > 0), "compiled": IDS % 6 > 0},
+        "data.where.compiled",
+    ),
+    "a -1 that may be a penalty": ({"id": IDS, "score": np.take([-1, 0, 0.5, 1], IDS % 4)}, "data.na_values"),
     "a metric that a column names": ({"id": IDS, "metric": "wer", "score": CHANCE}, "score.best"),
 }
 
@@ -239,6 +244,25 @@ READ = {
         "mean",
         {"p": STARS[IDS % 6 > 0].mean()},
     ),
+    "errors in lists": ({"id": IDS, "correct": Y, "error": [["boom"] * own for own in Y]}, "mean", {"p": Y.mean()}),
+    "a seed for each row": ({"episode_id": IDS * 7, "seed": IDS * 3, "reward": TRUE}, "mean", {"p": TRUE.mean()}),
+    "tasks that number their own questions": (
+        {"task": np.repeat(list("abc"), 20), "id": IDS % 20, "correct": Y},
+        "mean",
+        {"p": Y.mean()},
+    ),
+    "a feature beside high probabilities": ({"sex": IDS % 2, "y": Y, "prob": 0.5 + CHANCE / 2}, "roc_auc", {"p": AUC}),
+    "a high threshold": ({"y": Y, "prob": 0.5 + CHANCE / 2, "pred": 1 * (CHANCE > 0.5)}, "roc_auc", {"p": AUC}),
+    "a feature called count": (
+        {"count": STARS, "y": TRUE, "pred": NEAR.round()},
+        "mae",
+        {"p": abs(NEAR.round() - TRUE).mean()},
+    ),
+    "small counts and their forecast": (
+        {"sales": STARS, "sales_forecast": STARS[SHUFFLED]},
+        "mae",
+        {"sales_forecast": abs(STARS - STARS[SHUFFLED]).mean()},
+    ),
     "circles and crosses": ({"id": IDS, "判定": np.take(["✕", "〇"], Y)}, "mean", {"p": Y.mean()}),
     "slashes in names": ({"id": IDS, "f1/v1": CHANCE, "recall/v1": Y}, "recall_v1", {"p": Y.mean()}),
 }
@@ -246,7 +270,7 @@ READ = {
 
 @pytest.mark.parametrize(("columns", "metric", "expected"), READ.values(), ids=READ)
 def test_it_reads(init, run, columns, metric, expected):
-    assert by_model(run(init({"p.csv": csv(columns)})), metric) == approx(expected)
+    assert by_model(run(init({"p.jsonl": jsonl(**columns)})), metric) == approx(expected)
 
 
 def test_a_folder_with_a_file_for_each_model(init, run):
@@ -257,6 +281,34 @@ def test_a_folder_with_a_file_for_each_model(init, run):
 def test_numbers_for_times_and_patients(init):
     assert parsed(init({"p.csv": csv(timestamp=1704067200 + 3600 * IDS, y=TRUE, pred=NEAR)}))["data"]["time"]
     assert parsed(init({"p.csv": csv(カルテ番号=PATIENTS, dice=BY_PATIENT)}))["data"]["group"] == "カルテ番号"
+
+
+SOUND = {
+    "a total gastrectomy": csv(id=IDS, surgery=np.where(IDS == N - 1, "total", "partial"), score=CHANCE),
+    "subtotal resections": csv(id=IDS, surgery=np.where(IDS % 3, "none", "subtotal"), score=CHANCE),
+    "chromosomes": csv(chromosome=[*IDS[:22], "X", "Y"], score=CHANCE[:24]),
+    "a column that cycles": csv(language=np.tile(list("abcdefghij"), 100), score=RANDOM.integers(2, size=1000)),
+    "school subjects": csv(subject=np.take(list("abcdefghijkl"), PATIENTS), score=BY_PATIENT),
+    "two validation sets": csv(split=np.repeat(["validation_matched", "validation_mismatched"], 30), score=CHANCE),
+    "a verdict beside its mark": csv(score=STARS * Y, correct=Y),
+}
+
+
+@pytest.mark.parametrize("text", SOUND.values(), ids=SOUND)
+def test_what_only_resembles_a_fault(run, tmp_path, text):
+    (tmp_path / "p.csv").write_text(text)
+    assert value(run(SCORES), "mean") == approx(pd.read_csv(tmp_path / "p.csv").score.mean())
+
+
+def test_whole_ids_among_fractions(run, tmp_path):
+    predictions = pd.DataFrame({"depth": IDS / 2, "pred": NEAR})[::-1]
+    write_files(tmp_path, "", {"p.csv": csv(depth=IDS / 2, y=TRUE), "m.csv": stacked(predictions)})
+    config = REGRESSION.replace("{prediction", "{path: m.csv, prediction").replace("truth: y", "truth: y, id: depth")
+    assert value(run(config), "mae") == approx(MAE)
+
+
+def test_an_open_choice_is_refused_with_its_question(init, run):
+    assert ": is higher or lower better" in refusal(run, init({"p.csv": csv(id=IDS, metric="wer", score=CHANCE)}))
 
 
 def sound_file(random):

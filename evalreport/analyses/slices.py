@@ -1,7 +1,7 @@
 """The same metrics on parts of the test rows: slices and folds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from evalreport.analyses.declaration import Analysis, Evaluation
@@ -22,7 +22,6 @@ from evalreport.predictions import Layout, Slice
 from evalreport.results import (
     Estimate,
     FoldSummary,
-    Gap,
     GateOutcome,
     Measure,
     Note,
@@ -30,8 +29,6 @@ from evalreport.results import (
     Record,
     SliceComparison,
     SliceInfo,
-    Spread,
-    WithinGap,
 )
 
 SMALL_SLICE = 30
@@ -72,17 +69,6 @@ class _Measured:
     values: dict[ValueKey, SliceValue]
     for_gates: dict[int, Measure]
     comparisons: list[SliceComparison]
-
-
-@dataclass
-class Sliced:
-    estimates: list[Estimate] = field(default_factory=list)
-    gates: dict[int, GateOutcome] = field(default_factory=dict)
-    slices: list[SliceInfo] = field(default_factory=list)
-    gaps: list[Gap | WithinGap] = field(default_factory=list)
-    spreads: list[Spread] = field(default_factory=list)
-    comparisons: list[SliceComparison] = field(default_factory=list)
-    folds: list[FoldSummary] = field(default_factory=list)
 
 
 def _measure(
@@ -138,34 +124,34 @@ def _judge(plan: Plan, at: int, gate: GatePlan, measured: list[_Measured], level
     return outcome if outcome.passed else outcome.model_copy(update={"failed_slices": [found.highest, found.lowest]})
 
 
-def measure_slices(engine: Engine, draws: Resamples, plan: Plan, baseline: str | None) -> Sliced:
+def _slices(evaluation: Evaluation) -> Iterator[Record]:
+    engine, draws, plan = evaluation.engine, evaluation.resamples["test"], evaluation.plan
     layout, jobs, level = engine.layout, _selections(engine.layout), draws.level
     per_slice = len(layout.classes) * sum(metric.per_class for own in plan.by_model.values() for metric in own)
-    measure = partial(_measure, engine, draws, plan, baseline, per_slice * len(jobs) <= MOST_CLASS_ESTIMATES)
+    measure = partial(_measure, engine, draws, plan, evaluation.baseline, per_slice * len(jobs) <= MOST_CLASS_ESTIMATES)
     measured = dict(zip(jobs, in_parallel(measure, jobs.values(), plan.threads), strict=True))
-    sliced = Sliced(
-        [estimate for one in measured.values() for estimate in one.estimates],
-        slices=[one.info for one in measured.values()],
-        comparisons=[item for one in measured.values() for item in one.comparisons],
-    )
+    comparisons, folds = [item for one in measured.values() for item in one.comparisons], []
     known = {metric.key for metric in plan.metrics}
     compared = [key for key in dict.fromkeys((plan.primary.key, *plan.headline, *PARITY_METRICS)) if key in known]
     families: dict[tuple[frozenset[SliceId], ValueKey], SliceFamily] = {}
     for slicing in (slicing for slicing in layout.slicings if slicing.kind != "periods"):
         own = [measured[_id(slice_)] for slice_ in slicing.slices]
         if slicing.kind == "folds":
-            sliced.folds = gaps.fold_summaries([estimate for one in own for estimate in one.estimates])
+            folds = gaps.fold_summaries([estimate for one in own for estimate in one.estimates])
             continue
         for key in ((model, metric, None) for metric in compared for model in plan.by_model):
             families[frozenset(map(_id, slicing.slices)), key] = _family(plan, own, key)
-    sliced.gaps = gaps.slice_gaps([one for one in families.values() if one.metric.key in plan.headline], level)
-    sliced.spreads = list(filter(None, (gaps.spread(family, level) for family in families.values())))
-    for item in adjust(sliced.comparisons):
+    yield from (record for one in measured.values() for record in (one.info, *one.estimates))
+    yield from gaps.slice_gaps([one for one in families.values() if one.metric.key in plan.headline], level)
+    yield from filter(None, (gaps.spread(family, level) for family in families.values()))
+    for item in adjust(comparisons):
         item.flagged = is_clear(item, level) and plan.primary.sign * (item.difference or 0) < 0
     for at, gate in enumerate(plan.gates):
         if gate.slices:
-            sliced.gates[at] = _judge(plan, at, gate, [measured[_id(slice_)] for slice_ in gate.slices], level)
-    return sliced
+            evaluation.gates[at] = _judge(plan, at, gate, [measured[_id(slice_)] for slice_ in gate.slices], level)
+    overall = evaluation.of_kind(Estimate)
+    yield from (*comparisons, *folds)
+    yield from (*_reversals(overall, comparisons, plan, level), *_pooling_notes(overall, folds, plan))
 
 
 def _reversals(overall: list[Estimate], comparisons: list[SliceComparison], plan: Plan, level: float) -> list[Note]:
@@ -196,15 +182,6 @@ def _pooling_notes(estimates: list[Estimate], folds: list[FoldSummary], plan: Pl
                 params: dict[str, Parameter] = {"metric": summary.metric, "value": estimate.value, "mean": summary.mean}
                 notes.setdefault(summary.model, Note(code="pooled_folds", model=summary.model, params=params))
     return list(notes.values())
-
-
-def _slices(evaluation: Evaluation) -> Iterator[Record]:
-    plan, resamples, overall = evaluation.plan, evaluation.resamples["test"], evaluation.of_kind(Estimate)
-    sliced = measure_slices(evaluation.engine, resamples, plan, evaluation.baseline)
-    evaluation.gates |= sliced.gates
-    yield from (*sliced.estimates, *sliced.slices, *sliced.gaps, *sliced.spreads, *sliced.comparisons, *sliced.folds)
-    yield from _reversals(overall, sliced.comparisons, plan, resamples.level)
-    yield from _pooling_notes(overall, sliced.folds, plan)
 
 
 SLICES = Analysis(_slices, _requests, "Measuring subsets")

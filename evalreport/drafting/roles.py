@@ -68,7 +68,7 @@ def _is_table_of_counts(main: InputFile, column: str, truth: list[str]) -> bool:
     rest = [other for other in main.columns if other != column]
     is_whole = (values := main.numbers(column)) is not None and not main.holds_fractions(column) and np.all(values >= 0)
     outputs = main.distinct(*(other for other in rest if other not in truth))
-    return bool(is_whole) and main.is_unique(*rest) and outputs <= 0.75 * len(main.table)
+    return bool(is_whole) and main.is_unique(*rest) and max(outputs, main.distinct(*truth)) <= 0.75 * len(main.table)
 
 
 def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:

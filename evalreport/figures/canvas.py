@@ -5,7 +5,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -174,6 +174,11 @@ def marker(style: int | None) -> Style:
 
 def marker_style(view: View, model: str) -> Style:
     return marker(view.style.get(model))
+
+
+def model_legend(view: View, models: Iterable[str], most: float = 30) -> list[tuple[str, Style]]:
+    names = model_labels(view, most)
+    return [(names[model], marker_style(view, model) | line_style(view, model)) for model in models]
 
 
 def model_labels(view: View, most: float) -> dict[str, str]:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evalreport.figures import canvas
-from evalreport.figures.canvas import GUIDE, WIDE, Canvas, Style
+from evalreport.figures.canvas import GUIDE, WIDE, Canvas
 from evalreport.results import Curve
 from evalreport.wording.view import View
 
@@ -29,20 +29,16 @@ def _draw(view: View, axes: Axes, curves: list[Curve]) -> None:
             axes.plot(*curve.operating_point, **marker, markersize=7, mec="white", mew=0.8, zorder=3, clip_on=False)
 
 
-def _key(view: View, model: str) -> Style:
-    return canvas.marker_style(view, model) | canvas.line_style(view, model)
-
-
 def overlaid(view: View, curves: list[Curve]) -> Figure:
     """All of one kind, with each model's area in the legend."""
-    say, area, names = view.say, _AREAS[curves[0].kind], canvas.model_labels(view, 26)
+    say, area, keys = view.say, _AREAS[curves[0].kind], canvas.model_legend(view, (one.model for one in curves), 26)
     if curves[0].horizon is not None:
         area = view.members("auc_at_time")[curves[0].horizon]
     write, legend = view.overall_notation(area), []
-    for curve in curves:
+    for curve, (name, style) in zip(curves, keys, strict=True):
         found = view.estimate(curve.model, area)
         value = "" if found is None or found.value is None else f"  {write(found.value)}"
-        legend.append((names[curve.model] + value, _key(view, curve.model)))
+        legend.append((name + value, style))
     titles = (say("curves.false_positive_rate"), say("curves.true_positive_rate"))
     x, y = titles if curves[0].kind == "roc" else (say.heading("recall"), say.heading("precision"))
     figure, axes = canvas.panel(WIDE, 3.6, x, y, legend=[*legend, (say("curves.chance"), GUIDE)])
@@ -52,8 +48,7 @@ def overlaid(view: View, curves: list[Curve]) -> Figure:
 
 
 def of_class(view: View, title: str, curves: list[Curve]) -> Figure:
-    say, names = view.say, canvas.model_labels(view, 30)
-    legend = [(names[curve.model], _key(view, curve.model)) for curve in curves if curve.kind == "roc"]
+    say, legend = view.say, canvas.model_legend(view, (curve.model for curve in curves if curve.kind == "roc"))
     sheet = Canvas(WIDE, 2.1, title=title, legend=legend)
     panels = {
         "roc": sheet.axes(0.56, 0.46, 2.35, 2.1, say("curves.false_positive_rate"), say("curves.tpr_short")),

@@ -79,7 +79,7 @@ def ranking(view: View, title: str | None = None) -> Figure:
 def differences(view: View, baseline: str) -> Figure:
     def measure(model: str) -> Measure | None:
         found = view.comparison(model, baseline)
-        return None if found is None else Measure(value=found.difference, low=found.low, high=found.high)
+        return None if found is None else found.measure
 
     name = canvas.model_labels(view, 11)[baseline]
     axis = view.say("evidence.differences_axis", metric=view.say.heading(view.primary), baseline=name)

@@ -44,11 +44,9 @@ def _time_label(view: View) -> str:
 
 
 def trends(view: View, found: list[Trend]) -> Figure:
-    names = canvas.model_labels(view, 30)
-    styles = [canvas.marker_style(view, item.model) | canvas.line_style(view, item.model) for item in found]
-    legend = [(names[item.model], style) for item, style in zip(found, styles, strict=True)]
+    legend = canvas.model_legend(view, (item.model for item in found))
     figure, axes = canvas.panel(WIDE, 2.5, _time_label(view), view.say.heading(view.primary), left=0.76, legend=legend)
-    for item, style in reversed(list(zip(found, styles, strict=True))):
+    for item, (_, style) in reversed(list(zip(found, legend, strict=True))):
         axes.plot(item.times, np.array(item.values, float), **style, markersize=4)
     _time_axis(view, axes, found[0].times)
     return figure
@@ -56,16 +54,14 @@ def trends(view: View, found: list[Trend]) -> Figure:
 
 def by_step(view: View, found: dict[str, dict[int, Estimate]]) -> Figure:
     """`found` holds each model's estimates by step, in order."""
-    names = canvas.model_labels(view, 30)
-    styles = {model: canvas.marker_style(view, model) | canvas.line_style(view, model) for model in found}
-    legend = [(names[model], style) for model, style in styles.items()]
+    legend = canvas.model_legend(view, found)
     figure, axes = canvas.panel(
         WIDE, 2.5, view.say("steps.axis"), view.say.heading(view.primary), left=0.76, legend=legend
     )
-    for model, own in reversed(found.items()):
+    for (model, own), (_, style) in reversed(list(zip(found.items(), legend, strict=True))):
         value, low, high = np.array([(item.value, item.low, item.high) for item in own.values()], float).T
         axes.fill_between(list(own), low, high, color=canvas.colour(view, model), alpha=0.13, linewidth=0)
-        axes.plot(list(own), value, **styles[model], markersize=4 if len(own) < 30 else 0)
+        axes.plot(list(own), value, **style, markersize=4 if len(own) < 30 else 0)
     axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return figure

@@ -101,22 +101,26 @@ def rates(view: View, thresholds: Thresholds) -> Figure:
     return figure
 
 
+def _against_all_and_none(
+    view: View, models: list[Thresholds], values: list[list[float]], x: str, y: str
+) -> tuple[Figure, Axes]:
+    """`values` holds each model's line, then that of treating all, and that of treating none."""
+    names = canvas.model_labels(view, 30)
+    legend = [(names[item.model], canvas.line_style(view, item.model)) for item in models]
+    legend += [(view.say("thresholds.all"), GUIDE), (view.say("thresholds.none"), canvas.SOLID_GUIDE)]
+    figure, axes = canvas.panel(WIDE, 2.9, x, y, left=0.72, legend=legend)
+    for line, (_, style) in reversed(list(zip(values, legend, strict=True))):
+        axes.plot(models[0].thresholds, line, **style)
+    return figure, axes
+
+
 def decision_curves(view: View, models: list[Thresholds]) -> Figure:
-    say, names, first = view.say, canvas.model_labels(view, 30), models[0]
-    lines = [(names[item.model], item.net_benefit or [], canvas.line_style(view, item.model)) for item in models]
-    lines.append((say("thresholds.all"), first.net_benefit_of_all or [], GUIDE))
-    lines.append((say("thresholds.none"), [0.0] * len(first.thresholds), canvas.SOLID_GUIDE))
-    legend = [(label, style) for label, _, style in lines]
-    figure, axes = canvas.panel(
-        WIDE, 2.9, say("thresholds.benefit_axis"), say("thresholds.benefit"), left=0.72, legend=legend
-    )
-    for _, values, style in reversed(lines):
-        axes.plot(first.thresholds, values, **style)
-    top = max(max(values) for _, values, _ in lines) or 0.01
+    say, grid = view.say, models[0].thresholds
+    lines = [*(item.net_benefit or [] for item in models), models[0].net_benefit_of_all or [], [0.0] * len(grid)]
+    figure, axes = _against_all_and_none(view, models, lines, say("thresholds.benefit_axis"), say("thresholds.benefit"))
+    top = max(map(max, lines)) or 0.01
     # For a rare outcome, all that matters lies at low thresholds.
-    useful = [
-        at for _, values, _ in lines for at, value in zip(first.thresholds, values, strict=True) if value > top / 50
-    ]
+    useful = [at for line in lines for at, value in zip(grid, line, strict=True) if value > top / 50]
     reach = _round_up(1.1 * max([0.04, min(max(useful, default=0), 8 * top), *view.members("net_benefit")]))
     axes.set(xlim=(0, reach), ylim=(-0.15 * top, 1.06 * top))
     return figure
@@ -124,28 +128,14 @@ def decision_curves(view: View, models: list[Thresholds]) -> Figure:
 
 def costs(view: View, models: list[Thresholds]) -> Figure:
     """The models share their thresholds."""
-    say, names, first = view.say, canvas.model_labels(view, 30), models[0]
-    lines = [(names[item.model], item.cost or [], canvas.line_style(view, item.model)) for item in models]
-    for key, cost, style in (
-        ("thresholds.all", first.cost_of_all, GUIDE),
-        ("thresholds.none", first.cost_of_none, canvas.SOLID_GUIDE),
-    ):
-        lines.append((say(key), [cost or 0.0] * len(first.thresholds), style))
-    legend = [(label, style) for label, _, style in lines]
-    figure, axes = canvas.panel(WIDE, 2.9, say("thresholds.axis"), say.heading("cost"), left=0.72, legend=legend)
-    for _, values, style in reversed(lines):
-        axes.plot(first.thresholds, values, **style)
+    say, first = view.say, models[0]
+    flat = ([cost or 0.0] * len(first.thresholds) for cost in (first.cost_of_all, first.cost_of_none))
+    lines = [*(item.cost or [] for item in models), *flat]
+    figure, axes = _against_all_and_none(view, models, lines, say("thresholds.axis"), say.heading("cost"))
     for item in models:
-        for point in (point for point in item.points if point.rule == "configured" and point.threshold is not None):
-            found = view.estimate(item.model, "cost")
-            if found and found.value is not None and point.threshold is not None:
-                axes.plot(
-                    point.threshold,
-                    found.value,
-                    **canvas.marker_style(view, item.model),
-                    mec="white",
-                    markersize=7,
-                    zorder=3,
-                )
+        found, style = view.estimate(item.model, "cost"), canvas.marker_style(view, item.model)
+        for point in item.points:
+            if point.rule == "configured" and point.threshold is not None and found and found.value is not None:
+                axes.plot(point.threshold, found.value, **style, mec="white", markersize=7, zorder=3)
     _fit_to_risks(view, axes, models)
     return figure

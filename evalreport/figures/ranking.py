@@ -12,12 +12,10 @@ from evalreport.wording.view import View
 
 
 def by_depth(view: View, curves: list[DepthCurve]) -> Figure:
-    names, name = canvas.model_labels(view, 18), view.say(f"metric.{curves[0].metric}.name", parameter="k")
-    styles = [canvas.marker_style(view, item.model) | canvas.line_style(view, item.model) for item in curves]
-    legend = [(names[item.model], style) for item, style in zip(curves, styles, strict=True)]
-    title = capitalised(name)
+    legend = canvas.model_legend(view, (item.model for item in curves), 18)
+    title = capitalised(view.say(f"metric.{curves[0].metric}.name", parameter="k"))
     figure, axes = canvas.panel(NARROW, 2.3, "k", "", left=0.42, title=title, legend=legend)
-    for item, style in reversed(list(zip(curves, styles, strict=True))):
+    for item, (_, style) in reversed(list(zip(curves, legend, strict=True))):
         axes.plot(np.log(item.depths), item.values, **style, markersize=4)
     depths = max((item.depths for item in curves), key=len)
     axes.set_xticks(np.log(depths), list(map(str, depths)))

@@ -25,8 +25,7 @@ def measure_for(plan: GatePlan, measurements: dict[str, Measurements], subset: S
     gate, key = plan.config, (plan.metric, plan.class_index)
     if gate.against is None:
         return measurements[gate.model][key].measure
-    difference = compare(measurements[gate.model][key], measurements[gate.against][key], subset)
-    return Measure(value=difference.difference, low=difference.low, high=difference.high)
+    return compare(measurements[gate.model][key], measurements[gate.against][key], subset).measure
 
 
 def judge(plan: GatePlan, measure: Measure, slice_: Slice | None = None) -> GateOutcome:

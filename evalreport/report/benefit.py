@@ -1,7 +1,5 @@
 """The net benefit at the thresholds that the user named, and its gain over treating all and over the baseline."""
 
-from dataclasses import replace
-
 from evalreport.report import cells
 from evalreport.report.page import Cell, Table
 from evalreport.wording.view import View
@@ -16,12 +14,10 @@ def benefit_table(view: View, title: str) -> list[Table]:
         for model in (model for model in view.featured if view.estimate(model, key)):
             own, gain = (view.estimate(model, metric) for metric in (key, gains.get(threshold, "")))
             row = [Cell(f"{threshold:g}"), cells.model_cell(view, model)]
-            row += [cells.measure_cell(say, own, write), cells.measure_cell(say, gain, write)]
-            if gain and gain.value is not None:
-                row[-1] = replace(row[-1], text=write(gain.value, signed=True))
+            row += [cells.measure_cell(say, own, write), cells.difference_cell(say, gain, write)]
             if has_rivals:
                 paired = against.get((key, model))
-                row.append(cells.difference_cell(view, key, paired) if paired else cells.ABSENT)
+                row.append(cells.difference_cell(say, paired.measure if paired else None, write))
             rows.append(row)
     headers = list(map(say, ("thresholds.benefit_axis", "column.model", "thresholds.benefit", "benefit.over_all")))
     headers += [say("benefit.over_baseline", baseline=baseline)] * has_rivals

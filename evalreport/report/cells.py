@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from evalreport.figures.canvas import colour
 from evalreport.report.page import Block, Cell, Details, Figure, Gallery, Image, Table
-from evalreport.results import Difference, Estimate, Measure
+from evalreport.results import Estimate, Measure
 from evalreport.wording.catalogue import Wording
 from evalreport.wording.notation import Notation, p_value
 from evalreport.wording.sets_view import AnyView
@@ -62,11 +62,11 @@ def measure_cell(say: Wording, measure: Measure | None, write: Notation, mark: s
     return Cell(write(measure.value), detail, mark, strong)
 
 
-def difference_cell(view: View, metric: str, found: Difference, mark: str = "") -> Cell:
-    measure = Measure(value=found.difference, low=found.low, high=found.high, no_interval=found.no_interval)
-    write = view.overall_notation(metric)
-    cell = measure_cell(view.say, measure, write)
-    return cell if found.difference is None else Cell(write(found.difference, signed=True), cell.detail, mark)
+def difference_cell(say: Wording, measure: Measure | None, write: Notation, *, flagged: bool = False) -> Cell:
+    cell = measure_cell(say, measure, write, "▼" * flagged)
+    if measure is None or measure.value is None:
+        return cell
+    return replace(cell, text=write(measure.value, signed=True), alarm=flagged)
 
 
 def footnotes(view: View, measures: Iterable[tuple[str, Measure | None]]) -> str:
@@ -118,6 +118,15 @@ def metric_table(
     ]
     reasons = footnotes(view, ((metric, item) for metric, column in columns.items() for item in column))
     return Table([*headers, *map(view.say.heading, columns)], rows, title, view.say.sentences(note, reasons))
+
+
+def model_table(
+    view: View, models: list[str], metrics: Sequence[str], title: str = "", split: str | None = None
+) -> Table:
+    leads, headers = [[model_cell(view, model)] for model in models], [view.say("column.model")]
+    return metric_table(
+        view, headers, leads, metrics, lambda row, key: view.estimate(models[row], key, split=split), title
+    )
 
 
 def by_models(

@@ -31,7 +31,7 @@ def _table(view: View, first: str, rows: list[tuple[Cell, Cell, Comparison]], ti
         [
             *leads,
             Cell(say(f"test.{item.test}"), quiet=True) if item.test else ABSENT,
-            difference_cell(view, item.metric, item),
+            difference_cell(say, item.measure, view.overall_notation(item.metric)),
             p_cell(item.p_value),
             p_cell(item.p_adjusted),
         ]

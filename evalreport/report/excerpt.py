@@ -14,8 +14,9 @@ from evalreport.report.notes import titles
 from evalreport.report.opening import headline, row_names, verdict
 from evalreport.report.page import Block, Cell, Details, Page, Paragraph, Section, Table, unfolded
 from evalreport.report.rendering import render
+from evalreport.report.spreadsheet import safe_cell
 from evalreport.results import Comparison, Findings, Measure, Pooled
-from evalreport.text import is_formula, is_wide, printable
+from evalreport.text import is_wide
 from evalreport.wording.sets_view import AnyView, view_of
 from evalreport.wording.view import View
 
@@ -62,7 +63,6 @@ def _sections(view: AnyView, most_columns: int, metrics: Sequence[str]) -> list[
 
 def _change(view: View, found: Comparison) -> Paragraph:
     say, direction = view.say, view.metrics[view.primary].direction
-    measure = Measure(value=found.difference, low=found.low, high=found.high)
     if found.p_adjusted is None:
         outcome = "untested"
     elif found.p_adjusted >= 1 - view.findings.settings.level:
@@ -70,7 +70,7 @@ def _change(view: View, found: Comparison) -> Paragraph:
     else:
         outcome = "better" if ((found.difference or 0) > 0) == (direction == "higher") else "worse"
     who = say("sets.model_on", model=found.model, sets=view.test_set) if view.test_set else found.model
-    change = view.in_words(measure, view.overall_notation(view.primary), signed=True)
+    change = view.in_words(found.measure, view.overall_notation(view.primary), signed=True)
     text = say(f"excerpt.{outcome}", model=who, metric=view.primary, change=change)
     return Paragraph(text, names=(say.name(found.model),))
 
@@ -116,10 +116,6 @@ def _cell_text(cell: Cell) -> str:
     return " ".join(filter(None, (cell.mark, cell.text, cell.detail and f"({cell.detail})")))
 
 
-def _spreadsheet_text(text: str) -> str:
-    return "'" + printable(text) if is_formula(text) else printable(text)
-
-
 def _tsv(view: AnyView, metrics: Sequence[str]) -> str:
     rows = _number_rows(view, metrics)
     for section in filter(None, [verdict(view), gates(view)]):
@@ -130,9 +126,7 @@ def _tsv(view: AnyView, metrics: Sequence[str]) -> str:
             elif isinstance(block, Paragraph):
                 rows.append([block.text])
     stream = io.StringIO()
-    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(
-        [_spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(safe_cell, row) for row in rows)
     return stream.getvalue()
 
 

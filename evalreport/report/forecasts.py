@@ -102,9 +102,5 @@ def coverage(view: View) -> Section | None:
     ]
     models = [model for model in view.ranked if any(item.model == model for item in view.findings.coverages)]
     metrics = [key for key, info in view.metrics.items() if info.family in _FAMILIES]
-    leads = [[cells.model_cell(view, model)] for model in models]
-    tables: list[Block] = [
-        cells.metric_table(view, [say("column.model")], leads, part, lambda row, key: view.estimate(models[row], key))
-        for part in cells.in_parts(metrics, _MOST_METRIC_COLUMNS)
-    ]
+    tables = [cells.model_table(view, models, part) for part in cells.in_parts(metrics, _MOST_METRIC_COLUMNS)]
     return Section("coverage", say("coverage.title"), [Gallery(figures_), *tables])

@@ -28,13 +28,7 @@ def calibration(view: View) -> Section | None:
     if not found:
         return None
     models = [model for model in view.ranked if view.estimate(model, "ece")]
-    table = cells.metric_table(
-        view,
-        [say("column.model")],
-        [[cells.model_cell(view, model)] for model in models],
-        _CALIBRATION_METRICS,
-        lambda row, metric: view.estimate(models[row], metric),
-    )
+    table = cells.model_table(view, models, _CALIBRATION_METRICS)
     caption = calibration_caption(view, found)
     diagrams = cells.panels(view, "calibration", "calibration.alt", found, figures.reliability, caption)
     return Section("calibration", say("calibration.title"), [diagrams, table])

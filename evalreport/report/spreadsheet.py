@@ -14,7 +14,7 @@ FIELDS = (
 )
 
 
-def _cell(value: Any) -> Any:
+def safe_cell(value: Any) -> Any:
     value = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
     if not isinstance(value, str):
         return value
@@ -30,6 +30,6 @@ def metrics_csv(estimates: list[Estimate]) -> bytes:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(names := fields_of(estimates))
-    writer.writerows([_cell(fields[name]) for name in names] for fields in map(Estimate.model_dump, estimates))
+    writer.writerows([safe_cell(fields[name]) for name in names] for fields in map(Estimate.model_dump, estimates))
     # Without the mark, Excel reads Japanese in the wrong encoding.
     return stream.getvalue().encode("utf-8" if stream.getvalue().isascii() else "utf-8-sig")

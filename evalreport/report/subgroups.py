@@ -138,7 +138,7 @@ def _gap_table(view: View, tested: int) -> Iterator[Block]:
             model_cell(view, gap.model),
             Cell(say.heading(gap.metric), say("fairness.base_rate_short") if explaining_shares(view, gap) else ""),
             *(Cell(view.overall_notation(gap.metric)(value)) for value in (gap.value, gap.other)),
-            cells.difference_cell(view, gap.metric, gap),
+            cells.difference_cell(say, gap.measure, view.overall_notation(gap.metric)),
             p_cell(gap.p_adjusted),
         ]
         for gap in gaps[:_MOST_ROWS]
@@ -167,7 +167,7 @@ def _baseline_table(view: View) -> Iterator[Block]:
         [
             Cell(view.slice_name(item.slice, with_columns=True)),
             model_cell(view, item.model),
-            replace(cells.difference_cell(view, item.metric, item, "▼" * item.flagged), alarm=item.flagged),
+            cells.difference_cell(say, item.measure, view.overall_notation(item.metric), flagged=item.flagged),
             p_cell(item.p_adjusted),
         ]
         for item in found[:_MOST_ROWS]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from evalreport.figures import dots
 from evalreport.report import cells
@@ -28,20 +29,13 @@ def training(view: View) -> Section | None:
             [
                 model_cell(view, model),
                 *(measure_cell(say, side, write) for side in sides),
-                cells.difference_cell(view, metric, gap) if gap else ABSENT,
+                cells.difference_cell(say, gap.measure, write) if gap else ABSENT,
                 Cell(say("training.overfits"), strong=True) if gap and gap.flagged else ABSENT,
             ]
         )
         shown += sides
     headers = list(map(say, ("column.model", "training.train", "training.test", "training.gap", "gates.result")))
-    everything = cells.metric_table(
-        view,
-        [say("column.model")],
-        [[model_cell(view, model)] for model in view.ranked],
-        findings.settings.headline,
-        lambda row, key: view.estimate(view.ranked[row], key, split="train"),
-        say("training.all"),
-    )
+    everything = cells.model_table(view, view.ranked, findings.settings.headline, say("training.all"), "train")
     blocks: list[Block] = [
         Paragraph(say("training.intro", test=findings.data.n, train=findings.data.n_train)),
         gallery("training", say("training.alt", metric=metric), partial(dots.training, view), say("training.caption")),
@@ -99,22 +93,6 @@ def marked(view: View, table: Table, model: str, slices: list[SliceInfo], metric
     return replace(table, rows=rows)
 
 
-def _models_table(view: View, first: str, slices: list[SliceInfo], note: str) -> Table:
-    say, metric = view.say, view.primary
-    found = [[view.estimate(model, metric, None, info.slice) for model in view.featured] for info in slices]
-    write = view.notation(metric, (item for row in found for item in row))
-    rows = [
-        [
-            *lead,
-            *(measure_cell(say, item, write) for item in row),
-        ]
-        for lead, row in zip(slice_leads(view, slices), found, strict=True)
-    ]
-    reasons = cells.footnotes(view, ((metric, item) for row in found for item in row))
-    headers = [first, say("column.rows"), *map(say.name, view.featured)]
-    return Table(headers, rows, say.heading(metric), say.sentences(note, reasons))
-
-
 def _spread_cell(view: View, summary: FoldSummary | None) -> Cell:
     if summary is None:
         return ABSENT
@@ -128,7 +106,15 @@ def folds(view: View) -> Section | None:
         return None
     shown, note = weakest(view, by_columns(view)[findings.data.fold_column,])
     summaries = {(item.model, item.metric): item for item in findings.folds}
-    table, write = _models_table(view, say("folds.fold"), shown, note), view.overall_notation(metric)
+    found = [[view.estimate(model, metric, None, info.slice) for model in view.featured] for info in shown]
+    write, by_fold = view.overall_notation(metric), view.notation(metric, chain(*found))
+    leads = slice_leads(view, shown)
+    rows = [
+        [*lead, *(measure_cell(say, item, by_fold) for item in row)] for lead, row in zip(leads, found, strict=True)
+    ]
+    note = say.sentences(note, cells.footnotes(view, ((metric, item) for item in chain(*found))))
+    headers = [say("folds.fold"), say("column.rows"), *map(say.name, view.featured)]
+    table = Table(headers, rows, say.heading(metric), note)
     means = [_spread_cell(view, summaries.get((model, metric))) for model in view.featured]
     pooled = [measure_cell(say, view.estimate(model, metric), write) for model in view.featured]
     table.rows.append([Cell(say("folds.mean"), strong=True), ABSENT, *means])

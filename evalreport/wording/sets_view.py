@@ -61,12 +61,7 @@ class SetsView:
         if against is None:
             return {name: view.estimate(model, metric) for name, view in self.sets.items()}
         found = {name: view.comparison(model, against, metric) for name, view in self.sets.items()}
-        return {
-            name: Measure(value=item.difference, low=item.low, high=item.high, no_interval=item.no_interval)
-            if item
-            else None
-            for name, item in found.items()
-        }
+        return {name: item.measure if item else None for name, item in found.items()}
 
     def shares_scale(self, metric: str) -> bool:
         return not (self.of_other_truth and self.metrics[metric].in_target_units)

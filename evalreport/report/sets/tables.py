@@ -9,6 +9,7 @@ from evalreport.report.cells import (
     ABSENT,
     by_models,
     count_cell,
+    difference_cell,
     folded_away,
     footnotes,
     interval_text,
@@ -20,7 +21,7 @@ from evalreport.report.cells import (
 )
 from evalreport.report.overview import column
 from evalreport.report.page import Block, Cell, Details, Figure, Gallery, Image, Paragraph, Section, Table, gallery
-from evalreport.results import Measure, Pooled, Shift
+from evalreport.results import Pooled
 from evalreport.wording.notation import Notation, plain
 from evalreport.wording.sets_view import SetsView
 
@@ -125,14 +126,6 @@ def overview(view: SetsView) -> Section:
     return Section("overview", say("sets.title"), blocks + [Details(say("sets.other_metrics"), others)] * bool(others))
 
 
-def _shift_cell(view: SetsView, shift: Shift, write: Notation) -> Cell:
-    if shift.difference is None:
-        return ABSENT
-    measure = Measure(value=shift.difference, low=shift.low, high=shift.high, no_interval=shift.no_interval)
-    cell = measure_cell(view.say, measure, write, "▼" * shift.flagged)
-    return replace(cell, text=write(shift.difference, signed=True), alarm=shift.flagged)
-
-
 def _titled(view: SetsView, metric: str, table: Table) -> Table:
     falls = any(cell.mark for row in table.rows for cell in row)
     return replace(table, title=metric_heading(view, metric), note=view.say("sets.fell", first=view.first_name) * falls)
@@ -145,7 +138,7 @@ def _other_shifts(view: SetsView, metric: str) -> list[Table]:
         for name in view.sets
         if (
             cells := {
-                model: _shift_cell(view, item, write)
+                model: difference_cell(view.say, item.measure, write, flagged=item.flagged)
                 for model in view.ranked
                 if (item := view.shift(name, model, metric))
             }
@@ -161,7 +154,7 @@ def shifts(view: SetsView) -> Section | None:
         [
             Cell(name),
             model_cell(view.first, model),
-            _shift_cell(view, item, write),
+            difference_cell(view.say, item.measure, write, flagged=item.flagged),
             p_cell(item.p_value),
             p_cell(item.p_adjusted),
         ]

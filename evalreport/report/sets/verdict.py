@@ -2,7 +2,7 @@
 
 from evalreport.figures.sets import pooled_value
 from evalreport.report.page import Block, Paragraph, Section
-from evalreport.results import Measure, Shift
+from evalreport.results import Shift
 from evalreport.wording.sets_view import SetsView
 from evalreport.wording.view import View
 
@@ -75,14 +75,13 @@ def _undefined(view: SetsView) -> list[str]:
 
 def _fall(view: SetsView, shift: Shift) -> str:
     say, write = view.say, view.notation(view.primary)
-    change = Measure(value=shift.difference, low=shift.low, high=shift.high)
     return say(
         "sets.falls",
         model=shift.model,
         first=view.first_name,
         name=shift.test_set,
         metric=view.primary,
-        change=view.first.in_words(change, write, signed=True),
+        change=view.first.in_words(shift.measure, write, signed=True),
     )
 
 
