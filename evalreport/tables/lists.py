@@ -102,19 +102,20 @@ def _by_position(cells: Arrow) -> Columns:
         raise BadCell(0, "every list in this column is empty.")
     flat, kind = pc.list_flatten(cells), cells.type.value_type
     if present.all() and not flat.null_count and (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
-        return matrix_columns([to_numpy(piece).reshape(-1, width) for piece in chunks(flat)])
+        matrices = [to_numpy(piece).reshape(-1, width) for piece in chunks(flat)]
+        return matrix_columns(lambda: matrices)
     starts, flat = counts.cumsum() - counts, pa.concat_arrays(chunks(plain(flat)))
     return list(map(str, range(width))), lambda at: _at(flat, starts + at, present)
 
 
-def matrix_columns(matrices: list[Array]) -> Columns:
+def matrix_columns(matrices: Callable[[], list[Array]]) -> Columns:
     """The columns of matrices that lie one above the other."""
-    width = matrices[0].shape[1]
+    width = matrices()[0].shape[1]
     step = _BLOCK if width > _BLOCK else 1
 
     # One column of a wide matrix costs a cache miss a row, so its neighbours come along.
     @lru_cache(maxsize=int(step > 1))
     def block(number: int) -> Array:
-        return np.ascontiguousarray(np.concatenate([part[:, number * step :][:, :step] for part in matrices]).T)
+        return np.ascontiguousarray(np.concatenate([part[:, number * step :][:, :step] for part in matrices()]).T)
 
     return list(map(str, range(width))), lambda at: plain(from_numpy(block(at // step)[at % step]))

@@ -13,6 +13,7 @@ from evalreport.tables.lists import matrix_columns
 from evalreport.tables.parts import reading
 from evalreport.tables.table import Table
 from evalreport.text import folded
+from evalreport.truth import Array
 
 _PLAIN = "Save an array of numbers or strings, with one or two dimensions."
 
@@ -30,8 +31,15 @@ def read_npy(name: str, path: Path) -> Table:
         ) from None
     if not isinstance(array, np.ndarray) or not _is_plain(array.shape, array.dtype):
         raise EvalReportError(f"{name}: this is not a plain array. {_PLAIN}")
-    names, column = matrix_columns([np.asarray(array[:, None] if array.ndim == 1 else array)])
-    return Table(name, names, lambda positions, numeric: list(map(column, positions)), len(array))
+    length = len(array)
+
+    def mapped() -> list[Array]:
+        """Anew for each read, or the file's pages would count as our memory to the end."""
+        with reading(name):
+            return [np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)).reshape(length, -1 if length else 1)]
+
+    names, column = matrix_columns(mapped)
+    return Table(name, names, lambda positions, numeric: list(map(column, positions)), length)
 
 
 def _length(archive: zipfile.ZipFile, member: str) -> int | None:
