@@ -110,6 +110,33 @@ STOPS = {
     "history in the forecast": (csv(y=TRUE, pred=np.where(IDS > 40, NEAR, TRUE)), REGRESSION, "40 predictions"),
     "the other class's probability": (csv(y=Y, p=1 - CHANCE, pred=1 * (CHANCE > 0.5)), BINARY, "the negative class"),
     "scores by rank": (by_class(-np.sort(-SHARES)), MULTICLASS, "sorted within each row"),
+    "two subtotals": (
+        csv(y=[103, 127, 230, 208, 226, 434], pred=[121, 152, 273, 191, 219, 410]),
+        REGRESSION,
+        "line 4: this looks like a totals row",
+    ),
+    "two subtotals above their rows": (
+        csv(y=[230, 103, 127, 434, 208, 226], pred=[273, 121, 152, 410, 191, 219]),
+        REGRESSION,
+        "line 2: this looks like a totals row",
+    ),
+    "six rows twice": (stacked(*[ROWS[["y", "pred"]][:6]] * 2), REGRESSION, "Keep the first 6"),
+    "one padded row": (stacked(*(ROWS.rename(columns={"id": "idx"})[:n] for n in (7, 1))), REGRESSION, "line 9"),
+    "two models on four rows": (
+        csv(version=np.repeat(["v1", "v2"], 4), day=[*DAYS[:4]] * 2, y=[*TRUE[:4]] * 2, pred=NEAR[:8]),
+        REGRESSION,
+        "line 6, column 'version'",
+    ),
+    "quantiles of each time": (
+        csv(day=[*DAYS[:5]] * 3, tau=np.repeat([0.1, 0.5, 0.9], 5), y=[*TRUE[:5]] * 3, pred=NEAR[:15]),
+        REGRESSION.replace("truth: y", "truth: y, time: day"),
+        "line 7, column 'tau'",
+    ),
+    "a 0 beside a message": (
+        csv(score=[0.8, 0, 0.6, 1], reason=["Sound.", "Failed to parse the output", "Vague.", "Exact."]),
+        SCORES,
+        "line 3, column 'reason'",
+    ),
     "classes in another order": (by_class(SHARES[:, [1, 0, 2]]), MULTICLASS, "another order"),
 }
 
@@ -185,16 +212,38 @@ def test_names_that_turn_a_direction_round(name, best):
 
 
 @pytest.mark.parametrize(
-    "columns",
+    ("columns", "rows"),
     [
-        {"Actual": TRUE, "Target": FAR, "Forecast": NEAR},
-        {"x": FAR[SHUFFLED], "y": TRUE[SHUFFLED], "zinc": TRUE, "prediction": NEAR},
-        {"Obs": IDS * 3, "sales": TRUE, "predicted": NEAR},
-        {"class": CLASS, "survived": Y, "prob": CHANCE},
+        ({"Actual": TRUE, "Target": FAR, "Forecast": NEAR}, 12),
+        ({"x": FAR[SHUFFLED], "y": TRUE[SHUFFLED], "zinc": TRUE, "prediction": NEAR}, 12),
+        ({"Obs": IDS, "weight_kg": TRUE, "predicted": NEAR}, 6),
+        ({"class": CLASS, "survived": Y, "prob": CHANCE}, N),
     ],
 )
-def test_a_usual_name_that_is_not_the_truth(init, columns):
-    assert "--truth" in init({"p.csv": csv(columns)}, status=2)
+def test_a_usual_name_that_is_not_the_truth(init, columns, rows):
+    assert "--truth" in init({"p.csv": stacked(pd.DataFrame(columns)[:rows])}, status=2)
+
+
+def test_an_unknown_measure_of_two_models_needs_its_direction():
+    models = {name: {"score": "recall_gap", "where": {"m": name}} for name in "ab"}
+    table = {"id": [1, 2] * 2, "m": list("aabb"), "recall_gap": CHANCE[:4]}
+    assert "`best: lower`" in refusal(
+        evalreport.evaluate, {"task": "scores", "data": {"id": "id"}, "models": models}, table
+    )
+
+
+@pytest.mark.parametrize("name", ["CustomerNo", "顧客番号", "Obs"])
+def test_rising_ids_are_no_features(name):
+    columns, models = {name: IDS * 7, "x": NEAR, "y": np.sort(TRUE)}, {"m": {"estimator": "LinearRegression"}}
+    assert evaluate("regression", columns, models).fitting.numeric == ["x"]
+
+
+def test_a_lent_model_answered_the_same_questions(run, tmp_path):
+    config = SCORES.replace("p.csv}", "p.csv, id: id}")
+    (tmp_path / "p.csv").write_text(csv(id=IDS, question=QUESTIONS, score=Y))
+    run(config).write(tmp_path / "old", with_inputs=True)
+    (tmp_path / "p.csv").write_text(csv(id=IDS, question=QUESTIONS[::-1], score=Y))
+    assert "column 'question'" in refusal(run, config.replace("score}}", "score}, last: {report: old, model: m}}"))
 
 
 LEFT_OPEN = {
@@ -253,6 +302,8 @@ READ = {
     ),
     "a feature beside high probabilities": ({"sex": IDS % 2, "y": Y, "prob": 0.5 + CHANCE / 2}, "roc_auc", {"p": AUC}),
     "a high threshold": ({"y": Y, "prob": 0.5 + CHANCE / 2, "pred": 1 * (CHANCE > 0.5)}, "roc_auc", {"p": AUC}),
+    "levels in percent": ({"y": TRUE, "yhat": NEAR, "yhat 5%": NEAR - 4, "yhat 95%": NEAR + 4}, "mae", {"p": MAE}),
+    "words with nothing to predict": ({"id": IDS, "result": np.take(["NG", "OK"], Y)}, "mean", {"p": Y.mean()}),
     "a feature called count": (
         {"count": STARS, "y": TRUE, "pred": NEAR.round()},
         "mae",

@@ -9,7 +9,9 @@ _LOWER = re.compile(
     r"\b(loss(es)?|err(ors?)?|[wct]er|r?msl?e|ma[sp]?e|[sw]mape|rmsse|nll|logloss|brier|crps|pinball|ece|perplexity"
     r"|ppl|bpb|bits per|dist(ance)?|regret|latency|duration|elapsed|runtime|time|ttft|ms|secs?|seconds|costs?|usd"
     r"|tokens|token count|toxic(ity)?|hallucinat\w+|bias(ed)?|harm(ful(ness)?)?|unsafe|violations?|noise sensitivity"
-    r"|fail(ed|ures?)?|incorrect|wrong|fid|lpips)\b|損失|誤差|誤り|遅延|時間|費用|コスト|毒性|不正解|不合格"
+    r"|fail(ed|ures?)?|incorrect|wrong|fid|lpips"
+    r"|mer|wil|hd\d*|hausdorff|f[pn]r|false (positive|negative)s?|miss(es)?)\b"
+    r"|損失|誤差|誤り|遅延|時間|費用|コスト|毒性|不正解|不合格"
 )
 _HIGHER = re.compile(
     r"\b(acc(uracy)?|correct(ness)?|match(es)?|em|f1|precision|recall|auc|auroc|r2|mcc|(sacre)?bleu\d?|bleurt|chrf"
@@ -24,6 +26,7 @@ _PLAIN_MARK = re.compile(
 _REVERSING = re.compile(
     r"\b(no|non|not|neg|negative|free|without|inverse|attack|jailbreak|reduction|saved|gap|drop|minus|self)\b|^1 "
 )
+_VERDICT = re.compile(r"\b(results?|verdict|outcome|right|hit)\b|判定|結果")
 _CHANGE = re.compile(r"\b(delta|diff(erence)?|change|gain|improve\w*|reduc\w+|sav\w+)\b")
 # Whatever stands before these names a model or a benchmark, as in whisper_wer and gsm8k_acc.
 _OWNER = re.compile(
@@ -62,12 +65,15 @@ def known_direction(name: str) -> Direction | None:
 
 def shared_direction(name: str | None, columns: list[str]) -> Direction | None:
     """Of one score with a column for each model. The words in which the columns differ name the models."""
-    if by_name := known_direction(name or ""):
+    if (by_name := known_direction(name or "")) and not _PLAIN_MARK.fullmatch(words(name or "")):
         return by_name
     parts = [words(column).split("_") for column in columns]
     shared = " ".join(word for own in parts[:1] for word in own if all(word in other for other in parts))
     found = {direction for text in (*columns, shared) if (direction := known_direction(text))}
-    if len(found) > 1 or (name and not found):
+    # A header that every model has names the measure. With one model there is no winner to get wrong.
+    is_of_all = len(columns) > len(set(columns)) == 1
+    is_unknown = (name and not by_name) or (is_of_all and _QUALIFIER.sub("", _VERDICT.sub("", shared)).strip())
+    if len(found) > 1 or (is_unknown and not found):
         return None
     best = found.pop() if found else "higher"
     return best if all(leaning(text) in (None, best) for text in (name or "", *columns)) else None

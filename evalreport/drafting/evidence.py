@@ -1,5 +1,6 @@
 """What values show about a column, whatever its name."""
 
+import math
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ _SCALE_FACTOR = 3  # no model is this many times too large or too small on avera
 _BOUND = r"(^|_)(low(er)?|upper|high|lo|hi|lwr|upr|[lu]c[lbi]m?|[lu]b|min|max|[lu]\d\d)(_|\d|$)|[上下]限"
 _FEWEST_IN_ORDER = 30  # rows; over so many, rivals cross
 BY_CHANCE, BEYOND_DOUBT = 3, 4  # of a `correlation`
+_FEWEST_TO_CORRELATE = 8
 MOST_COMPARED = 50  # columns, of which each pair is tried
 
 
@@ -45,6 +47,10 @@ def follows(file: InputFile, column: str, scores: Array | None) -> bool:
         return bool(label_above_cut(file, column, scores[:, 0] - scores[:, 1:].sum(axis=1)))
     top = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
     return 1 < len(cells.values) == len(np.unique(top)) == len(np.unique(top * len(cells.values) + cells.codes))
+
+
+def counts_rows(file: InputFile, column: str) -> bool:
+    return (values := file.numbers(column)) is not None and len(values) > 4 and bool((np.diff(values) == 1).all())
 
 
 def is_relabelling(file: InputFile, column: str, other: str) -> bool:
@@ -89,6 +95,11 @@ def correlation(file: InputFile, column: str, other: str) -> float:
     if len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) < 3 or not np.ptp(pairs, axis=0).all():
         return 0
     return float(np.ravel(np.corrcoef(pairs.T))[1] * np.sqrt(len(pairs)))
+
+
+def clearly(file: InputFile, bar: float) -> float:
+    """A bar for `correlation`. A handful of rows cannot reach it, so there a coefficient of 0.22 times it will do."""
+    return bar * min(1, 0.22 * len(file.table) ** 0.5) if len(file.table) >= _FEWEST_TO_CORRELATE else math.inf
 
 
 def _mean_size(values: Array) -> float:

@@ -54,8 +54,8 @@ def _open(path: Path, options: Options, runs: str | None = None) -> InputFile:
             f"{text_name(path)}: this is in CoNLL's format, which cannot be read. Save a table with a header and a row "
             "for each token: its sentence's number, its true tag and its predicted tag."
         )
-    # The header is the row with most of these names, and True and Y are cells more often than names.
-    usual = {*vocabulary.TRUTH, "id", "pred", "y_pred", "prediction", "prob"} - {"true", "y"}
+    # The header is the row with most of these names, and True, Y and 正解 are cells more often than names.
+    usual = {*vocabulary.TRUTH, "id", "pred", "y_pred", "prediction", "prob"} - {"true", "y", "正解"}
     wanted = {"id", *map(folded, options.truth.split(","))} if options.truth else usual
     config = FileConfig(path=text_name(path), encoding=options.encoding, sheet=options.sheet)
     try:

@@ -153,10 +153,6 @@ class InputFile:
     def holds_flags(self, column: str) -> bool:
         return bool(values := self.labels(column)) and set(map(likeness, values[:5])) <= {"0", "1"}
 
-    def has_two_states(self, column: str) -> bool:
-        """An empty cell is one."""
-        return not self.holds_fractions(column) and self.distinct(column) == 2
-
     def holds_fractions(self, column: str) -> bool:
         return (values := self.numbers(column)) is not None and has_fractions(values)
 

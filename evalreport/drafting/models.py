@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, Value, one_or_list
-from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED, correlation, is_off_scale
+from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED, clearly, correlation, is_off_scale
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, variants
 from evalreport.drafting.non_models import candidates
@@ -30,7 +30,7 @@ def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], fr
             file.leave_out("it does not follow the truth", column)
             continue
         for key, entry in model.entries.items() if usual_pair(task.classes) else ():
-            if key in _RISING and entry.value == column and following.get(column, 0) < -BY_CHANCE:
+            if key in _RISING and entry.value == column and following.get(column, 0) < -clearly(file, BY_CHANCE - 0.5):
                 reason = f"{column} falls with the truth, as if of the other class; save this one's, or write {column}"
                 model.entries[key] = Entry(key, OPEN, reason)
         kept.append(model)

@@ -7,7 +7,7 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import is_probability, is_relabelling
+from evalreport.drafting.evidence import counts_rows, is_probability, is_relabelling
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import label_of
 
@@ -43,6 +43,10 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
     is_chance = target and is_probability(file.numbers(target)) and file.holds_fractions(target)
     if target and target not in truth.columns and not is_chance:
         return "another target or its prediction"
+    if hint.is_output and hint.model == "train" and "test" in (file.hint(other).model for other in file.outputs):
+        return "of the training rows"
+    if column.endswith("-median") and file.has(column.removesuffix("-median")):
+        return "a quantile of another column's model"
     if hint.role in ("spread", "component"):
         return "a spread, an error or a component"
     values = file.numbers(column)
@@ -66,12 +70,8 @@ def set_aside(file: InputFile, truth: TrueColumns) -> None:
             file.leave_out(reason, column)
 
 
-def _counts_rows(file: InputFile, column: str) -> bool:
-    return (values := file.numbers(column)) is not None and len(values) > 4 and bool((np.diff(values) == 1).all())
-
-
 def candidates(file: InputFile) -> list[str]:
     """The free columns that may be outputs. One that is called `model` may be."""
     unnamed = {column for column in file.free if file.hint(column).role in (None, "truth", "model")}
-    unnamed = {column for column in unnamed if not (vocabulary.is_id(column) or _counts_rows(file, column))}
+    unnamed = {column for column in unnamed if not (vocabulary.is_id(column) or counts_rows(file, column))}
     return [column for column in file.free if column in unnamed or file.hint(column).is_output]

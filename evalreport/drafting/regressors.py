@@ -24,7 +24,10 @@ _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "
 _LOWER = re.compile(
     rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
 )
-_QUANTILE = re.compile(r"(?:(.+?)[._-])??(?:(?:q|quantile|p)[_-]?(\d\d?(?:\.\d+)?)|(0\.\d+))", re.IGNORECASE)
+_QUANTILE = re.compile(
+    r"(?:(.+?)[._ -])??(?:(?:q|quantile|p)[ _=:-]*(\d\d?(?:\.\d+)?)|(0\.\d+)|(\d\d?(?:\.\d+)?)%|(?<=pred_)(\d[05]))",
+    re.IGNORECASE,
+)
 
 
 def _intervals(file: InputFile, free: list[str]) -> Iterator[tuple[str | None, str | None, list[str]]]:
@@ -38,7 +41,7 @@ def _intervals(file: InputFile, free: list[str]) -> Iterator[tuple[str | None, s
 def _quantiles(file: InputFile, free: list[str]) -> Iterator[tuple[str | None, dict[str, str]]]:
     by_stem: dict[str | None, dict[float, str]] = {}
     for found in filter(None, map(_QUANTILE.fullmatch, free)):
-        text = found[2] or found[3]
+        text = found[found.lastindex or 0]
         if level := float(text) if text.startswith("0.") else float(text) / 100:
             by_stem.setdefault(found[1], {})[level] = found[0]
     for stem, levels in by_stem.items():

@@ -16,8 +16,10 @@ from evalreport.inputs.labels import NEGATIVE_AND_POSITIVE, usual_pair
 from evalreport.inputs.marks import WRONG_AND_RIGHT
 from evalreport.tables.spelling import likeness, spelling
 
-_ALSO_CLASSES = (*NEGATIVE_AND_POSITIVE, ("n", "y"), ("ng", "ok"), ("failure", "success"))
-_VERDICTS = [set(pair) for pair in WRONG_AND_RIGHT if pair not in _ALSO_CLASSES]
+_ALSO_CLASSES = [{"n", "y"}, {"ng", "ok"}, {"failure", "success"}]
+_VERDICTS = [
+    set(pair) for pair in WRONG_AND_RIGHT if pair not in NEGATIVE_AND_POSITIVE and set(pair) not in _ALSO_CLASSES
+]
 _REPEATS = r"epoch|trial|attempt|turn|sample(_(idx|index))?|generation"
 _AN_ERROR = rf"(.+_)?(status|error|exception)(_.+)?|{telltales.JUDGED}|.*エラー"
 _MOST_METRICS = 24
@@ -37,7 +39,10 @@ def _holds_prose(file: InputFile, column: str) -> bool:
 
 
 def _holds_verdicts(file: InputFile, column: str) -> bool:
-    return set(map(likeness, file.labels(column)[:3])) in _VERDICTS
+    """Words such as OK and NG may be classes, unless nothing beside them could predict them."""
+    pair = set(map(likeness, file.labels(column)[:3]))
+    is_alone = all(one == column or vocabulary.is_id(one) or file.hint(one).role == "case" for one in file.columns)
+    return pair in _VERDICTS or (is_alone and not file.hint(column).role and pair in _ALSO_CLASSES)
 
 
 def _direction(file: InputFile, column: str) -> str | None:
@@ -88,7 +93,8 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     # A column of two values beside a bare score may be a truth under a name of its own.
     unknown = [column for column in short if not (file.hint(column).role or _direction(file, column))]
     scores = {mark for mark in marks if mark in (*file.outputs, *unknown)}
-    has_truth = any(file.distinct(column) == 2 < len(file.table) and scores - {column} for column in unknown)
+    pairs = (column for column in unknown if file.distinct(column) == 2 < len(file.table))
+    has_truth = any(scores - {column} and max(map(len, file.values(column)), default=0) < 20 for column in pairs)
     return bool(judged) or (not has_truth and (has_texts or known == marks))
 
 
@@ -108,7 +114,7 @@ def _failed(file: InputFile, column: str, mark: str) -> list[str]:
 def _add_hints(file: InputFile, marks: list[str]) -> None:
     """What names and values mean only beside marks."""
     unnamed = [column for column in file.free if column not in marks and not file.hint(column).role]
-    doubtful = [*file.matching(f"status|{telltales.MAY_TELL_OF_FAILURE}"), *filter(file.has_two_states, file.free)]
+    doubtful = [column for column in file.free if telltales.may_tell_of_failure(column, file.labels(column))]
     graded = [mark for mark in marks if mark not in doubtful] or [m for m in marks if _direction(file, m)][:1]
     roles = {
         "repeat": file.matching(_REPEATS),
@@ -131,7 +137,7 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
             # Unless a judge is named, a 0 may be the model's doing: on its scale, or beside `compiled` or a time-out.
             others = {spelling(mark) for state, mark in file.rows(column, marks[0]) if state not in failed}
             is_plain_error = column in file.matching(_AN_ERROR) and not (file.holds_flags(marks[0]) or "0" in others)
-            if not (is_plain_error or re.search(telltales.A_JUDGE, column.lower())):
+            if len(fine) > _MOST_METRICS or not (is_plain_error or re.search(telltales.A_JUDGE, column.lower())):
                 fine, reason = [], f"if the judge failed, keep {examples(fine)}; if the model did, list every value"
             file.keep(column, fine or [OPEN], reason)
     for column in file.find("type"):  # a log of events, of which one kind holds the marks
@@ -176,7 +182,9 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     first = files[0]
     marks = [column for column in first.free if all(_may_be_mark(file, column) for file in files)]
     marks.sort(key=lambda mark: _direction(first, mark) != "higher")  # the first one ranks the models
-    if not (marks and all(_holds_marks(file, marks) for file in files)):
+    rest = [column for column in first.free if not vocabulary.is_id(column)]
+    is_all = not files[1:] and len(rest) == 1 < len(first.free) and rest == marks  # there is nothing to predict
+    if not (marks and (is_all or all(_holds_marks(file, marks) for file in files))):
         return None
     for file in files:
         _add_hints(file, marks)

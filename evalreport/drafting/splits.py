@@ -13,7 +13,7 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.telltales import SIDES, split_sides
 from evalreport.tables.spelling import likeness
 
-_MEDIAN = r"0?\.50*|[pq]?50(\.0*)?|median|mean"
+_MEDIAN = r"0?\.50*|[pq]?50(\.0*)?|median|mean|yhat"
 _FOLD = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+", re.IGNORECASE)
 
 
@@ -67,8 +67,8 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
 def _holds_quantile_levels(file: InputFile, column: str) -> bool:
     """Unless it is named so, the levels must lie evenly about the median, which a tuning parameter's seldom do."""
     names = list(map(vocabulary.words, file.labels(column)[:100]))
-    if names[2:] and all(re.fullmatch(f"{_MEDIAN}|[pq]\\d\\d?|lower|upper", name) for name in names):
-        return len(set(np.bincount(file.combinations(column)))) == 1 and bool({"upper", "p90", "q90", "p95"} & {*names})
+    if names[2:] and all(re.fullmatch(f"{_MEDIAN}|[pq]\\d\\d?|(.+_)?(lower|upper)", name) for name in names):
+        return len(set(np.bincount(file.combinations(column)))) == 1 and bool(re.search(r"upper|9\d", " ".join(names)))
     if (values := file.numbers(column)) is None or not np.isfinite(values).any():
         return False
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)

@@ -64,7 +64,8 @@ def _are_amounts(truth: TrueColumns, classes: list[str], files: list[InputFile])
     if codes.min() >= 0 and codes.max() <= len(codes) and (len(codes) < 5 or not file.is_unique(*truth.columns)):
         return False
     predicted = [_sorted_classes(other.labels(c)) for other, c in _predictions(files) if other.numbers(c) is not None]
-    is_new = bool(predicted) and all(len(set(labels).difference(classes)) > 1 for labels in predicted)
+    fewest = 1 if np.ptp(codes) > 2 * len(codes) > 8 else 2  # among scattered numbers, one new one is no slip
+    is_new = bool(predicted) and all(len(set(labels).difference(classes)) >= fewest for labels in predicted)
     return is_new or (len(codes) > 4 and len(codes) > 0.7 * len(file.table))
 
 

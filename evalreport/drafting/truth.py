@@ -10,7 +10,9 @@ from evalreport.drafting.evidence import (
     BEYOND_DOUBT,
     BY_CHANCE,
     MOST_COMPARED,
+    clearly,
     correlation,
+    counts_rows,
     is_probability,
     is_relabelling,
 )
@@ -63,7 +65,7 @@ def _better_truth(file: InputFile, column: str) -> str | None:
     is_measurable = file.numbers(column) is not None or len(file.labels(column)) == 2
     if not (is_measurable and re.fullmatch(_MAY_MEAN_ANOTHER_THING, vocabulary.words(column))):
         return None
-    true_names = [*file.named("truth"), *file.matching(_NAMED_AS_TRUE)]
+    true_names = [*file.named("truth"), *file.matching(f"{_NAMED_AS_TRUE}|sales|demand|売上")]
     others = [other for other in file.free[:MOST_COMPARED] if other != column and other not in file.outputs]
     outputs = file.outputs[:MOST_COMPARED] or [other for other in others if file.holds_fractions(other)]
 
@@ -72,13 +74,17 @@ def _better_truth(file: InputFile, column: str) -> str | None:
         return max((abs(correlation(file, output, one)) for output in followers), default=0)
 
     own, is_numbering = following(column), file.is_unique(column) and not file.holds_fractions(column)
+    if vocabulary.words(column) == "obs" and counts_rows(file, column):  # as SAS and Minitab print it
+        return max(others, key=following, default=None) if any(map(following, others)) else None
     for other in others:
         is_alike = (file.distinct(other) == 2) == (file.distinct(column) == 2)
         is_true = other in true_names and is_alike and not is_predicted_label(file, other)
         if is_true and not is_relabelling(file, other, column) and following(other) > own:
             return other
-        is_unfollowed = own < BY_CHANCE - 1 and (file.outputs or is_numbering) and not file.hint(other).role
-        if is_unfollowed and following(other) > BEYOND_DOUBT:
+        is_unfollowed = (
+            own < clearly(file, BY_CHANCE - 1) and (file.outputs or is_numbering) and not file.hint(other).role
+        )
+        if is_unfollowed and following(other) > clearly(file, BEYOND_DOUBT):
             return other
     return None
 

@@ -52,7 +52,7 @@ _OUTPUTS = {
     "confidence": r"(?:pred(?:icted|iction)?_)?(?:confidence|conf)|確信度",
     "probability": r"(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|p_?hat|risk"
     r"|予測確率|確率",
-    "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア",
+    "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア|異常度",
     "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred)_(?:labels?|class)|predictions?|predicted|predict"
     r"|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
 }
@@ -75,6 +75,7 @@ _LAYOUTS = {
     "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
+    "NONMEM": ("DV PRED IPRED", {"prediction": "I?PRED"}),
     "brms": (r"Estimate Est\.Error", {"prediction": "Estimate"}),
     "CatBoost": ("RawFormulaVal", {"logit": "RawFormulaVal"}),
     "MetricX": ("source hypothesis prediction", {"text": "source|hypothesis|reference", "score": "prediction"}),

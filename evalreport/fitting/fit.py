@@ -26,7 +26,7 @@ from evalreport.tables.table import Arrow, Table
 from evalreport.text import folded
 from evalreport.truth import Labels, Truth
 
-_FEWEST_FOR_LEAKS = 20  # rows
+_FEWEST_FOR_LEAKS = 10  # rows
 Scheme = Literal["holdout", "folds", "split_column", "fold_column"]
 
 

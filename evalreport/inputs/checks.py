@@ -10,7 +10,7 @@ from evalreport.config.schema import as_list
 from evalreport.errors import CannotStream, EvalReportError
 from evalreport.inputs import crossing, joining, repeats
 from evalreport.inputs.batch import Batch
-from evalreport.inputs.job import FileKey
+from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
 from evalreport.inputs.markers import Markers
 from evalreport.inputs.profile import merged
@@ -22,7 +22,7 @@ from evalreport.tables.filtering import keep_rows
 from evalreport.tables.stray_rows import RunningSums
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_number
-from evalreport.truth import Array
+from evalreport.truth import Array, hashes, scrambled
 
 _MOST_BY_HAND = 1 << 20  # no one adds a totals row to a longer table of a binary format
 
@@ -85,11 +85,24 @@ class Evidence:
     by_position: dict[str, None] = field(default_factory=dict)
     markers: Markers = field(default_factory=Markers)
     series: SeriesTotals = field(default_factory=SeriesTotals)
+    moments: list[Array] = field(default_factory=list)  # a hash of each row's series, time and truth
 
     def __add__(self, later: "Evidence") -> "Evidence":
         sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
         markers, series = self.markers + later.markers, self.series + later.series
-        return Evidence(sums, self.ids + later.ids, self.rows + later.rows, by_position, markers, series)
+        ids, moments = self.ids + later.ids, self.moments + later.moments
+        return Evidence(sums, ids, self.rows + later.rows, by_position, markers, series, moments)
+
+
+def _moments(job: Job, test: Batch) -> list[Array]:
+    """Where one value fills most of the truth, rows of one time share it by chance."""
+    data = job.config.data
+    if test.times is None or data.id or data.group or data.origin or job.config.fits:
+        return []
+    if np.unique(truths := test.sample.truth.hashes(), return_counts=True)[1].max() > len(truths) / 3:
+        return []
+    names = hashed(joining.read_ids(test.table, as_list(data.series)).fill_null("")) if data.series else 0
+    return [scrambled(hashes(test.times) + truths) + names]
 
 
 def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidence:
@@ -103,7 +116,8 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
     markers = Markers.of(job, test, loader.markers) if test else Markers()
     series = SeriesTotals.of(job, test) if test else SeriesTotals()
-    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series)
+    moments = _moments(job, test) if test and len(loader) < repeats.MOST_ROWS else []
+    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series, moments)
 
 
 def _batches(loader: Loader, spans: list[Span]) -> Iterator[AlignedBatch]:
@@ -148,9 +162,11 @@ def refuse_faults(
     evidence.series.refuse()
     for sums in evidence.sums.values():
         sums.refuse()
+    tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
+    if evidence.moments:
+        crossing.refuse_shared_times(job, tables, loader.datasets[loader.main].head(), np.concatenate(evidence.moments))
     if not rows.rows or job.id_columns:
         return
-    tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
     if copy := rows.first_copy():
         raise _copied_rows(*copy, tables())
     if not job.config.fits and len(loader) < repeats.MOST_ROWS:

@@ -10,12 +10,22 @@ from evalreport.config import limits
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.repeats import RowHashes, cases_of
-from evalreport.inputs.telltales import CASE, CLUSTER, PART, REPEAT, ROW_ID, SUBJECT_WITHIN, is_named
+from evalreport.inputs.telltales import (
+    CASE,
+    CLUSTER,
+    OF_A_FORECAST,
+    OF_ONE_CASE,
+    PART,
+    REPEAT,
+    ROW_ID,
+    SUBJECT_WITHIN,
+    is_named,
+)
 from evalreport.tables.cells import hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
 from evalreport.text import folded, is_id_name, is_number
-from evalreport.truth import Array, scrambled
+from evalreport.truth import Array, hashes, scrambled
 
 _MOST_COLUMNS = 200
 _MOST_TO_TRY_ALL = 200_000  # rows; in more, only a column that is named as an id may name the cases
@@ -58,7 +68,9 @@ def _is_measured(top: Table, column: str) -> bool:
 
 def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array, bool]]:
     """Each column that may name cases and repeats, with its hashes and whether its name says so."""
-    named = [name for name in spare if is_id_name(name) or is_named(f"{CASE}|{CLUSTER}", name)][:LEADING_COLUMNS]
+    named = [name for name in spare if is_id_name(name) or is_named(f"{OF_ONE_CASE}|{CASE}|{CLUSTER}", name)][
+        :LEADING_COLUMNS
+    ]
     leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
     for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
         if (keys := _hashes(tables, column)) is not None and not np.diff(np.sort(keys)).all():
@@ -128,21 +140,34 @@ def _splits(keys: Array, values: Array) -> bool:
     return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
 
 
+def _spare(job: Job, top: Table) -> list[str]:
+    return [name for name in dict.fromkeys(top.names[:_MOST_COLUMNS]) if not job.wants(folded(name))]
+
+
+def refuse_shared_times(job: Job, tables: Tables, top: Table, moments: Array) -> None:
+    """`moments` are hashes of a series, a time and its truth, which may repeat for each step ahead."""
+    if not np.diff(np.sort(moments)).all():
+        spare = [name for name in _spare(job, top) if not is_named(OF_A_FORECAST, name)]
+        _refuse_long_table(tables, spare, "", moments)
+
+
 def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, case_count: int | None) -> None:
     """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
-    spare = [name for name in dict.fromkeys(top.names[:_MOST_COLUMNS]) if name and not job.wants(folded(name))]
-    truths, errors = np.concatenate(rows.truths), np.concatenate(rows.errors)
+    spare, truths, errors = _spare(job, top), np.concatenate(rows.truths), np.concatenate(rows.errors)
     if case_count is not None:
         return _refuse_long_table(tables, spare, "", cases_of(truths, case_count))
     is_sliced = bool(job.config.slicings or job.config.data.fold)  # perhaps by what tells the repeats apart
     for key, keys, is_named_so in _repeating_keys(tables, top, spare, len(truths)):
         if _numbers_anew(job, tables, top, key, keys):
             continue
+        is_telling = is_id_name(key) or is_named(OF_ONE_CASE, key) or (rows.are_measured and rows.have_fractions)
         names_cases = not (job.truth_columns and _splits(keys, truths))
-        if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_id_name(key) else _FEWEST_UNNAMED):
+        if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_telling else _FEWEST_UNNAMED):
             _refuse_long_table(tables, spare, key, keys)
-            if is_named(ROW_ID, key) and not is_sliced:
-                problem = f"this repeats an earlier row's. Remove any copies, or write `group: {key}` under `data`."
+            # A benchmark may well ask a question twice, but not one in twenty.
+            are_copies = not _splits(keys, hashes(errors)) and 0.5 <= len(np.unique(keys)) / len(keys) < 0.95
+            if (is_named(ROW_ID, key) or (are_copies and is_named(OF_ONE_CASE, key))) and not is_sliced:
+                problem = "this row's id is an earlier one's. Remove any copies, or name its column as `data.group`."
                 raise _at_first_repeat(tables, key, keys, problem)
         is_topic = is_named("subject", key) and not _says_throughout(top, key, r"\d")
         if is_named_so and is_named(f"{CASE}|{CLUSTER}", key) and not is_topic and _cluster(keys, errors):

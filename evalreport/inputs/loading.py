@@ -206,7 +206,7 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
         total += result
     profile, hashes = total.profile, total.evidence.rows
     repeated = hashes.repeated_cases(profile.rows["test"]) if hashes.rows else None
-    tests = total.kept[0]["test"].table if total.kept and hashes.rows else None
+    tests = total.kept[0]["test"].table if total.kept and "test" in total.kept[0] else None
     checks.refuse_faults(loader, spans, total.evidence, repeated[0] if repeated else None, tests)
     layout, codebook, notes = settle(job, task, loader.classes, profile, repeated)
     if by_position := list(total.evidence.by_position):

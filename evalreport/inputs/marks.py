@@ -15,7 +15,7 @@ WRONG_AND_RIGHT = (
     *(("fail", "pass"), ("failed", "passed"), ("i", "c"), ("incorrect", "correct"), ("wrong", "correct")),
     *(("wrong", "right"), ("n", "y"), ("ng", "ok"), ("failure", "success"), ("×", "○"), ("×", "〇"), ("✗", "✓")),
     *(("✕", "○"), ("✕", "〇"), ("❌", "✅"), ("❌", "⭕")),
-    *(("不正解", "正解"), ("不合格", "合格"), ("誤", "正")),
+    *(("unresolved", "resolved"), ("不正解", "正解"), ("不合格", "合格"), ("誤", "正")),
 )
 _INSPECT: dict[str, float] = {"c": 1, "p": 0.5, "i": 0, "n": 0}  # correct, partial, incorrect, no answer
 _SCALES = (*({wrong: 0.0, right: 1.0} for wrong, right in WRONG_AND_RIGHT), _INSPECT)

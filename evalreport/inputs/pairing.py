@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs.job import Job
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.inputs.telltales import is_named
 from evalreport.tables.cells import hashed
@@ -24,7 +25,7 @@ _MOST_FOR_ANY_COLUMN = 200_000
 _AN_ORDER = r"(.+_)?(rank|order|pct|percentile|順位)(_.+)?"
 _THE_QUESTION = r"(doc_)?(question|problem)(_text)?|doc_hash|質問文?|問題文?"
 # What tools put around a key: a folder, an extension, Python's repr, or zeros in front.
-_AROUND_A_KEY = r"^(?:.*[/\\]|tensor\(|b')?0*([^/\\]+?)(?:\.[a-z]{3,4}|\.nii\.gz|\.mp[34]|\.0|\)|')?$"
+_AROUND_A_KEY = r"^(?:.*[/\\]|tensor\(|b')?0*([^/\\]+?)(?:\.[a-z]{3,4}|\.nii\.gz|\.mp[34]|\.0+|\)|')?$"
 
 
 def _keys(table: Table, column: str) -> Array | None:
@@ -92,9 +93,9 @@ def refuse_other_order(main: Table, other: Table, claimed: set[str]) -> None:
         )
 
 
-def refuse_other_questions(main: Table, other: Table, is_spare: Callable[[str], bool]) -> None:
+def refuse_other_questions(job: Job, main: Table, other: Table) -> None:
     """Every benchmark numbers its questions from 0, so ids that agree prove little."""
-    for column in (name for name in main.names if is_named(_THE_QUESTION, name) and is_spare(name)):
+    for column in (name for name in main.names if is_named(_THE_QUESTION, name) and not job.wants(folded(name))):
         ours, theirs = (_keys(table, column) if table.positions(column) else None for table in (main, other))
         if ours is not None and theirs is not None and (ours != theirs).mean() > 0.5:
             row = int((ours != theirs).argmax())

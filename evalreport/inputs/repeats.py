@@ -15,7 +15,7 @@ from evalreport.truth import Array, hashes, scrambled
 MOST_ROWS = 1 << 21  # repeats are looked for among the first so many
 MOST_IDS = 1 << 23  # of more ids in a stream, a sample is looked at, which their hashes pick
 _FEWEST_ROWS = 20  # in one repeat; a shorter pattern may be chance, or the order of a design
-_FEWEST_TO_COPY = 8
+_FEWEST_TO_COPY, _FEWEST_FRACTIONS = 8, 5
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
 _SHORTEST_STRETCH = 3
@@ -43,16 +43,18 @@ class RowHashes:
     errors: list[Array] = field(default_factory=list)  # the first run's, which show whether rows belong together
     are_measured: bool = False
     ends_in_extreme: bool = False  # as a sorted file does, whose last rows may well tie
+    have_fractions: bool = False  # in the outputs, which then seldom repeat by chance
 
     @classmethod
     def of(cls, sample: Sample, table: Table, naming_column: str | None, *, has_truth: bool) -> "RowHashes":
         sample, table = sample.take(slice(MOST_ROWS)), table.take(np.arange(min(len(table), MOST_ROWS)))
         truths = rows = sample.truth.hashes()
-        extremes = []
+        extremes, have_fractions = [], False
         for output in sample.outputs.values():
             if (values := output.prediction if output.score is None else output.score) is not None:
                 rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
                 extremes.append(values[-1].max() == values.max() or values[-1].min() == values.min())
+                have_fractions |= has_truth and bool((values[:_FEWEST_ROWS] % 1).any())
         truths = truths if has_truth else rows
         if naming_column is not None:
             names = table.cells(naming_column, numeric=True)
@@ -61,19 +63,20 @@ class RowHashes:
             elif pa.types.is_integer(names.type) and not names.null_count:
                 rows = rows + scrambled(to_numpy(names))
         are_measured = has_truth and sample.truth.values.dtype.kind == "f"
-        return cls([truths], [rows], [_errors(sample)], are_measured, all(extremes))
+        return cls([truths], [rows], [_errors(sample)], are_measured, all(extremes), have_fractions)
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
         are_measured, last = self.are_measured or later.are_measured, later if later.rows else self
         parts = (self.truths + later.truths, self.rows + later.rows, self.errors + later.errors)
-        return RowHashes(*parts, are_measured, last.ends_in_extreme)
+        return RowHashes(*parts, are_measured, last.ends_in_extreme, self.have_fractions or later.have_fractions)
 
     def first_copy(self) -> tuple[int, str] | None:
         """The first row of a copy that chance cannot explain, and what to say of it."""
         rows = np.concatenate(self.rows)[:MOST_ROWS]
         again = np.flatnonzero(rows == rows[0])[1:]
         for start in again[again < len(rows) - 1][: _FEWEST_ROWS - 1].tolist():
-            if start >= _FEWEST_TO_COPY and np.array_equal(rows[start:], rows[:-start]):
+            fewest = _FEWEST_FRACTIONS if self.have_fractions and not len(rows) % start else _FEWEST_TO_COPY
+            if start >= fewest and np.array_equal(rows[start:], rows[:-start]):
                 problem = (
                     "from here on, the file repeats its first rows exactly, as when it is appended to itself or its "
                     f"last batch is padded. Keep the first {start:,}."

@@ -55,7 +55,9 @@ class TrainingRows(Sign):
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
         sides = set(telltales.split_sides(subject, seen).values())
-        if sides == {None} or ("train" in sides and (sides - {"train", None} or telltales.may_split(subject, []))):
+        is_sure = sides - {"train", None} or len(seen) == 2 or telltales.may_split(subject, [])
+        is_held_out = sides == {"test", None} and telltales.may_split(subject, [])
+        if sides == {None} or is_held_out or ("train" in sides and is_sure):
             yield (
                 seen[0],
                 f"this column seems to tell training rows from test rows ({examples(seen)}), which would be "
@@ -142,8 +144,7 @@ class FailedState(Sign):
     """Each value of a column, the empty one too, with the lowest and the highest mark that a file has beside it."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        named = _named(f"status|{telltales.MAY_TELL_OF_FAILURE}", spare)
-        return (one for one in spare if one in named or len(_first_values(head, one, texts_only=False)) in (1, 2))
+        return (one for one in spare if telltales.may_tell_of_failure(one, _first_values(head, one, texts_only=False)))
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
         for run in job.given_runs:

@@ -234,7 +234,7 @@ class Aligner:
         real = np.flatnonzero(order >= 0) if order is not None and (order < 0).any() else None
         sides = (main, rows) if real is None else (main.take(real), rows.take(real))
         if self.checked and len(sides[0]) and not job.cases.key:
-            pairing.refuse_other_questions(*sides, lambda column: not job.wants(folded(column)))
+            pairing.refuse_other_questions(job, *sides)
         for column in _columns_that_must_agree(job, run, table, is_long=table is whole) if self.checked else ():
             joining.check_agreement(
                 *sides, column, job, as_labels=self.has_labels or column not in job.truth_columns[:1]

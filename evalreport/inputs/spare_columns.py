@@ -13,12 +13,15 @@ from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
 from evalreport.tables.cells import is_numeric
 from evalreport.tables.table import Table
-from evalreport.text import folded, is_id_name
+from evalreport.text import folded, is_id_name, words
 from evalreport.truth import Array
 
 MOST_VALUES = 200  # of text; more are ids or free text
 MOST_COLUMNS = 200
-_COUNTER_NAME = re.compile(r"(?i)(.*[_ .])?(no\.?|nr|num|number|idx|key|row|case|sample|record|serial|seq|#)|.*番号?")
+_COUNTER_NAME = re.compile(
+    r"(.*_)?(no|nr|nbr|num|number|idx|key|code|row|case|sample|record|serial|seqn?|obs|subject|mrn|[a-z]id|accession)"
+    r"|rownames||.*(番号?|コード)"
+)
 _FEWEST_TO_NUMBER = 10
 _HEAD_ROWS = 2000
 
@@ -100,14 +103,11 @@ def is_id(table: Table, name: str) -> bool:
     """By its name, or because it numbers the rows. Either gives the truth away in a file that is sorted by it."""
     if is_row_index(name) or (is_id_name(name) and 2 * len(table.coded(name).values) > len(table)):
         return True
-    try:
-        return (
-            len(table) > _FEWEST_TO_NUMBER
-            and bool((np.diff(table.numbers(name)) == 1).all())
-            and bool(_COUNTER_NAME.fullmatch(name))
-        )
-    except EvalReportError:
-        return False
+    with suppress(EvalReportError):
+        values = table.numbers(name)
+        is_numbering = len(table) > _FEWEST_TO_NUMBER and (np.diff(values) > 0).all() and not (values % 1).any()
+        return bool(is_numbering and _COUNTER_NAME.fullmatch(words(name)))
+    return False
 
 
 def read_spare_columns(job: Job, table: Table, classes: Classes) -> list[SpareColumn]:

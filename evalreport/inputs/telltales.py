@@ -15,19 +15,28 @@ from evalreport.truth import Array
 MOST_PARTS = 12
 FEWEST_FOR_A_CUT = 20  # rows; among fewer, labels follow a threshold by chance
 SIDES = {
-    "train": r"train(ing)?\d?|trn|fit(ted)?|in_?sample|learn(ing)?|derivation|development|estimation"
+    "train": r"train(ing)?\d?|trn|fit(ted)?|in_?(sample|bag)|lernen|learn(ing)?|derivation|development|estimation"
     r"|(モデル)?(学習|訓練|教師|開発|作成|導出|構築)用?|discovery|trainingsdaten|entra[iî]nement|apprentissage|entrenamiento"
     r"|trein(o|amento)|训练集?|학습|훈련|обуча\w+",
-    "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?sample|oos|oof|forecast|(テスト|評価)用?"
+    "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?(sample|bag)|oo[sfb]|forecast|(テスト|評価)用?"
     r"|replication|testdaten|prueba|teste|测试集?|테스트|тест\w*",
     "validation": r"val(id(ate|ation)?)?|dev|eval(uation)?|calibration|検証用?|验证集?|검증",
     "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
 }
-_PAIRS = (("is", "oos"), ("tr", "te"), ("analysis", "assessment"), ("dev", "oot"))  # that tell only together
+# Words that tell only together.
+_PAIRS = (
+    ("is", "oos"),
+    ("tr", "te"),
+    ("analysis", "assessment"),
+    ("dev", "oot"),
+    ("cal", "val"),
+    ("seen", "unseen"),
+    ("history", "forecast"),
+)
 _AROUND_A_SIDE = r"^\d_|(?<!^in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
-_AROUND_A_FLAG = r"^(is|in|for|(used|seen)_(in|for))_(?!sample)|^is_|_?(fla?g|mask|row|フラグ|に使用)$"
+_AROUND_A_FLAG = r"^(is|in|for|idx|(used|seen)_(in|for))_(?!sample)|^is_|_?(fla?g|mask|row|フラグ|に使用)$"
 # As SPSS, Stata, SAS and fastai mark the rows of a fit, or the others.
-_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|Selected|is_valid|(?i:train(_or)?_?test)"
+_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|e\(sample\)|Selected|is_valid|(?i:train(_or)?_?test)"
 # Within a longer name, such as X_train, data/test/5.png or nnU-Net's imagesTr. Arrow matches these too.
 WITHIN = {
     "train": r"(^|[^A-Za-z])(?i:train(ing)?)($|[^a-z])|[a-z]Tr(ain)?($|[^a-z])",
@@ -52,6 +61,10 @@ SUBJECT = (
     r"(patient|subject|participant|speaker|conversation|dialog(ue)?)(_?(id|no|nbr|number))?|group_id|mrn|pid|usubjid"
     r"|(患者|カルテ|被験者)(id|番号|no)"
 )
+OF_ONE_CASE = (  # an unnamed index too
+    r"|idx|index|row|path|smiles|question|image|file(name)?|(image|img|file|doc|question|example|instance)_(id|name|path)"
+)
+OF_A_FORECAST = r"h|horizon|step|lead(_time)?|(.+_)?(cutoff|origin|issued?|as_of)(_.+)?|(forecast|reference)_date"
 CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
@@ -61,10 +74,14 @@ A_JUDGE = r"judge|grader|grading|scorer?|eval(uator)?"
 _JUDGE = rf"(.+_)?({A_JUDGE}|pars(e|ing)|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
 JUDGED = rf"{FAILED}|{_JUDGE}(valid|ok|status)"
-CODES = (-1, -9, -99, -100, -999, -1000, -9999, 99, 999, 9999)
+CODES = (-1, -9, -99, -100, -999, -1000, -9999, 98, 99, 998, 999, 9999)
 WHOSE_FAILURE = r"(is_)?(in)?valid|timed?_?out|parsed"  # the model's, which counts, or the judge's, which does not
 MAY_TELL_OF_FAILURE = (
     rf"{WHOSE_FAILURE}|(judge|grader|grading|pars(e|ing))_success|(error|exception)(_(message|msg|type))?"
+)
+_OF_FAILURE = r"fail|err(or)?(_|$)|valid|skip|エラー|失敗"
+_FAILURE_MESSAGE = (
+    r"^(error|exception|failed_to)(_|$)|time_?d?_?out|rate_limit|not_?pars|errored|(採点|評価|判定)失敗|エラー"
 )
 _NINES = (-99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
 _MOST_OUTERMOST = 4
@@ -175,12 +192,24 @@ def failed_states(column: str, rows: Collection[tuple[str, ...]]) -> list[str]:
     is_verdict = words(column) == "error" and usual_pair(filter(None, states))
     if is_named(MAY_TELL_OF_FAILURE, column) and len(stand_ins) == 1 < len(others) and not is_verdict:
         return named
-    # Under any other name, one of two values must have every 0, among whole marks that otherwise start at 1.
     marks = {state: {float(mark) for own, mark in rows if own == state and is_number(mark)} for state in states}
     zeroed = [state for state in states if marks[state] == {0}]
     rest = {mark for state in states if state not in zeroed for mark in marks[state]}
-    is_flag = len(states) == 2 and leaning(column) != "higher"  # `correct` is a mark of its own
-    return zeroed if is_flag and rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 else []
+    if not rest - {0, 1}:
+        return []
+    # Under any other name: a 0 beside words of failure, or a flag beside every 0 if its name or the scale says so.
+    is_off_scale = rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 and leaning(column) != "higher"
+    is_telling = (len(states) == 2 and is_off_scale) or re.search(_OF_FAILURE, words(column))
+    return [state for state in zeroed if _says_failure(state) or (is_telling and 0 not in rest and len(zeroed) == 1)]
+
+
+def _says_failure(text: str) -> bool:
+    return re.search(_FAILURE_MESSAGE, words(text[:200])) is not None
+
+
+def may_tell_of_failure(column: str, values: Collection[str]) -> bool:
+    is_named_so = is_named(f"status|{MAY_TELL_OF_FAILURE}", column) or re.search("failure|error_code", words(column))
+    return bool(is_named_so) or len(values) in (1, 2) or any(map(_says_failure, values))
 
 
 def outermost(values: Array) -> dict[float, int]:

@@ -19,6 +19,7 @@ from evalreport.inputs.joining import loosely_by_id, read_ids, shown_id
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.loading import Inputs
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.pairing import refuse_other_questions
 from evalreport.metrics.summary import given
 from evalreport.predictions import Output
 from evalreport.results import ModelInfo, Note
@@ -172,7 +173,9 @@ def _with_model(task: Task, inputs: Inputs, name: str, stored: StoredModel) -> I
     assert chunk is not None and old.chunk is not None and inputs.test is not None
     _check_same_score(inputs, old, key)
     test, order, by_id = chunk.samples["test"], _class_order(inputs, old, key), bool(inputs.ids and old.ids)
-    lent = old.chunk.samples["test"].take(_row_order(inputs, stored, key))
+    lent = old.chunk.samples["test"].take(rows := _row_order(inputs, stored, key))
+    if old.test and not inputs.job.cases.key:
+        refuse_other_questions(inputs.job, inputs.test.table, old.test.table.take(rows))
     differs = _relabelled_rows(lent.truth, test.truth, order)
     # Corrections are few. Ids that mean other rows differ about as often as rows picked at random do.
     by_chance = 1 - ((np.unique(test.truth.hashes(), return_counts=True)[1] / len(test)) ** 2).sum()

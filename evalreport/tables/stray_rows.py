@@ -217,18 +217,28 @@ def _totals_of_blocks(values: Array, codes: Array) -> Iterator[tuple[int, str]]:
         yield int(rows[0]), _SUMS
 
 
-def _regular_totals(values: Array) -> Iterator[tuple[int, str]]:
-    """Under any name, as quarters among months: three times from the top, a row has the sums since the last such."""
-    totals = [-1]
-    while len(totals) <= _FEWEST_BLOCKS:
-        block = values[:, totals[-1] + 1 :][:, :_LONGEST_BLOCK]
+def _ends_of_blocks(values: Array) -> list[int]:
+    """The first few rows from the top that each have the sums since the last such."""
+    ends = [-1]
+    while len(ends) <= _FEWEST_BLOCKS:
+        block = values[:, ends[-1] + 1 :][:, :_LONGEST_BLOCK]
         is_sum = np.isclose(np.cumsum(block, axis=1)[:, 1:-1], block[:, 2:], rtol=1e-6, atol=0)
         is_sum &= block[:, 2:] > np.maximum.accumulate(block, axis=1)[:, 1:-1].clip(10)
         if not (is_total := is_sum.all(axis=0)).any():
-            return
-        totals.append(totals[-1] + 3 + int(is_total.argmax()))
-    if len(np.unique(values[:, totals[1:]])) > _FEWEST_BLOCKS:  # marks of 0, 50 and 100 add up by chance
-        yield totals[1], _SUMS
+            break
+        ends.append(ends[-1] + 3 + int(is_total.argmax()))
+    return ends[1:]
+
+
+def _regular_totals(values: Array) -> Iterator[tuple[int, str]]:
+    """Under any name, as quarters among months, below their blocks or above: three, or two that leave no other row."""
+    last = values.shape[1] - 1
+    for is_above, ordered in ((False, values), (True, values[:, ::-1])):
+        ends = _ends_of_blocks(ordered)
+        are_enough = len(ends) == _FEWEST_BLOCKS or (len(ends) == 2 and ends[-1] >= last - 1 and len(values) > 1)
+        # Marks of a few values, such as 0, 50 and 100, add up by chance.
+        if are_enough and len(np.unique(ordered[:, ends])) >= _FEWEST_BLOCKS + (len(values) == 1):
+            yield last - ends[-1] if is_above else ends[0], _SUMS
 
 
 def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
@@ -239,7 +249,7 @@ def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[
         is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40 and len(rows) <= max(2, len(names) / 7)
         if values is not None and row > 1 and len(name) < 40 and not is_total:
             sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
-            is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).all()
+            is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).any()
             expected = np.hstack([sums, sums / np.arange(2, sums.shape[1] + 2)]) if is_mean else sums
             slack = np.maximum(1e-4 * np.abs(values[:, row]), _rounding(values[:, row]) if is_mean else 0)
             agree = (np.abs(expected - values[:, row, None]) <= slack[:, None]).all(axis=0).any()

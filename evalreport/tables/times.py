@@ -101,7 +101,9 @@ def read_times(table: Table, column: str, order: str | None = None) -> tuple[Arr
 def _readings(value: str) -> Iterator[tuple[str, float]]:
     """Each order of year, month and day in which this is a date, with its time."""
     with suppress(ValueError):
-        yield from dict.fromkeys((_YEAR_FIRST, *_ORDERS), _seconds(datetime.fromisoformat(value))).items()
+        yield from dict.fromkeys(
+            (_YEAR_FIRST, *_ORDERS), _seconds(datetime.fromisoformat(value.replace(" W", "-W")))
+        ).items()
         return
     if not (match := _DATE.fullmatch(_with_dashes(_with_month_numbers(folded(value))))):
         return
@@ -132,6 +134,7 @@ def _with_month_numbers(text: str) -> str:
 def _with_dashes(text: str) -> str:
     """Japanese dates as others are written, and a quarter or a week as its first day."""
     text = re.sub(r"^(\d{4})[- ]?q([1-4])$", lambda found: f"{found[1]}-{int(found[2]) * 3 - 2}", text)
+    text = re.sub(r"^(\d{4})m(\d\d?)$", r"\1-\2", text)
     text = re.sub(r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$", r"\1", text)
     text = re.sub(r"\([月火水木金土日]\)|[分秒]$|月$", "", re.sub(r"時$", ":00", text))
     return re.sub("[時分]", ":", re.sub("[年月] ?", "-", text)).replace("日", " ").strip()
