@@ -160,6 +160,6 @@ def test_values_are_located_among_edges_as_a_binary_search_does(seed):
     awkward = [0.0, -0.0, 5e-324, -5e-324, 1e300, -1e300, 1.0, np.nextafter(1, 0), np.nextafter(1, 2), 3.5e38]
     spread = special.expit(random.normal(0, 1 + seed, 3000)) if seed % 2 else random.standard_cauchy(3000).round(seed)
     values = np.append(spread, awkward)
-    edges = np.unique(random.choice(values, seed**3 // 2))
+    edges = np.unique(random.choice(values if seed % 3 else np.abs(values), seed**3 // 2))
     expected = np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
-    assert np.array_equal(bins.locate(edges, values), expected)
+    assert np.array_equal(bins.Edges(edges).locate(values), expected)

@@ -170,6 +170,7 @@ def main() -> None:
     # Imports make a million objects that live to the end, and searching them for cycles slows a small run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(1e-4)  # or a thread that is back from NumPy waits 5 ms for its turn
     set_up_allocators()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalreport.config.rules import ThresholdRule
-from evalreport.metrics import bins
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.cutoffs import RocPoints, reaches
 from evalreport.metrics.roc import EDGES, SCORE_STEPS, by_place, places
@@ -54,7 +53,7 @@ def _extremes(rows: Rows) -> _Extremes:
     score = rows.score
     past = score > _LOGIT_REACH[1]
     sides = (score[past].min(), score[~past].max(initial=-np.inf)) if past.any() else (np.inf, score.max())
-    return _Extremes(*_ends(rows.kept(places)[0] >> 1, bins.n_bins(rows[EDGES][0]), score, score), *sides)
+    return _Extremes(*_ends(rows.kept(places)[0] >> 1, rows[EDGES][0].n_bins, score, score), *sides)
 
 
 def _by_step(known: Settled) -> _Extremes:

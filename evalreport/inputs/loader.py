@@ -84,7 +84,14 @@ class Loader:
         ends = [0]
         for cut in self.datasets[self.main].cuts:
             ends += [cut] if cut - ends[-1] >= 0.9 * BATCHES_IN_A_SPAN * rows or cut == len(self) else []
-        spans = [[*range(start, stop, rows), stop] for start, stop in pairwise(ends)]
+        # A batch that straddled two large groups of rows would have to be copied into one piece.
+        large = {
+            end for group in pairwise(self.datasets[self.main].cuts) if group[1] - group[0] > rows for end in group
+        }
+        stretches = (
+            sorted({start, stop, *(end for end in large if start < end < stop)}) for start, stop in pairwise(ends)
+        )
+        spans = [[*(cut for pair in pairwise(own) for cut in range(*pair, rows)), own[-1]] for own in stretches]
         if self.job.case_columns:
             moved = self._between_cases(sorted({cut for cuts in spans for cut in cuts}))
             spans = [sorted({moved[cut] for cut in cuts}) for cuts in spans]

@@ -11,6 +11,7 @@ from evalreport.metrics.summary import CACHE_ROWS, Rows, lots
 from evalreport.truth import Array
 
 _SLOTS_AN_EDGE = 4
+_WORTH_KEEPING = range(1 << 14, 1 << 16)
 
 
 @dataclass(frozen=True)
@@ -37,46 +38,62 @@ def draw(rows: Rows, values: Array, among: Array | slice, most: int | None) -> V
     return ValueSample.of(values[among], np.zeros(0, np.uint64) if most is None else rows.kept(lots)[among], most)
 
 
-def n_bins(edges: Array) -> int:
-    return 2 * len(edges) + 1
-
-
-def _keys(values: Array) -> Array:
-    """Whole numbers that never fall as the values rise: the bits of each in single precision."""
+def _keys(values: Array, *, signed: bool) -> Array:
+    """Whole numbers that never fall as the values rise: their bits in single precision. Unless `signed`, from 0 on."""
     with np.errstate(over="ignore"):
-        bits = (values.astype(np.float32) + 0).view(np.int32)
+        singles = values.astype(np.float32)
+    if not signed:
+        return singles.view(np.int32)
+    bits = (singles + 0).view(np.int32)
     return np.asarray(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-def locate(edges: Array, values: Array) -> Array:
-    """Each value's bin from the lowest up. Odd bins are the edges themselves.
+class _Guide:
+    """A guide table (Chen and Asau 1974), which leaves most values one edge to be compared with.
 
-    A guide table (Chen and Asau 1974) leaves most values one edge to be compared with. Each 128th of an octave has
-    slots in proportion to its edges, so that it suits any spread of scores.
+    Each 128th of an octave has slots in proportion to its edges, so that it suits any spread of scores.
     """
-    found = np.zeros(len(values), np.int32)
-    if not len(edges):
+
+    def __init__(self, edges: Array) -> None:
+        self._signed = bool(np.signbit(edges[0]))
+        keys = _keys(edges, signed=self._signed)
+        self._low, self._high = keys[0], keys[-1]
+        self._widths = _SLOTS_AN_EDGE * np.bincount((keys >> 16) - (self._low >> 16)) + 1
+        self._starts = np.cumsum(self._widths) - self._widths
+        held = np.bincount(self._slots(keys), minlength=self._widths.sum())
+        self._below = np.where(held > 1, -2, np.cumsum(held) - held).astype(np.int32)
+
+    def _slots(self, keys: Array) -> Array:
+        stretch = np.subtract(keys >> 16, self._low >> 16, dtype=np.intp)
+        return np.asarray(self._starts.take(stretch) + ((keys & 0xFFFF) * self._widths.take(stretch) >> 16))
+
+    def below(self, values: Array) -> Array:
+        """How many edges lie in earlier slots; negative where a value's own slot has several."""
+        return self._below.take(self._slots(_keys(values, signed=self._signed).clip(self._low, self._high)))
+
+
+class Edges:
+    def __init__(self, values: Array) -> None:
+        self.values = np.unique(values)
+        self.n_bins = 2 * len(self.values) + 1
+        # A stream's are read again for every chunk. Those of few edges are quick to make, and may be thousands.
+        self._guide = _Guide(self.values) if len(self.values) in _WORTH_KEEPING else None
+
+    def locate(self, values: Array) -> Array:
+        """Each value's bin from the lowest up. Odd bins are the edges themselves."""
+        edges, found = self.values, np.zeros(len(values), np.int32)
+        if not len(edges):
+            return found
+        guide = self._guide or _Guide(edges)
+        for start in range(0, len(values), CACHE_ROWS // 2):
+            part = values[start : start + CACHE_ROWS // 2]
+            edge = edges.take(below := guide.below(part), mode="clip")
+            found[start : start + len(part)] = 2 * below + ((part >= edge).view(np.int8) + (part > edge).view(np.int8))
+        crowded = np.flatnonzero(found < 0)
+        crowded = crowded[np.argsort(values[crowded])]  # a binary search is several times as fast for values in order
+        passed = np.searchsorted(edges, ranked := values[crowded])
+        found[crowded] = 2 * passed + (edges.take(passed, mode="clip") == ranked)
         return found
-    keys = _keys(edges)
-    widths = _SLOTS_AN_EDGE * np.bincount((keys >> 16) - (keys[0] >> 16)) + 1
-    starts = np.cumsum(widths) - widths
-
-    def slots(own: Array) -> Array:
-        stretch = ((own >> 16) - (keys[0] >> 16)).astype(np.intp)
-        return np.asarray(starts.take(stretch) + ((own & 0xFFFF) * widths.take(stretch) >> 16))
-
-    held = np.bincount(slots(keys), minlength=widths.sum())
-    guide = np.where(held > 1, -2, np.cumsum(held) - held).astype(np.int32)
-    for start in range(0, len(values), CACHE_ROWS // 4):
-        part = values[start : start + CACHE_ROWS // 4]
-        below = guide.take(slots(_keys(part).clip(keys[0], keys[-1])))
-        edge = edges.take(below, mode="clip")
-        found[start : start + len(part)] = 2 * below + (part >= edge) + (part > edge)
-    crowded = np.flatnonzero(found < 0)
-    crowded = crowded[np.argsort(values[crowded])]  # a binary search is several times as fast for values in order
-    passed = np.searchsorted(edges, ranked := values[crowded])
-    found[crowded] = 2 * passed + (edges.take(passed, mode="clip") == ranked)
-    return found
 
 
 def count_below(few_edges: Array, values: Array) -> Array:

@@ -46,24 +46,25 @@ def _concordance(sums: Sums) -> Array:
     return ratio(2 * _covariation(sums), sums[SQUARED_ERROR] + 2 * _covariation(sums))
 
 
-_VALUES: Summary[list[Array]] = Summary(
+_VALUES: Summary[list[bins.Edges]] = Summary(
     "value edges",
     lambda rows: [
         bins.draw(rows, values, slice(None), rows.layout.fineness) for values in (rows.truth, rows.prediction)
     ],
     each(add),
-    lambda drawn, known: [np.unique(side.values) for side in drawn],
+    lambda drawn, known: [bins.Edges(side.values) for side in drawn],
     as_given=True,
 )
 
 
 def _bins(rows: Rows) -> Array:
-    return np.array([bins.locate(*pair) for pair in zip(rows[_VALUES], (rows.truth, rows.prediction), strict=True)])
+    sides = zip(rows[_VALUES], (rows.truth, rows.prediction), strict=True)
+    return np.array([edges.locate(values) for edges, values in sides])
 
 
 def _by_bin(rows: Rows, values: tuple[Array | None, Array | None]) -> list[Array]:
     sides = zip(rows.kept(_bins), rows[_VALUES], values, strict=True)
-    return [rows.binned(codes, bins.n_bins(edges), summed) for codes, edges, summed in sides]
+    return [rows.binned(codes, edges.n_bins, summed) for codes, edges, summed in sides]
 
 
 def _below(shares: Array) -> Array:

@@ -15,7 +15,7 @@ from evalreport.metrics.declaration import FRACTION, ByRow, MetricSpec, Recipe, 
 from evalreport.metrics.labels import hit_rate
 from evalreport.metrics.reference import sklearn_metrics
 from evalreport.metrics.requests import Family
-from evalreport.metrics.summary import Cell, Rows, Settled, Summary, cell, derived, each
+from evalreport.metrics.summary import CACHE_ROWS, Cell, Rows, Settled, Summary, cell, derived, each
 from evalreport.metrics.tally import Sums, Tally, sum_of_others
 from evalreport.stats.errors import delong_error, delong_influence, placements, ratio
 from evalreport.truth import Array, LabelSets
@@ -39,26 +39,28 @@ def _draw_scores(rows: Rows) -> list[bins.ValueSample]:
     return drawn
 
 
-def _edges(drawn: list[bins.ValueSample], known: Settled) -> list[Array]:
-    return [np.unique(np.append(a.values, b.values)) for a, b in zip(drawn[0::2], drawn[1::2], strict=True)]
+def _edges(drawn: list[bins.ValueSample], known: Settled) -> list[bins.Edges]:
+    return [bins.Edges(np.append(a.values, b.values)) for a, b in zip(drawn[0::2], drawn[1::2], strict=True)]
 
 
-EDGES: Summary[list[Array]] = Summary("score edges", _draw_scores, each(add), _edges, as_given=True)
+EDGES: Summary[list[bins.Edges]] = Summary("score edges", _draw_scores, each(add), _edges, as_given=True)
 
 
 def places(rows: Rows) -> Array:
     """Classes × rows: twice the row's bin, counted from the highest score down, plus 1 if it is positive."""
     edges = rows[EDGES]
-    found = np.empty((len(edges), len(rows)), np.min_scalar_type(2 * max(map(bins.n_bins, edges))))
+    narrowest = np.min_scalar_type(2 * max(own.n_bins for own in edges))
+    # Any other type of index is converted at each use.
+    found = np.empty((len(edges), len(rows)), np.intp if len(edges) * len(rows) <= 4 * CACHE_ROWS else narrowest)
     for index, (score, positive) in enumerate(against_rest(rows)):
-        found[index] = 2 * (bins.n_bins(edges[index]) - 1 - bins.locate(edges[index], score)) + positive
+        found[index] = 2 * (edges[index].n_bins - 1 - edges[index].locate(score)) + positive
     return found
 
 
 def by_place(rows: Rows, values: Array | None = None) -> list[Array]:
     """For each class, the weighted sum of `values` in each place."""
     pairs = zip(rows.kept(places), rows[EDGES], strict=True)
-    return [rows.binned(place, 2 * bins.n_bins(edges), values) for place, edges in pairs]
+    return [rows.binned(place, 2 * edges.n_bins, values) for place, edges in pairs]
 
 
 @dataclass(frozen=True)
