@@ -30,9 +30,9 @@ from evalreport.tables.dataset import Dataset
 from evalreport.tables.table import Table
 from evalreport.truth import Array
 
-BATCH_VALUES = 1 << 20  # in the used columns of one batch
-BATCHES_IN_A_SPAN = 8
-_MOST_BATCH_ROWS = 1 << 18
+BATCH_VALUES = 1 << 21  # in the used columns of one batch
+BATCHES_IN_A_SPAN = 4
+_MOST_BATCH_ROWS = 1 << 19
 
 
 @dataclass(frozen=True)

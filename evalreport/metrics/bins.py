@@ -10,7 +10,7 @@ import numpy as np
 from evalreport.metrics.summary import CACHE_ROWS, Rows, lots
 from evalreport.truth import Array
 
-_SLOTS_AN_EDGE = 4
+_SLOTS_AN_EDGE = 8
 _WORTH_KEEPING = range(1 << 14, 1 << 16)
 
 
@@ -61,15 +61,17 @@ class _Guide:
         self._widths = _SLOTS_AN_EDGE * np.bincount((keys >> 16) - (self._low >> 16)) + 1
         self._starts = np.cumsum(self._widths) - self._widths
         held = np.bincount(self._slots(keys), minlength=self._widths.sum())
-        self._below = np.where(held > 1, -2, np.cumsum(held) - held).astype(np.int32)
+        crowded = len(edges) + 1
+        self._below = np.where(held > 1, crowded, np.cumsum(held) - held).astype(np.min_scalar_type(crowded))
 
     def _slots(self, keys: Array) -> Array:
         stretch = np.subtract(keys >> 16, self._low >> 16, dtype=np.intp)
         return np.asarray(self._starts.take(stretch) + ((keys & 0xFFFF) * self._widths.take(stretch) >> 16))
 
     def below(self, values: Array) -> Array:
-        """How many edges lie in earlier slots; negative where a value's own slot has several."""
-        return self._below.take(self._slots(_keys(values, signed=self._signed).clip(self._low, self._high)))
+        """How many edges lie in earlier slots; more than there are, where a value's own slot has several."""
+        slots = self._slots(_keys(values, signed=self._signed).clip(self._low, self._high))
+        return self._below.take(slots).astype(np.intp)
 
 
 class Edges:
@@ -89,7 +91,7 @@ class Edges:
             part = values[start : start + CACHE_ROWS // 2]
             edge = edges.take(below := guide.below(part), mode="clip")
             found[start : start + len(part)] = 2 * below + ((part >= edge).view(np.int8) + (part > edge).view(np.int8))
-        crowded = np.flatnonzero(found < 0)
+        crowded = np.flatnonzero(found >= self.n_bins)
         crowded = crowded[np.argsort(values[crowded])]  # a binary search is several times as fast for values in order
         passed = np.searchsorted(edges, ranked := values[crowded])
         found[crowded] = 2 * passed + (edges.take(passed, mode="clip") == ranked)

@@ -34,8 +34,8 @@ class _Regression:
     def state(self, coefficients: Array) -> tuple[float, Array, Array]:
         """The loss, the gradient of the likelihood, and the information matrix."""
         sums = np.zeros(6)
-        for start in range(0, len(self.x), CACHE_ROWS // 4):
-            part = self.take(slice(start, start + CACHE_ROWS // 4))
+        for start in range(0, len(self.x), CACHE_ROWS // 8):
+            part = self.take(slice(start, start + CACHE_ROWS // 8))
             sign = 2.0 * part.truth - 1
             margin = sign * part.log_odds(coefficients)
             odds = np.exp(-np.abs(margin))
@@ -125,7 +125,8 @@ def _points(rows: Rows) -> _Points:
     wrong = kept is finite and bool(((x > 0) != truth)[~finite].any())
     if rows.layout.fineness is None:
         return _Points(x[kept], truth[kept], pick(rows.weight, kept), wrong)
-    return _Points(by_place(rows, np.where(finite, x, 0))[0], None, by_place(rows, finite)[0], wrong)
+    counted = finite if kept is finite else None
+    return _Points(by_place(rows, np.where(finite, x, 0))[0], None, by_place(rows, counted)[0], wrong)
 
 
 def _fits(points: _Points, known: Settled) -> dict[bool, "_Fit | str"]:

@@ -16,7 +16,7 @@ import numpy as np
 from evalreport.predictions import Layout, Output, Sample, Slice
 from evalreport.truth import Array, Ragged, scrambled
 
-CACHE_ROWS = 1 << 16  # temporaries of this length stay in the processor's cache
+CACHE_ROWS = 1 << 17  # longer temporaries leave the processor's cache; with shorter ones, threads wait for each other
 T = TypeVar("T")
 
 
