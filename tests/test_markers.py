@@ -12,7 +12,7 @@ from test_init_layouts import CHANCE, Y, by_model, csv, init, run
 
 import evalreport
 from evalreport.inputs import telltales
-from evalreport.inputs.markers import Markers
+from evalreport.inputs.markers import FirstPlaces
 from evalreport.inputs.signs import TrainingRows
 
 __all__ = ["init", "run"]  # fixtures
@@ -78,9 +78,8 @@ def test_features_that_are_no_split():
 
 
 def test_batches_add_up_to_the_first_place():
-    marker = (TrainingRows(), "set")
-    total = Markers({marker: {"IS": "line 2"}}) + Markers({marker: {"OOS": "line 9", "IS": "line 8"}})
-    assert refusal(total.refuse, None, is_repeated=False).startswith("line 2: ")
+    total = FirstPlaces({"IS": "line 2"}) + FirstPlaces({"OOS": "line 9", "IS": "line 8"})
+    assert next(TrainingRows().faults(None, "set", total, is_repeated=False)).startswith("line 2: ")
 
 
 @pytest.mark.parametrize("code", [99, 9999, -100])

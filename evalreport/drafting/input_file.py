@@ -11,7 +11,7 @@ import numpy as np
 from evalreport.config import limits
 from evalreport.drafting import vocabulary
 from evalreport.errors import EvalReportError
-from evalreport.inputs.labels import MISSING_WORDS
+from evalreport.inputs.labels import MISSING_WORDS, odd_ones_out
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.tables.filtering import keep_rows
 from evalreport.tables.spelling import likeness
@@ -139,7 +139,8 @@ class InputFile:
     def labels(self, column: str) -> list[str]:
         """None of measured numbers, and of ids only enough to show that they are too many."""
         values = [] if self.holds_fractions(column) else self.values(column)[: 2 * limits.CLASSES]
-        return [value for value in values if value not in (*MISSING_WORDS, PADDING)]
+        absent = {*MISSING_WORDS, PADDING, *odd_ones_out(values[:100])}
+        return [value for value in values if value not in absent]
 
     def rows(self, *columns: str) -> list[tuple[str, ...]]:
         coded = filter(None, map(self.coded, columns))

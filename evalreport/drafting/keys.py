@@ -115,11 +115,11 @@ def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -
     crossed = [column for column in shared if any(main.crossing([column], divider) > 0.8 for divider in named)]
     key = _fewest(crossed, lambda columns: main.is_unique(*columns, *named, *main.named(*RESAMPLING)))
     yield key if any(main.crossing(key, divider) > 0.8 for divider in named) else []
-    ids = list(filter(vocabulary.is_id, shared))
+    # Each split may number its rows anew, as each task of a benchmark does its documents.
+    numbering = (*main.parts, *own_numbering(main))
+    ids, within = list(filter(vocabulary.is_id, shared)), [column for column in shared if column in numbering]
     # An id that each file makes up for its own rows joins nothing.
     for column in [c for c in ids if all(set(main.values(c)) & set(one.values(c)) for one in others)] or ids:
-        # Each split may number its rows anew, as each task of a benchmark does its documents.
-        within = [other for other in shared if other in (*main.parts, *own_numbering(main))]
         yield _fewest([column, *within], lambda columns: bool(columns) and main.is_unique(*columns))
     yield from ([column] for column in shared if _repeats_as_a_case(main, column))
     yield _fewest(shared if others else [], lambda columns: bool(columns) and main.is_unique(*columns))

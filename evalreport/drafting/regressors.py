@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TrueColumns
 from evalreport.drafting.evidence import (
     BEYOND_DOUBT,
@@ -118,6 +119,10 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
         model = next((ranges.pop(stem) for stem in stems if stem in ranges), ModelDraft(None))
         model.name = hint.model if hint.is_output or file.is_array or folded(column) in ("mean", "label") else column
         entry = Entry("prediction", column, "by its name" if hint.is_output else "numbers on the truth's scale")
+        values, true = file.numbers(column), truth.file.numbers(truth.columns[0])
+        if values is not None and true is not None and is_off_scale(values, true):
+            reason = f"{column} is far off the truth's scale; write it if their units are the same, or else convert it"
+            entry = Entry("prediction", OPEN, reason)
         model.entries = {"prediction": entry} | model.entries
         models.append(model.add(entry, column))
     return models + [model for model in ranges.values() if any(entry.active for entry in model.entries.values())]

@@ -10,7 +10,7 @@ from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inputs.telltales import SIDES, split_sides
+from evalreport.inputs.telltales import SIDES, lone_side, split_sides
 from evalreport.tables.spelling import likeness
 
 _MEDIAN = r"0?\.50*|[pq]?50(\.0*)?|median|mean|yhat"
@@ -50,6 +50,9 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
             main.hints[column] = vocabulary.Hint()
     for file in (main, *files):
         for column in (column for column in file.free if column not in file.outputs):
+            if len(file.values(column)) == 1 and (side := lone_side(column, {own for (own,) in file.rows(column)})):
+                reason = f"{examples(file.labels(column))} seems to mark the {side} rows, and other cells are empty"
+                file.keep(column, [""] if side == "train" and file is main else [OPEN], reason)
             names_parts = file.hint(column).role in ("split", "site", "fold")
             if not (sides := split_sides(column, file.labels(column), names_parts=names_parts)):
                 continue

@@ -160,9 +160,13 @@ def _read_run(
     return replace(output, marks=marks, answered=answered)
 
 
-def _forecast_steps(table: Table, column: str, times: Array, series: Coded, reader: CellReader) -> Array:
+def _forecast_steps(
+    table: Table, column: str, times: Array, series: Coded, reader: CellReader, *, is_date: bool
+) -> Array:
     """How many of its series' times lie after a row's origin, up to its own."""
-    origins, _ = read_times(table, column)
+    origins, are_dates = read_times(table, column)
+    if are_dates != is_date:
+        raise table.error(0, column, "one of the origin and the time has dates, and the other numbers.")
     reader.record(table, column, np.isnan(origins))
     if (early := times <= origins).any():
         raise table.error(int(early.argmax()), column, "the origin is not before the time that is forecast. Mend it.")
@@ -242,7 +246,7 @@ def read_batch(
         series = read_series(main, as_list(data.series), reader)
         batch = replace(batch, series=series, times=times, is_date=is_date)
         if data.origin:
-            steps = _forecast_steps(main, data.origin, times, series, reader)
+            steps = _forecast_steps(main, data.origin, times, series, reader, is_date=is_date)
             batch = replace(batch, table=main.with_column(job.config.step_column, steps))
     if data.fold and side is None:
         reader.names(main, data.fold)

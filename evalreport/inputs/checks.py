@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from evalreport.config.schema import as_list
 from evalreport.errors import CannotStream, EvalReportError
-from evalreport.inputs import crossing, joining, repeats
+from evalreport.inputs import crossing, joining, markers, repeats
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
-from evalreport.inputs.markers import Markers
 from evalreport.inputs.profile import merged
 from evalreport.inputs.repeats import RowHashes
-from evalreport.inputs.series_totals import SeriesTotals
 from evalreport.tables import stray_rows
 from evalreport.tables.cells import hashed
 from evalreport.tables.filtering import keep_rows
@@ -83,15 +82,13 @@ class Evidence:
     ids: list[Array] = field(default_factory=list)
     rows: RowHashes = field(default_factory=RowHashes)
     by_position: dict[str, None] = field(default_factory=dict)
-    markers: Markers = field(default_factory=Markers)
-    series: SeriesTotals = field(default_factory=SeriesTotals)
+    seen: dict[markers.Marker, Any] = field(default_factory=dict)
     moments: list[Array] = field(default_factory=list)  # a hash of each row's series, time and truth
 
     def __add__(self, later: "Evidence") -> "Evidence":
         sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
-        markers, series = self.markers + later.markers, self.series + later.series
         ids, moments = self.ids + later.ids, self.moments + later.moments
-        return Evidence(sums, ids, self.rows + later.rows, by_position, markers, series, moments)
+        return Evidence(sums, ids, self.rows + later.rows, by_position, merged(self.seen, later.seen), moments)
 
 
 def _moments(job: Job, test: Batch) -> list[Array]:
@@ -114,10 +111,9 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
-    markers = Markers.of(job, test, loader.markers) if test else Markers()
-    series = SeriesTotals.of(job, test) if test else SeriesTotals()
+    seen = markers.look(job, test, loader.markers) if test else {}
     moments = _moments(job, test) if test and len(loader) < repeats.MOST_ROWS else []
-    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), markers, series, moments)
+    return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), seen, moments)
 
 
 def _batches(loader: Loader, spans: list[Span]) -> Iterator[AlignedBatch]:
@@ -142,13 +138,9 @@ def _test_tables(loader: Loader, spans: list[Span]) -> Iterator[Table]:
     return (part["test"].table for part in parts if "test" in part)
 
 
-def _copied_rows(start: int, problem: str, tests: Iterator[Table]) -> EvalReportError:
-    problem += " If these really are other cases, name a column of ids as `data.id`."
-    for table in tests:
-        if start < len(table):
-            return table.error(start, None, problem)
-        start -= len(table)
-    return EvalReportError(problem)
+def _copied_rows(start: int, problem: str, tests: crossing.Tables) -> EvalReportError:
+    way_out = "If these really are other cases, name a column of ids as `data.id`."
+    return crossing.error_at(tests, start, None, f"{problem} {way_out}")
 
 
 def refuse_faults(
@@ -158,18 +150,22 @@ def refuse_faults(
     job, rows = loader.job, evidence.rows
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
-    evidence.markers.refuse(job, is_repeated=cases is not None)
-    evidence.series.refuse()
+    markers.refuse(job, evidence.seen, is_repeated=cases is not None)
     for sums in evidence.sums.values():
         sums.refuse()
     tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])
     if evidence.moments:
         crossing.refuse_shared_times(job, tables, loader.datasets[loader.main].head(), np.concatenate(evidence.moments))
-    if not rows.rows or job.id_columns:
+    if not rows.rows:
         return
-    if copy := rows.first_copy():
-        raise _copied_rows(*copy, tables())
-    if not job.config.fits and len(loader) < repeats.MOST_ROWS:
-        crossing.refuse_shared_cases(job, tables, loader.datasets[loader.main].head(), rows, cases)
-    if cases is None and (copy := rows.overlap()):
-        raise _copied_rows(*copy, tables())
+    if not job.id_columns:
+        if copy := rows.first_copy():
+            raise _copied_rows(*copy, tables)
+        if not job.config.fits and len(loader) < repeats.MOST_ROWS:
+            crossing.refuse_shared_cases(job, tables, loader.datasets[loader.main].head(), rows, cases)
+        if cases is None and (copy := rows.overlap()):
+            raise _copied_rows(*copy, tables)
+    # The second column of an id, a slice or a fold may say why a model was run twice on the same cases.
+    if not (job.id_columns[1:] or job.config.slicings or job.config.data.fold) and (copy := rows.renumbered_copy()):
+        way_out = "If they are repeats on purpose, name the cases by `data.group`."
+        raise crossing.error_at(tables, copy[0], None, f"{copy[1]} Only their ids are new. {way_out}")

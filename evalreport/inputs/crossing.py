@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from evalreport.config import limits
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
-from evalreport.inputs.repeats import RowHashes, cases_of
+from evalreport.inputs.markers import spare_headers
+from evalreport.inputs.repeats import RowHashes, cases_of, has_repeats
 from evalreport.inputs.telltales import (
     CASE,
     CLUSTER,
@@ -24,7 +25,7 @@ from evalreport.inputs.telltales import (
 from evalreport.tables.cells import hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
-from evalreport.text import folded, is_id_name, is_number
+from evalreport.text import is_id_name, is_number
 from evalreport.truth import Array, hashes, scrambled
 
 _MOST_COLUMNS = 200
@@ -56,7 +57,7 @@ def _crosses(cases: Array, values: Array, count: int) -> bool:
 def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
     for place, values in enumerate(columns):
         cases = cases + scrambled(values + np.uint64(place))
-    return len(np.unique(cases)) == len(cases)
+    return not has_repeats(cases)
 
 
 def _is_measured(top: Table, column: str) -> bool:
@@ -73,7 +74,7 @@ def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> 
     ]
     leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
     for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
-        if (keys := _hashes(tables, column)) is not None and not np.diff(np.sort(keys)).all():
+        if (keys := _hashes(tables, column)) is not None and has_repeats(keys):
             yield column, keys, column in named
 
 
@@ -86,13 +87,17 @@ def _cluster(keys: Array, errors: Array) -> bool:
     return len(distinct) >= _FEWEST_CASES and bool(between > least)
 
 
-def _at_first_repeat(tables: Tables, column: str, keys: Array, problem: str) -> EvalReportError:
-    row = int(np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])[0])
+def error_at(tables: Tables, row: int, column: str | None, problem: str) -> EvalReportError:
     for table in tables():
         if row < len(table):
             break
         row -= len(table)
-    return table.error(row, column, f"{problem} If the rows are independent, list it under `report.columns`.")
+    return table.error(row, column, problem)
+
+
+def _at_first_repeat(tables: Tables, column: str, keys: Array, problem: str) -> EvalReportError:
+    row = int(np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])[0])
+    return error_at(tables, row, column, f"{problem} If the rows are independent, list it under `report.columns`.")
 
 
 def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
@@ -140,20 +145,16 @@ def _splits(keys: Array, values: Array) -> bool:
     return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
 
 
-def _spare(job: Job, top: Table) -> list[str]:
-    return [name for name in dict.fromkeys(top.names[:_MOST_COLUMNS]) if not job.wants(folded(name))]
-
-
 def refuse_shared_times(job: Job, tables: Tables, top: Table, moments: Array) -> None:
     """`moments` are hashes of a series, a time and its truth, which may repeat for each step ahead."""
-    if not np.diff(np.sort(moments)).all():
-        spare = [name for name in _spare(job, top) if not is_named(OF_A_FORECAST, name)]
+    if has_repeats(moments):
+        spare = [name for name in spare_headers(job, top) if not is_named(OF_A_FORECAST, name)]
         _refuse_long_table(tables, spare, "", moments)
 
 
 def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, case_count: int | None) -> None:
     """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
-    spare, truths, errors = _spare(job, top), np.concatenate(rows.truths), np.concatenate(rows.errors)
+    spare, truths, errors = spare_headers(job, top), np.concatenate(rows.truths), np.concatenate(rows.errors)
     if case_count is not None:
         return _refuse_long_table(tables, spare, "", cases_of(truths, case_count))
     is_sliced = bool(job.config.slicings or job.config.data.fold)  # perhaps by what tells the repeats apart

@@ -13,6 +13,7 @@ from evalreport.text import is_number, natural_order
 from evalreport.truth import Array
 
 _R_MISSING = ("NA", "<NA>")
+_DASHES = ("-", "--", "---", "\u2013", "\u2014", "\u2015", "\u2212", "\uff0d", "?", "\uff1f", ".")
 MISSING_WORDS = (*_R_MISSING, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
@@ -83,6 +84,9 @@ class ClassSet:
 def odd_ones_out(values: Collection[str]) -> list[str]:
     """The words for a missing value that look like none of the other labels. NA beside EU and AS is a region."""
     others = [value for value in values if value not in MISSING_WORDS]
+    marks = [value for value in others if not any(map(str.isalnum, value))]
+    if len(marks) == 1 and marks[0] in _DASHES and others[2:]:  # beside + or a comma, it is a label too
+        return [*marks, *odd_ones_out([value for value in values if value not in marks])]
     if others and all(map(is_number, others)):
         return [word for word in MISSING_WORDS if word in values]
     if any(word in values for word in MISSING_WORDS if word not in _R_MISSING):
@@ -138,7 +142,9 @@ def missing_words(listed: list[str] | None, columns: list[LabelSet]) -> frozense
     if listed:
         known = Classes(listed)
         return frozenset(
-            word for word in (*_R_MISSING, *odd_ones_out([*listed, *MISSING_WORDS])) if known.find(word) is None
+            word
+            for word in (*_R_MISSING, *_DASHES, *odd_ones_out([*listed, *MISSING_WORDS]))
+            if known.find(word) is None
         )
     values = list(dict.fromkeys(value for column in columns for value in column.values))
     for word in odd_ones_out(values):

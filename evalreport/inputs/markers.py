@@ -1,10 +1,10 @@
-"""Looks for signs that some rows are not what the config takes them for. `signs.py` has the signs."""
+"""Looks for signs that some rows are not what the config takes them for. `signs.py` has the usual ones."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.batch import Batch
@@ -12,56 +12,77 @@ from evalreport.inputs.job import Job
 from evalreport.tables.table import Table
 from evalreport.text import folded
 
+T = TypeVar("T")
+
 _MOST_COLUMNS = 200
 Observations = Iterable[tuple[Any, str]]  # each with its place
 Problems = Iterable[tuple[Any, str]]  # an observation, and what to say at its place
 
 
 @dataclass(frozen=True)
-class Sign(ABC):
-    """Each batch gives a few observations of a subject, such as a column's values. All together are then judged."""
+class Sign(ABC, Generic[T]):
+    """Each batch shows something of a subject, such as a column or a run. That adds up, and the sum is judged."""
 
     @abstractmethod
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        """The columns or runs that are worth a look, going by the first rows."""
+        """Those that are worth a look, going by the first rows."""
+
+    @abstractmethod
+    def look(self, job: Job, batch: Batch, subject: str) -> T: ...
+
+    @abstractmethod
+    def faults(self, job: Job, subject: str, seen: T, *, is_repeated: bool) -> Iterable[str]:
+        """Each with its place. `is_repeated` says that the truth is there several times over."""
+
+
+@dataclass(frozen=True)
+class FirstPlaces:
+    places: dict[Any, str]
+
+    def __add__(self, later: "FirstPlaces") -> "FirstPlaces":
+        return FirstPlaces(self.places | later.places | self.places)
+
+
+class SignInValues(Sign[FirstPlaces]):
+    """It goes by a few observations alone, such as a column's distinct values."""
 
     @abstractmethod
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations: ...
 
     @abstractmethod
-    def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        """`is_repeated` says that the truth is there several times over."""
+    def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems: ...
+
+    def look(self, job: Job, batch: Batch, subject: str) -> FirstPlaces:
+        return FirstPlaces(dict(self.observe(job, batch, subject)))
+
+    def faults(self, job: Job, subject: str, seen: FirstPlaces, *, is_repeated: bool) -> Iterable[str]:
+        problems = self.judge(job, subject, list(seen.places), is_repeated=is_repeated)
+        return (f"{seen.places[observation]}: {problem}" for observation, problem in problems)
 
 
-Marker = tuple[Sign, str]
+Marker = tuple[Sign[Any], str]
 
 
-def find_markers(job: Job, head: Table, signs: Iterable[Sign]) -> list[Marker]:
-    spare = [] if job.config.fits else [name for name in head.names[:_MOST_COLUMNS] if not job.wants(folded(name))]
+def spare_headers(job: Job, head: Table) -> list[str]:
+    return [name for name in dict.fromkeys(head.names[:_MOST_COLUMNS]) if not job.wants(folded(name))]
+
+
+def find_markers(job: Job, head: Table, signs: Iterable[Sign[Any]]) -> list[Marker]:
+    spare = [] if job.config.fits else spare_headers(job, head)
     with suppress(EvalReportError):
         head.preload_numbers(spare)  # in one pass over a wide file
     return [(sign, subject) for sign in signs for subject in sign.subjects(job, head, spare)]
 
 
-@dataclass(frozen=True)
-class Markers:
-    """What each subject shows, and where first. Those of batches add up."""
+def look(job: Job, batch: Batch, markers: list[Marker]) -> dict[Marker, Any]:
+    seen = {}
+    for sign, subject in markers:
+        with suppress(EvalReportError):  # an unused column never stops a run by its type
+            seen[sign, subject] = sign.look(job, batch, subject)
+    return seen
 
-    seen: dict[Marker, dict[Any, str]] = field(default_factory=dict)
 
-    def __add__(self, later: "Markers") -> "Markers":
-        both = {marker: own | later.seen.get(marker, {}) | own for marker, own in self.seen.items()}
-        return Markers(self.seen | later.seen | both)
-
-    @classmethod
-    def of(cls, job: Job, batch: Batch, markers: list[Marker]) -> "Markers":
-        seen = {}
-        for sign, subject in markers:
-            with suppress(EvalReportError):  # an unused column never stops a run by its type
-                seen[sign, subject] = dict(sign.observe(job, batch, subject))
-        return cls(seen)
-
-    def refuse(self, job: Job, *, is_repeated: bool) -> None:
-        for (sign, subject), places in self.seen.items():
-            for observation, problem in sign.judge(job, subject, list(places), is_repeated=is_repeated):
-                raise EvalReportError(f"{places[observation]}: {problem}")
+def refuse(job: Job, seen: dict[Marker, Any], *, is_repeated: bool) -> None:
+    for (sign, subject), own in seen.items():
+        for fault in sign.faults(job, subject, own, is_repeated=is_repeated):
+            raise EvalReportError(fault)

@@ -78,9 +78,37 @@ def _other_orders(main: Table, other: Table, pairs: list[tuple[str, str]]) -> It
         yield row, columns
 
 
+def _refuse_other_rows(main: Table, other: Table, is_spare: Callable[[str], bool]) -> None:
+    """Each file kept the index of the rows that it took. One that only counts them, or made-up ids, show nothing."""
+    for column in filter(is_spare, main.names[:LEADING_COLUMNS]):
+        if not ((is_row_index(column) or is_id_name(column)) and other.positions(column)):
+            continue
+        ours, theirs = _keys(main, column), _keys(other, column)
+        if ours is None or theirs is None or _counts_rows(main, column) or _counts_rows(other, column):
+            continue
+        if (row := _first_moved(ours, theirs)) is not None:
+            raise other.error(
+                row,
+                column,
+                f"this differs from {main.place(row)}, with which it would be paired, and the files share only some "
+                "of these values. They seem to hold different rows. Save the same rows in both, or name this column "
+                "alike in each and set `data.id` to it.",
+            )
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    with suppress(EvalReportError):
+        return bool((np.diff(table.numbers(column)) == 1).all())
+    return False
+
+
 def refuse_other_order(main: Table, other: Table, claimed: set[str]) -> None:
     """For files that are paired by position."""
-    for row, columns in _other_orders(main, other, _pairs(main, other, lambda name: folded(name) not in claimed)):
+
+    def is_spare(name: str) -> bool:
+        return folded(name) not in claimed
+
+    for row, columns in _other_orders(main, other, _pairs(main, other, is_spare)):
         key = "id" if is_row_index(next(iter(columns))) else None
         is_alike = not key and all(folded(own) == folded(column) for own, column in columns.items())
         rename = "" if is_alike else f"Name {'these columns' if len(columns) > 1 else 'it'} alike in each file. "
@@ -91,6 +119,7 @@ def refuse_other_order(main: Table, other: Table, claimed: set[str]) -> None:
             f"by position. {rename}Set `data.id` to {examples([key] if key else columns)}, with values spelt alike, "
             "or to other columns that tell the rows apart.",
         )
+    _refuse_other_rows(main, other, is_spare)
 
 
 def refuse_other_questions(job: Job, main: Table, other: Table) -> None:

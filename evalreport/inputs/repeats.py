@@ -29,6 +29,11 @@ def sampled_ids(ids: Array, total: int) -> Array:
     return ids if total <= MOST_IDS else ids[ids < np.uint64(2**64 * MOST_IDS // total)]
 
 
+def has_repeats(values: Array) -> bool:
+    """By a sort, which is faster than `np.unique`."""
+    return not np.diff(np.sort(values)).all()
+
+
 def repeated_values(parts: list[Array]) -> Array:
     ordered = np.sort(np.concatenate(parts))
     return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
@@ -40,6 +45,7 @@ class RowHashes:
 
     truths: list[Array] = field(default_factory=list)
     rows: list[Array] = field(default_factory=list)
+    unnamed: list[Array] = field(default_factory=list)  # as `rows`, without a spare column that names them
     errors: list[Array] = field(default_factory=list)  # the first run's, which show whether rows belong together
     are_measured: bool = False
     ends_in_extreme: bool = False  # as a sorted file does, whose last rows may well tie
@@ -55,7 +61,7 @@ class RowHashes:
                 rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
                 extremes.append(values[-1].max() == values.max() or values[-1].min() == values.min())
                 have_fractions |= has_truth and bool((values[:_FEWEST_ROWS] % 1).any())
-        truths = truths if has_truth else rows
+        truths, unnamed = truths if has_truth else rows, rows
         if naming_column is not None:
             names = table.cells(naming_column, numeric=True)
             if is_text(names.type):
@@ -63,18 +69,21 @@ class RowHashes:
             elif pa.types.is_integer(names.type) and not names.null_count:
                 rows = rows + scrambled(to_numpy(names))
         are_measured = has_truth and sample.truth.values.dtype.kind == "f"
-        return cls([truths], [rows], [_errors(sample)], are_measured, all(extremes), have_fractions)
+        return cls([truths], [rows], [unnamed], [_errors(sample)], are_measured, all(extremes), have_fractions)
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
         are_measured, last = self.are_measured or later.are_measured, later if later.rows else self
-        parts = (self.truths + later.truths, self.rows + later.rows, self.errors + later.errors)
+        parts = (
+            self.truths + later.truths,
+            self.rows + later.rows,
+            self.unnamed + later.unnamed,
+            self.errors + later.errors,
+        )
         return RowHashes(*parts, are_measured, last.ends_in_extreme, self.have_fractions or later.have_fractions)
 
-    def first_copy(self) -> tuple[int, str] | None:
-        """The first row of a copy that chance cannot explain, and what to say of it."""
-        rows = np.concatenate(self.rows)[:MOST_ROWS]
-        again = np.flatnonzero(rows == rows[0])[1:]
-        for start in again[again < len(rows) - 1][: _FEWEST_ROWS - 1].tolist():
+    def _started_again(self, rows: Array) -> tuple[int, str] | None:
+        again = np.flatnonzero(rows[:-1] == rows[0])[1:]
+        for start in again[: _FEWEST_ROWS - 1].tolist():
             fewest = _FEWEST_FRACTIONS if self.have_fractions and not len(rows) % start else _FEWEST_TO_COPY
             if start >= fewest and np.array_equal(rows[start:], rows[:-start]):
                 problem = (
@@ -82,6 +91,18 @@ class RowHashes:
                     f"last batch is padded. Keep the first {start:,}."
                 )
                 return (start, problem) if len(np.unique(rows[:start])) >= 0.9 * start else None
+        return None
+
+    def renumbered_copy(self) -> tuple[int, str] | None:
+        """As `first_copy`, whatever names the rows have."""
+        return self._started_again(np.concatenate(self.unnamed)[:MOST_ROWS]) if self.have_fractions else None
+
+    def first_copy(self) -> tuple[int, str] | None:
+        """The first row of a copy that chance cannot explain, and what to say of it."""
+        rows = np.concatenate(self.rows)[:MOST_ROWS]
+        if copy := self._started_again(rows):
+            return copy
+        again = np.flatnonzero(rows == rows[0])[1:]
         if len(again) and len(rows) < MOST_ROWS:
             counts = np.unique(rows, return_counts=True)[1]
             if len(counts) >= _FEWEST_VALUES and (times := np.gcd.reduce(counts)) > 1:
@@ -124,7 +145,7 @@ def _errors(sample: Sample) -> Array:
 
 def _copied_stretch(rows: Array) -> tuple[int, int] | None:
     """The start and the length of the longest, if it is too long for chance, given how often two rows are alike."""
-    if (np.diff(np.sort(rows)) != 0).all():
+    if not has_repeats(rows):
         return None
     _, firsts, codes, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
     sources = firsts[codes]

@@ -124,7 +124,7 @@ def check_sums(probability: Array, table: Table, classes: Classes) -> None:
         )
 
 
-def refuse_other_order(output: Output, truth: Truth, reader: CellReader) -> None:
+def refuse_other_class_order(output: Output, truth: Truth, reader: CellReader) -> None:
     """Scores by rank fall along every row. Those in another order mostly call a class by another's name."""
     step = max(1, len(truth) // _MOST_LOOKED_AT)
     scores, classes = given(output.score)[::step], truth.values[::step]

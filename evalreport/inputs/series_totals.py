@@ -1,64 +1,78 @@
 """Finds a series that is the sum of the others, and so would count every case twice."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from evalreport.config.schema import as_list
-from evalreport.errors import EvalReportError, quoted
+from evalreport.errors import quoted
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
+from evalreport.inputs.markers import Sign
 from evalreport.inputs.profile import merged
-from evalreport.tables.stray_rows import is_summary_word
+from evalreport.inputs.signs import first_values
+from evalreport.tables.stray_rows import LEADING_COLUMNS, is_summary_word
+from evalreport.tables.table import Table
 
 _MOST_SERIES = 10_000
 _LEAST_UNNAMED = 1000  # small whole numbers add up by chance
 
 
 @dataclass(frozen=True)
-class SeriesTotals:
-    """The sum of each series' truth, and a place of those that lead in some batch. Those of batches add up."""
+class _Totals:
+    """The sum of each series' truth, and a place of those that lead in some batch."""
 
     sums: dict[str, float] = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
     are_too_many: bool = False
 
-    @classmethod
-    def of(cls, job: Job, batch: Batch) -> "SeriesTotals":
-        columns = as_list(job.config.data.series)
-        is_sliced = any(part.column in columns for parts in job.config.slicings for part in parts)
-        if not (batch.series and columns and batch.sample.truth.values.dtype.kind == "f") or is_sliced:
-            return cls()
-        names, codes = batch.series
-        if len(names) > _MOST_SERIES:
-            return cls(are_too_many=True)
-        sums = np.bincount(codes, batch.sample.truth.values, len(names))
-        suspects = [int(sums.argmax()), *(code for code, name in enumerate(names) if is_summary_word(name))]
-        places = {names[code]: batch.table.place(int((codes == code).argmax()), columns[0]) for code in suspects}
-        return cls({name: float(own) for name, own in zip(names, sums, strict=True) if own}, places)
-
-    def __add__(self, later: "SeriesTotals") -> "SeriesTotals":
+    def __add__(self, later: "_Totals") -> "_Totals":
         if self.are_too_many or later.are_too_many or len(self.sums) > _MOST_SERIES:
-            return SeriesTotals(are_too_many=True)
-        return SeriesTotals(merged(self.sums, later.sums), later.places | self.places)
+            return _Totals(are_too_many=True)
+        return _Totals(merged(self.sums, later.sums), later.places | self.places)
 
-    def refuse(self) -> None:
-        mean = sum(self.sums.values()) / max(len(self.sums), 1)
-        for name in filter(is_summary_word, self.sums if len(self.sums) > 2 else ()):
+    def summaries(self) -> Iterator[tuple[str, str]]:
+        """Each series that is the mean or the sum of the others, with that word."""
+        if len(self.sums) < 3:
+            return
+        mean = sum(self.sums.values()) / len(self.sums)
+        for name in filter(is_summary_word, self.sums):
             if abs(self.sums[name] - mean) < 1e-4 * abs(mean):
-                raise self._refusal(name, "mean")
-        if len(self.sums) < 3 or (total := self.sums[name := max(self.sums, key=self.sums.__getitem__)]) <= 0:
+                yield name, "mean"
+        if (total := self.sums[name := max(self.sums, key=self.sums.__getitem__)]) <= 0 or name not in self.places:
             return
         times = sum(self.sums.values()) / total - 1  # in a hierarchy, each level adds up to the total
         if any(map(is_summary_word, name.replace("\u2063", "").split(" / "))):
             is_total = times > 0.5 and abs(times - round(times)) < 1e-3
         else:
             is_total = total >= _LEAST_UNNAMED and abs(times - 1) < 1e-7 and len(set(self.sums.values())) > 2
-        if is_total and name in self.places:
-            raise self._refusal(name, "sum")
+        if is_total:
+            yield name, "sum"
 
-    def _refusal(self, name: str, what: str) -> EvalReportError:
-        return EvalReportError(
-            f"{self.places[name]}: the series {quoted(name)} is the {what} of the others, which would count twice. "
+
+class TotalSeries(Sign[_Totals]):
+    """Among the config's series, or else among the values of a spare column of names."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        if series := as_list(job.config.data.series):
+            return [] if any(part.column in series for parts in job.config.slicings for part in parts) else series[:1]
+        repeating = (one for one in spare if 0 < 2 * len(first_values(head, one, texts_only=True)) <= len(head))
+        return islice(repeating, LEADING_COLUMNS + 1)
+
+    def look(self, job: Job, batch: Batch, subject: str) -> _Totals:
+        names, codes = batch.series if batch.series and job.config.data.series else batch.table.coded(subject)
+        if len(names) > _MOST_SERIES or not names:
+            return _Totals(are_too_many=bool(names))
+        sums = np.bincount(codes + 1, batch.sample.truth.values, len(names) + 1)[1:]
+        suspects = [int(sums.argmax()), *(code for code, name in enumerate(names) if is_summary_word(name))]
+        places = {names[code]: batch.table.place(int((codes == code).argmax()), subject) for code in suspects}
+        return _Totals({name: float(own) for name, own in zip(names, sums, strict=True) if own}, places)
+
+    def faults(self, job: Job, subject: str, seen: _Totals, *, is_repeated: bool) -> Iterable[str]:
+        return (
+            f"{seen.places[name]}: the series {quoted(name)} is the {what} of the others, which would count twice. "
             "Remove it, keep the others by `data.where`, or name this column under `slices` to keep them all."
+            for name, what in seen.summaries()
         )

@@ -11,49 +11,63 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
-from evalreport.inputs.markers import Observations, Problems, Sign
+from evalreport.inputs.markers import Observations, Problems, SignInValues
+from evalreport.inputs.spare_columns import is_row_index
 from evalreport.inputs.telltales import is_named
 from evalreport.metrics.summary import given
 from evalreport.tables.cells import as_text, first_true, is_text
+from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
+from evalreport.text import is_id_name
 
 _MOST_VALUES = 100
 _MOST_CELLS = 1000
+_FEWEST_TO_PAIR = 8
 
 
 def _named(pattern: str, spare: list[str]) -> list[str]:
     return [column for column in spare if is_named(pattern, column)]
 
 
-def _first_values(head: Table, column: str, *, texts_only: bool) -> list[str]:
+def first_values(head: Table, column: str, *, texts_only: bool) -> list[str]:
     with suppress(EvalReportError, NotImplementedError):  # an unused column never stops a run by its type
         if is_text((cells := head.peek(column)).type) or not (texts_only or head.holds_lists(column)):
             return list(as_text(pc.unique(cells)).drop_null().to_pylist())
     return []
 
 
-def _first_places(table: Table, column: str) -> Observations:
+def _first_places(table: Table, column: str, *, with_empty: bool = False) -> Observations:
     if table.positions(column):
         cells = table.coded(column, checked=False)
         yield from ((value, table.place(cells.first_row(value), column)) for value in cells.values[:_MOST_VALUES])
+        if with_empty and cells.codes.min(initial=0) < 0:
+            yield "", table.place(int(cells.codes.argmin()), column)
 
 
 def _keep_all(column: str) -> str:
     return f"name {quoted(column)} under `slices` to keep them all."
 
 
-class TrainingRows(Sign):
+class TrainingRows(SignInValues):
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         folds = [] if job.config.fits else filter(None, [job.config.data.fold])
         for column in [] if job.config.data.split else [*spare, *folds]:
-            values = _first_values(head, column, texts_only=True)
+            values = first_values(head, column, texts_only=True)
             if telltales.may_split(column, values if len(values) <= telltales.MOST_PARTS else []):
                 yield column
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        return _first_places(batch.table, subject)
+        return _first_places(batch.table, subject, with_empty=True)
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
+        if side := telltales.lone_side(subject, seen):
+            kept = '""' if side == "train" else max(seen)
+            yield (
+                max(seen),
+                f"this seems to mark the {'training' if side == 'train' else 'test'} rows, and the other cells are "
+                f"empty. Keep the test rows by `where: {{{subject}: {kept}}}` under `data`, or {_keep_all(subject)}",
+            )
+        seen = list(filter(None, seen))
         sides = set(telltales.split_sides(subject, seen).values())
         is_sure = sides - {"train", None} or len(seen) == 2 or telltales.may_split(subject, [])
         is_held_out = sides == {"test", None} and telltales.may_split(subject, [])
@@ -66,7 +80,7 @@ class TrainingRows(Sign):
             )
 
 
-class TrainingNames(Sign):
+class TrainingNames(SignInValues):
     """Ids such as train_17, paths such as data/test/5.png, or the names of the files, whose subject is ""."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
@@ -75,7 +89,7 @@ class TrainingNames(Sign):
             return  # the rows were divided anew
         yield from [""] if head.places.parts and not (data.filters or job.config.slicings) else []
         for column in (*spare, *(column for column in job.id_columns if column not in job.config.report.columns)):
-            values = _first_values(head, column, texts_only=True)
+            values = first_values(head, column, texts_only=True)
             if len(values) > telltales.MOST_PARTS and all(map(telltales.side_within, values)):
                 yield column
 
@@ -101,7 +115,7 @@ class TrainingNames(Sign):
             )
 
 
-class ModelColumn(Sign):
+class ModelColumn(SignInValues):
     """A truth that is there several times shows the same cases. Marks with no id leave only the name to go by."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
@@ -128,7 +142,7 @@ def _failed(column: str) -> str:
     )
 
 
-class FailureFlag(Sign):
+class FailureFlag(SignInValues):
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return _named(telltales.FAILED if job.truth_columns else telltales.JUDGED, spare)
 
@@ -140,11 +154,11 @@ class FailureFlag(Sign):
         return ((value, _failed(subject)) for value in telltales.failures(subject, seen))
 
 
-class FailedState(Sign):
+class FailedState(SignInValues):
     """Each value of a column, the empty one too, with the lowest and the highest mark that a file has beside it."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        return (one for one in spare if telltales.may_tell_of_failure(one, _first_values(head, one, texts_only=False)))
+        return (one for one in spare if telltales.may_tell_of_failure(one, first_values(head, one, texts_only=False)))
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
         for run in job.given_runs:
@@ -161,7 +175,7 @@ class FailedState(Sign):
         return ((pair, _failed(subject)) for pair in seen if pair[0] in failed)
 
 
-class PredictedLabel(Sign):
+class PredictedLabel(SignInValues):
     """Whether a probability with no labels of its own is ever low, and else the labels and truths that meet."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
@@ -191,7 +205,7 @@ class PredictedLabel(Sign):
             )
 
 
-class DelayedEntry(Sign):
+class DelayedEntry(SignInValues):
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return _named(telltales.ENTRY, spare)
 
@@ -210,7 +224,7 @@ class DelayedEntry(Sign):
             )
 
 
-class TableOfCounts(Sign):
+class TableOfCounts(SignInValues):
     """Rows that are the cells of a confusion matrix, with whole numbers beside them."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
@@ -236,4 +250,32 @@ class TableOfCounts(Sign):
             )
 
 
-USUAL = (FailureFlag(), ModelColumn(), TrainingRows(), TrainingNames())
+class UnsortedIndex(SignInValues):
+    """Of two files that pair by position, one has an index, and in its order the outputs suit the truth far better."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        is_by_position = len(job.truth_columns) == 1 and not job.id_columns
+        return [run.key for run in job.given_runs if is_by_position and run.gives.path]
+
+    def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
+        output, truth, own = batch.sample.outputs[subject], batch.sample.truth.values, batch.by_run[subject]
+        values = output.score if output.score is not None and output.score.ndim == 1 else output.prediction
+        if own is batch.table or values is None or max(values.ndim, truth.ndim) > 1 or len(truth) < _FEWEST_TO_PAIR:
+            return
+        for table, moved, still in ((own, values, truth), (batch.table, truth, values)):
+            for column in (name for name in table.names[:LEADING_COLUMNS] if is_row_index(name) or is_id_name(name)):
+                with suppress(EvalReportError):
+                    paired = (moved, moved[np.argsort(table.numbers(column), kind="stable")])
+                    as_it_is, in_order = (np.corrcoef(one, still)[0, 1] for one in paired)
+                    if in_order > max(2 * abs(as_it_is), min(0.85, 4 / len(truth) ** 0.5)):
+                        yield column, table.place(0, column)
+
+    def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
+        problem = (
+            "sorted by this column, the rows suit the other file far better than they do by position. Sort the file "
+            "by it, or give both files this column and name it as `data.id`."
+        )
+        return ((column, problem) for column in seen)
+
+
+USUAL = (FailureFlag(), ModelColumn(), TrainingRows(), TrainingNames(), UnsortedIndex())

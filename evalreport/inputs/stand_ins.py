@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job, Run
-from evalreport.inputs.markers import Observations, Problems, Sign
+from evalreport.inputs.markers import Observations, Problems, SignInValues
 from evalreport.tables.table import Table
 from evalreport.truth import Array
 
@@ -40,7 +40,7 @@ def _code_problems(column: str, codes: list[int], others: str) -> Problems:
         )
 
 
-class _OfEachRun(Sign):
+class _OfEachRun(SignInValues):
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return [run.key for run in job.given_runs if job.config.data.na_values is None]
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from evalreport.config.schema import Config
 from evalreport.inputs.job import CaseRule, Job, Run
@@ -24,7 +24,7 @@ class TaskReader(ABC):
     name: ClassVar[str]
     has_labels: ClassVar[bool] = False  # whether the truth and the predictions are labels, not numbers
     has_positive: ClassVar[bool] = False
-    signs: ClassVar[tuple["Sign", ...]] = ()  # that stop a run, besides the usual ones
+    signs: ClassVar[tuple["Sign[Any]", ...]] = ()  # that stop a run, besides the usual ones
     needs_all_rows: ClassVar[bool] = False  # so that it cannot be streamed
     estimator_kind: ClassVar[Literal["regressor", "classifier"] | None] = None
 

@@ -167,6 +167,15 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
     return sides if is_plain or (known[1:] and not are_alike) else {}
 
 
+def lone_side(column: str, values: Collection[str]) -> str | None:
+    """The side of the marked rows, in a column that has one value and else empty cells."""
+    if len(values) != 2 or "" not in values:
+        return None
+    mark = max(values)
+    is_off = (pair := usual_pair([mark])) and likeness(mark) == pair[0]
+    return _side(mark) or (None if is_off or words(column) == "training" else _flagged_side(column))
+
+
 def failures(column: str, values: Collection[str]) -> list[str]:
     """The values of a flag, a status or a message which say that a row could not be judged."""
     if is_named(".*status", column):

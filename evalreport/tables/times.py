@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,8 @@ _DATE = re.compile(r"(\d{1,4})[-/.](\d{1,4})(?:[-/.](\d{1,4}))?\.?(?:[ t]+(.*))?
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([ap]m)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?")
 _ORDERS = ("ymd", "dmy", "mdy")
 _YEAR_FIRST = "plain"  # stands for an order where every date can be read in one way only
+_DOTTED = "dotted"  # stands for one where 2023.9 and 2023.10 are months, and no numbers
+_DOTTED_MONTH = re.compile(r"(?:19|20)\d\d\.(0?[1-9]|1[0-2])")
 _ABSENT = (*EMPTY, "NaT")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -61,12 +63,33 @@ def _are_compact_dates(table: Table, column: str) -> bool:
     return all(_COMPACT.fullmatch(value) or value in _ABSENT for value in table.coded(column).values)
 
 
+def _dotted_months(table: Table, column: str) -> set[str]:
+    """What follows the point, if every value may be a year and a month."""
+    if not _DOTTED_MONTH.fullmatch(str(table.cells(column)[0])):
+        return set()
+    found = [_DOTTED_MONTH.fullmatch(value) for value in table.coded(column).values if value not in _ABSENT]
+    return {own[1] for own in found if own} if all(found) else set()
+
+
+def _order_of_numbers(tables: Iterable[Table], column: str) -> str:
+    """2023.1 to 2023.4 may be quarters, and as numbers they are in order. Past 2023.9, months are not."""
+    months: set[str] = set()
+    for table in tables:
+        if not (own := _dotted_months(table, column)):
+            return _YEAR_FIRST
+        months |= own
+    if {"1", "11"} <= months and "10" not in months:
+        problem = "these seem to be months, and a month of .1 may be January or October."
+        raise EvalReportError(f"{table.name}, column {quoted(column)}: {problem} {_FIX}")
+    return _DOTTED if any(len(month) == 2 for month in months) else _YEAR_FIRST
+
+
 def date_order(tables: Iterable[Table], column: str) -> str:
     """The order of year, month and day that holds for a whole file. Its batches are read only until that is settled."""
     orders, doubts = set(_ORDERS), dict[frozenset[str], EvalReportError]()
-    for table in tables:
+    for table in (rest := iter(tables)):
         if _typed_times(table, column):
-            return _YEAR_FIRST
+            return _order_of_numbers(chain([table], rest), column)
         coded = table.coded(column)
         for value in (value for value in coded.values if value not in _ABSENT):
             seconds = dict(_readings(value))
@@ -87,7 +110,9 @@ def date_order(tables: Iterable[Table], column: str) -> str:
 def read_times(table: Table, column: str, order: str | None = None) -> tuple[Array, bool]:
     """The times with NaN where empty, and whether they are dates. Dates are seconds since 1970, in UTC."""
     if typed := _typed_times(table, column):
-        return typed
+        if (order or _order_of_numbers([table], column)) != _DOTTED:
+            return typed
+        order = _YEAR_FIRST
     order, coded, seconds = order or date_order([table], column), table.coded(column), list[float]()
     for value in coded.values:
         readings = {order: np.nan} if value in _ABSENT else dict(_readings(value))

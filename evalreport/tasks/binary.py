@@ -27,6 +27,7 @@ from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.signs import PredictedLabel, TableOfCounts
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
+from evalreport.inputs.unfilled import UnfilledOutputs
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
 from evalreport.metrics.declaration import MetricSpec
@@ -42,7 +43,7 @@ from evalreport.truth import Array, Labels, Truth
 
 class Binary(OneClassARow):
     name = "binary"
-    signs = (PredictedLabel(), TableOfCounts())
+    signs = (PredictedLabel(), TableOfCounts(), UnfilledOutputs(("probability",)))
     has_positive = True
     options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")

@@ -31,7 +31,7 @@ from evalreport.inputs.scores import (
     check_sums,
     read_column,
     read_scores,
-    refuse_other_order,
+    refuse_other_class_order,
     require_by_class,
     softmax,
 )
@@ -217,7 +217,7 @@ class Multiclass(OneClassARow):
 
     def scored(self, job: Job, output: Output, truth: Truth, reader: CellReader) -> Output:
         if output.score is not None and output.score.shape[1] > 2 and reader.is_telling:
-            refuse_other_order(output, truth, reader)
+            refuse_other_class_order(output, truth, reader)
         return output
 
     def complete(

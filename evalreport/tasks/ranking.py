@@ -16,6 +16,7 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import CaseRule, Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.repeats import has_repeats
 from evalreport.metrics import requests
 from evalreport.metrics.declaration import FRACTION, ByRow, MetricSpec, mean_of
 from evalreport.metrics.labels import hit_rate
@@ -180,7 +181,7 @@ def _ids(table: Table, column: str, rows: Ragged, texts: Arrow, query: Callable[
     if (empty := first_true(texts.is_null())) is not None:
         raise table.error(int(rows.items[empty]), column, "an item has no id. Give it one.")
     pairs = _pairs(ids := hashed(texts), rows)
-    if not np.diff(np.sort(pairs)).all():
+    if has_repeats(pairs):
         order = np.argsort(pairs, kind="stable")
         again = int(order[1:][np.diff(pairs[order]) == 0].min())
         problem = (

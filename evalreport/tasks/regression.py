@@ -12,7 +12,9 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.series_totals import TotalSeries
 from evalreport.inputs.stand_ins import CodesAmongMeasurements, CopiedTruth
+from evalreport.inputs.unfilled import UnfilledOutputs, UnfilledTruth
 from evalreport.metrics import correlation, forecasts, regression
 from evalreport.metrics.costs import REGRESSION_KINDS, Costs, by_direction
 from evalreport.metrics.declaration import MetricSpec
@@ -26,7 +28,7 @@ from evalreport.truth import Array, Truth
 
 class Regression(Task):
     name = "regression"
-    signs = (CodesAmongMeasurements(), CopiedTruth())
+    signs = (CodesAmongMeasurements(), CopiedTruth(), UnfilledTruth(), UnfilledOutputs(("prediction",)), TotalSeries())
     estimator_kind = "regressor"
     options = ("costs", "data.history")
     outputs = ("prediction", "quantiles", "intervals", "estimator")

@@ -1,0 +1,135 @@
+"""Zeros in cells that were never filled in. Their rows look like any others in the column that they are set against."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalreport.inputs.batch import Batch
+from evalreport.inputs.job import Job
+from evalreport.inputs.markers import Sign
+from evalreport.metrics.summary import given
+from evalreport.tables.table import Table
+from evalreport.truth import Array
+
+_FEWEST_ROWS = 5
+_MOST_LOOKED_AT = 200
+_LIKE_THE_REST = 0.6  # of their mean
+_KEEP = "If the zeros are real, add `na_values: []` under `data`."
+
+
+@dataclass(frozen=True)
+class _Zeros:
+    """The rows at which a column is 0, and the others."""
+
+    counts: Array  # of each kind
+    sums: Array  # of the other column, for each kind
+    place: str  # of the first 0
+    may_be_real: bool
+
+    @classmethod
+    def of(cls, table: Table, column: str, is_zero: Array, other: Array, *, may_be_real: bool) -> "_Zeros":
+        rows, total = np.flatnonzero(is_zero), float(other.sum(dtype=float))
+        at_zeros, place = float(other[rows].sum(dtype=float)), table.place(int(rows[0]), column) if len(rows) else ""
+        counts = np.array([len(rows), len(other) - len(rows)])
+        return cls(counts, np.array([at_zeros, total - at_zeros]), place, may_be_real)
+
+    def __add__(self, later: "_Zeros") -> "_Zeros":
+        may_be_real = self.may_be_real or later.may_be_real
+        return _Zeros(self.counts + later.counts, self.sums + later.sums, self.place or later.place, may_be_real)
+
+    @property
+    def say_nothing(self) -> bool:
+        if self.may_be_real or not self.counts[0] or self.counts[1] < _FEWEST_ROWS:
+            return False
+        at_zeros, elsewhere = self.sums / self.counts
+        return bool(at_zeros >= _LIKE_THE_REST * elsewhere > 0)
+
+
+def _single_output(job: Job, batch: Batch, run: str) -> tuple[str, Array]:
+    output = batch.sample.outputs[run]
+    gives = next(own.gives for own in job.runs if own.key == run)
+    return str(gives.columns[gives.score_key or "prediction"]), given(
+        output.prediction if output.score is None else output.score
+    )
+
+
+def _runs_of_one_column(job: Job, kinds: tuple[str, ...]) -> list[str]:
+    """None where `na_values` has settled what stands for no value."""
+    return [
+        run.key
+        for run in job.given_runs
+        if job.config.data.na_values is None and (*run.place, run.gives.score_key or "prediction") in run.columns
+        if (run.gives.score_key or "prediction") in kinds and not isinstance(job.config.missing_in(run.gives), float)
+    ]
+
+
+@dataclass(frozen=True)
+class UnfilledOutputs(Sign[_Zeros]):
+    """As when `np.zeros` was to take each fold's predictions, and some folds never ran."""
+
+    kinds: tuple[str, ...]
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        return _runs_of_one_column(job, self.kinds)
+
+    def look(self, job: Job, batch: Batch, subject: str) -> _Zeros:
+        (column, values), truth = _single_output(job, batch, subject), batch.sample.truth.values
+        is_zero, first = values == 0, values[: 50 * _MOST_LOOKED_AT]
+        # Trees and neighbours give few values, and 0 is one of them. So does last week's rainfall.
+        are_few = len(np.unique(first := first[first != 0][:_MOST_LOOKED_AT])) < 0.8 * len(first)
+        may_be_zero = truth.dtype.kind == "f" and bool(np.mean(truth <= 0) > 0.05)
+        return _Zeros.of(batch.by_run[subject], column, is_zero, truth, may_be_real=are_few or may_be_zero)
+
+    def faults(self, job: Job, subject: str, seen: _Zeros, *, is_repeated: bool) -> Iterable[str]:
+        if seen.say_nothing and seen.counts[0] >= max(_FEWEST_ROWS, seen.counts.sum() / 25) and seen.sums[0] > 1:
+            yield (
+                f"{seen.place}: {seen.counts[0]:,} predictions are exactly 0, though their truth is like that of the "
+                f"other rows, as when a fold was never predicted. Empty these cells, or remove their rows. {_KEEP}"
+            )
+
+
+@dataclass(frozen=True)
+class _LateZeros:
+    """Times are the config's, or else the rows' places in the file."""
+
+    by_run: list[_Zeros]
+    first_zero: float
+    last_value: float
+    rows: int  # by which a later batch's places move
+
+    def __add__(self, later: "_LateZeros") -> "_LateZeros":
+        return replace(
+            self,
+            by_run=[ours + theirs for ours, theirs in zip(self.by_run, later.by_run, strict=True)],
+            first_zero=min(self.first_zero, later.first_zero + self.rows),
+            last_value=max(self.last_value, later.last_value + self.rows),
+            rows=self.rows + later.rows,
+        )
+
+
+class UnfilledTruth(Sign[_LateZeros]):
+    """As when a sheet has 0 for the actuals of months that are yet to come."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        return job.truth_columns if _runs_of_one_column(job, ("prediction",)) else []
+
+    def look(self, job: Job, batch: Batch, subject: str) -> _LateZeros:
+        truth = batch.sample.truth.values
+        is_zero, may_be_real = truth == 0, bool(((truth <= 1) & (truth != 0)).any())  # a count may fall from 1 to 0
+        by_run = [
+            _Zeros.of(batch.table, subject, is_zero, _single_output(job, batch, run)[1], may_be_real=may_be_real)
+            for run in _runs_of_one_column(job, ("prediction",))
+        ]
+        times = np.arange(len(truth), dtype=float) if batch.times is None else batch.times
+        ends = times.min(where=is_zero, initial=np.inf), times.max(where=~is_zero, initial=-np.inf)
+        return _LateZeros(by_run, *ends, len(truth) if batch.times is None else 0)
+
+    def faults(self, job: Job, subject: str, seen: _LateZeros, *, is_repeated: bool) -> Iterable[str]:
+        zeros = seen.by_run[0]
+        if seen.last_value < seen.first_zero and zeros.counts[0] > 1 and all(own.say_nothing for own in seen.by_run):
+            yield (
+                f"{zeros.place}: the truth is 0 from here to the end ({zeros.counts[0]:,} rows) and never before, "
+                "though the predictions go on, as when it is not yet known. Remove these rows, or add "
+                f"`na_values: [0]` and `missing: drop` under `data`. {_KEEP}"
+            )
