@@ -133,9 +133,10 @@ def _same_cases(path: Path, options: Options) -> list[InputFile]:
     may_be_folds = _PART_NUMBER.search(first.name) and not _marks_of_cases(first, options)[1:]
     if not (SEED_NUMBER.search(first.name) or (any(map(vocabulary.is_id, first.columns)) and not may_be_folds)):
         return []
-    others, kept = tee(_open(Path(system_name(name)), options) for name in names[1:])
+    opened = (_open(Path(system_name(name)), options) for name in names[1:])
+    others, kept = (opened, iter(())) if runs else tee(opened)  # runs are let go one by one
     is_partitioned = any("=" in name for name in names) and not runs  # its folders are a column
-    return [] if is_partitioned or not _hold_same_cases(first, others, options) else [first, *([] if runs else kept)]
+    return [] if is_partitioned or not _hold_same_cases(first, others, options) else [first, *kept]
 
 
 def _share_none(first: InputFile, second: InputFile, column: str) -> bool:

@@ -131,7 +131,7 @@ def _keep_marked_rows(file: InputFile, marks: list[str]) -> None:
             reason = f"a case has a row for each {column}: {examples(values, 24)}"
             file.keep(column, values[:1] if column in file.named("variant") else [OPEN], reason)
     for column in file.named("failure"):
-        if failed := _failed(file, column, marks[0]):
+        if failed := set(_failed(file, column, marks[0])):
             fine = list(dict.fromkeys(state for (state,) in file.rows(column) if state not in failed))
             reason = "where the judge failed, the mark says nothing about the model"
             # Unless a judge is named, a 0 may be the model's doing: on its scale, or beside `compiled` or a time-out.

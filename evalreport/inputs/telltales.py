@@ -197,13 +197,16 @@ def failed_states(column: str, rows: Collection[tuple[str, ...]]) -> list[str]:
     if is_named(f"status|{JUDGED}", column):
         return named
     # `judge_success` may be a verdict, and `error` a kind of mistake. After a failure, one mark stands in for all.
-    stand_ins, others = ({mark for state, mark in rows if (state in named) == side} for side in (True, False))
+    is_failed = set(named).__contains__
+    stand_ins, others = ({mark for state, mark in rows if is_failed(state) == side} for side in (True, False))
     is_verdict = words(column) == "error" and usual_pair(filter(None, states))
     if is_named(MAY_TELL_OF_FAILURE, column) and len(stand_ins) == 1 < len(others) and not is_verdict:
         return named
-    marks = {state: {float(mark) for own, mark in rows if own == state and is_number(mark)} for state in states}
+    marks: dict[str, set[float]] = {state: set() for state in states}
+    for state, mark in rows:
+        marks[state] |= {float(mark)} if is_number(mark) else set()
     zeroed = [state for state in states if marks[state] == {0}]
-    rest = {mark for state in states if state not in zeroed for mark in marks[state]}
+    rest = {mark for own in marks.values() if own != {0} for mark in own}
     if not rest - {0, 1}:
         return []
     # Under any other name: a 0 beside words of failure, or a flag beside every 0 if its name or the scale says so.
