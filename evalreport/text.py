@@ -31,10 +31,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
 
 
+def common_start(texts: list[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)
+
+
 def shared_start(names: list[str]) -> str:
     """The start that several names can do without: all that they share, less its last word, which gives context."""
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    shared = "".join(letters[0] for letters in alike) if names[1:] else ""
+    shared = common_start(names) if names[1:] else ""
     last_word = re.search(r"[^\W_]{1,10}[\W_]?[^\W_]{0,3}$", shared)
     return shared[: last_word.start() if last_word else -4]
 

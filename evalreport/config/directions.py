@@ -7,9 +7,9 @@ from evalreport.text import words
 
 _LOWER = re.compile(
     r"\b(loss(es)?|err(ors?)?|[wct]er|r?msl?e|ma[sp]?e|[sw]mape|rmsse|nll|logloss|brier|crps|pinball|ece|perplexity"
-    r"|ppl|bpb|bits per|dist(ance)?|regret|latency|duration|elapsed|runtime|time|ttft|ms|secs?|seconds|costs?|usd"
+    r"|ppl|bpb|bits per|dist(ance)?|regret|latency|duration|elapsed|runtime|ttft|ms|secs?|seconds|costs?|usd"
     r"|tokens|token count|toxic(ity)?|hallucinat\w+|bias(ed)?|harm(ful(ness)?)?|unsafe|violations?|noise sensitivity"
-    r"|fail(ed|ures?)?|incorrect|wrong|fid|lpips"
+    r"|time(?! (gpt|mixer|xer|llm|moe|series))|fail(ed|ures?)?|incorrect|wrong|fid|lpips"
     r"|mer|wil|hd\d*|hausdorff|f[pn]r|false (positive|negative)s?|miss(es)?)\b"
     r"|損失|誤差|誤り|遅延|時間|費用|コスト|毒性|不正解|不合格"
 )

@@ -48,7 +48,21 @@ def is_predicted_label(file: InputFile, column: str) -> bool:
     return any(follows(file, column, matrix) for matrix in matrices)
 
 
-def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
+def _says_the_same(values: Array, others: list[Scored], *, is_chance: bool) -> bool:
+    """It rises or falls with how sure another model is or, if it is no probability, with that one's probability."""
+    for chances in (
+        scores[np.lexsort((scores[:, -1], values)), -1] for model, scores in others if "probability" in model.entries
+    ):
+        sureness = np.abs(chances - 0.5)
+        crosses = len(values) >= telltales.FEWEST_FOR_A_CUT and chances.min() < 0.4 < 0.6 < chances.max()
+        if crosses and any((side * np.diff(sureness) > -0.01).all() for side in (1, -1)):
+            return True
+        if not is_chance and np.ptp(chances) and (np.diff(chances) >= 0).all():
+            return True
+    return False
+
+
+def _positive_scores(file: InputFile, free: list[str], by_class: list[Scored]) -> list[Scored]:
     scored: list[Scored] = []
     chances = [column for column in free if is_probability(file.numbers(column))]
     for column in (*without_bounds(file, chances), *(column for column in free if column not in chances)):
@@ -61,10 +75,9 @@ def _positive_scores(file: InputFile, free: list[str]) -> list[Scored]:
             continue  # bands of risk, or the classes of another target
         if not is_probability(values):
             entry = Entry("logit" if role == "logit" else "score", column, "higher must mean positive")
-            in_order = (other[np.argsort(values[:, 0]), 0] for model, other in scored if "probability" in model.entries)
-            if any((np.diff(other) >= 0).all() and np.ptp(other) for other in in_order):
-                file.leave_out("a probability beside it says the same", column)
-                continue
+        if _says_the_same(values[:, 0], [*by_class, *scored], is_chance=entry.key == "probability"):
+            file.leave_out("a probability beside it says the same", column)
+            continue
         scored.append((ModelDraft(_name_of(file, column)).add(entry, column), values))
     return scored
 
@@ -156,7 +169,7 @@ def guess_classifiers(
     labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
     confidences = _confidences(file, classes, free, labels)
     rest = [column for column in free if column not in (*labels, *confidences.values())]
-    single = [] if classes[2:] else _positive_scores(file, rest)
+    single = [] if classes[2:] else _positive_scores(file, rest, scored)
     models = [model for model, _ in (*scored, *single)]
     # A confidence's labels may belong to the probabilities of all classes, but to no other single score.
     labels = _give_labels(file, labels, scored)

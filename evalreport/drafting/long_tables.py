@@ -63,6 +63,10 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
         *set(file.named("step")).difference(file.find("step")),
     }
     unnamed = [column for column in file.free if column not in barred and file.dates(column) is None]
+    if not truth:  # a column that says the mark in words
+        unnamed = [
+            one for one in unnamed if file.distinct(one) != 2 or not any(file.settles([one], o) for o in outputs)
+        ]
     # A tuning parameter has any name, but every case is predicted under each of its values.
     crossed = [column for column in unnamed if file.crossing(key, column) > 0.8]
     models = file.narrowing([], [*(column for column in named if file.crossing(key, column)), *crossed])

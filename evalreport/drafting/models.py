@@ -3,30 +3,50 @@
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, Value, one_or_list
 from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED, clearly, correlation, is_off_scale
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, variants
 from evalreport.drafting.non_models import candidates
-from evalreport.drafting.vocabulary import BASELINE
+from evalreport.drafting.vocabulary import BASELINE, is_measure, words
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.labels import usual_pair
+from evalreport.inputs.telltales import is_named
 
 _RISING = ("probability", "logit", "score")
 
 
+def _is_named_otherwise(column: str, rivals: list[str], truth: str) -> bool:
+    """Such as z_pred beside y_pred, or upsell_prob beside churn_prob. Beside y_pred, forest_pred is a model."""
+    other = r"[a-z]\d?" if len(truth) == 1 else f"(?!{BASELINE})[^_]+"
+    shapes = (parts for rival in rivals if words(truth) in (parts := words(rival).split("_")) and rival != column)
+    return any(is_named("_".join(other if word == words(truth) else word for word in own), column) for own in shapes)
+
+
+def _is_as_good_as_the_mean(file: InputFile, column: str, truth: str) -> bool:
+    values = file.matrix([column, truth])
+    return values is not None and bool(np.nanmean(np.diff(values) ** 2) < 1.5 * np.nanvar(values[:, 1]))
+
+
 def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
     """What it says of a column that it follows the truth, fails to, or runs against it."""
-    following = {column: correlation(file, column, task.truth.columns[0]) for column in free[:MOST_COMPARED]}
+    truth = task.truth.columns[0]
+    following = {column: correlation(file, column, truth) for column in free[:MOST_COMPARED]}
     best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
+    sound = [column for model in models for column in model.columns if following.get(column, 0) > BEYOND_DOUBT]
     kept = []
     for model in models:
         column, *others = model.columns
-        is_unnamed = not (
-            others or task.classes or file.hint(column).role or re.search(BASELINE, column, re.IGNORECASE)
-        )
-        if is_unnamed and best > BEYOND_DOUBT + 2 and abs(following.get(column, best)) < BY_CHANCE - 1:
+        hint, own = file.hint(column), abs(following.get(column, best))
+        if 0 < own < BY_CHANCE and _is_named_otherwise(column, sound, truth):
+            file.leave_out("another target or its prediction", *model.columns)
+            continue
+        is_unnamed = not (task.classes or hint.role or re.search(BASELINE, column, re.IGNORECASE))
+        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not _is_as_good_as_the_mean(file, column, truth))
+        if is_doubtful and not others and best > BEYOND_DOUBT + 2 and own < BY_CHANCE - 1:
             file.leave_out("it does not follow the truth", column)
             continue
         for key, entry in model.entries.items() if usual_pair(task.classes) else ():

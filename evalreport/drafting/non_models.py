@@ -10,6 +10,7 @@ from evalreport.drafting.entries import TrueColumns
 from evalreport.drafting.evidence import counts_rows, is_probability, is_relabelling
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import label_of
+from evalreport.tables.spelling import likeness
 
 
 def _of_other_targets(file: InputFile, truth: TrueColumns) -> list[str]:
@@ -26,6 +27,11 @@ def _of_other_targets(file: InputFile, truth: TrueColumns) -> list[str]:
         if file.has(theirs := header.replace(own, label_of(other))) and label_of(header) != own
         for column in (other, theirs)
     ]
+
+
+def _marks_its_hits(file: InputFile, flag: str, prediction: str, truth: TrueColumns) -> bool:
+    rows = file.rows(flag, prediction, truth.columns[0]) if file.has(*truth.columns) and file.coded(prediction) else []
+    return len({(likeness(mark) == "1") == (likeness(said) == likeness(true)) for mark, said, true in set(rows)}) == 1
 
 
 def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | None:
@@ -47,6 +53,9 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
         return "of the training rows"
     if column.endswith("-median") and file.has(column.removesuffix("-median")):
         return "a quantile of another column's model"
+    may_be_mark = hint.model and vocabulary.is_measure(hint.model) and file.holds_flags(column)
+    if may_be_mark and any(_marks_its_hits(file, column, other, truth) for other in file.outputs if other != column):
+        return "a mark of whether a prediction is right"
     if hint.role in ("spread", "component"):
         return "a spread, an error or a component"
     values = file.numbers(column)

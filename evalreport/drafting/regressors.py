@@ -8,19 +8,17 @@ import numpy as np
 from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TrueColumns
 from evalreport.drafting.evidence import (
-    BEYOND_DOUBT,
-    BY_CHANCE,
     MOST_COMPARED,
-    correlation,
     is_error,
     is_off_scale,
     without_bounds,
 )
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.vocabulary import BASELINE, words
+from evalreport.drafting.vocabulary import words
 from evalreport.errors import EvalReportError, quoted
 from evalreport.text import folded
 
+_NAIVE = r"y_(baseline|dummy)|(y_)?(s|seasonal_)?naive"
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
 _LOWER = re.compile(
     rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
@@ -69,18 +67,6 @@ def _ranges(file: InputFile, free: list[str]) -> dict[str | None, ModelDraft]:
     return ranges
 
 
-def _of_unseen_targets(file: InputFile, columns: list[str], truth: str) -> Iterator[str]:
-    """Such as z_pred beside y_pred, if only y_pred follows y. Beside y_pred, forest_pred is a model however poor."""
-    other = r"[a-z]\d?" if len(truth) == 1 else f"(?!{BASELINE})[^_]+"
-    for own in (column for column in columns if words(truth) in words(column).split("_")):
-        shape = "_".join(other if word == words(truth) else word for word in words(own).split("_"))
-        for column in (
-            set(file.matching(shape)).intersection(columns) if correlation(file, own, truth) > BEYOND_DOUBT else []
-        ):
-            if 0 < abs(correlation(file, column, truth)) < BY_CHANCE:
-                yield column
-
-
 def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[str]:
     """Without errors, and without those off the truth's scale unless all are."""
     values, true = file.matrix(columns), truth.file.numbers(truth.columns[0])
@@ -100,7 +86,6 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
             )
     if (rest := set(columns).intersection(file.free)).difference(far):
         file.leave_out("far off the truth's scale", *rest.intersection(far))
-    file.leave_out("another target or its prediction", *_of_unseen_targets(file, columns, truth.columns[0]))
     return without_bounds(file, [column for column in columns if column not in file.roles])
 
 
@@ -109,7 +94,8 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
     ranges = _ranges(file, free)
     free = [column for column in free if not any(column in model.columns for model in ranges.values())]
     has_quantiles = None in ranges and "quantiles" in ranges[None].entries
-    tiers = [file.named("prediction"), file.outputs, file.find("mean") if None in ranges else [], file.find("label")]
+    named = [*file.named("prediction"), *(file.matching(_NAIVE) if file.named("prediction") else [])]
+    tiers = [named, file.outputs, file.find("mean") if None in ranges else [], file.find("label")]
     tiers.append([column for column in free if column in ranges or not has_quantiles])
     points = _plausible(file, next(filter(None, ([c for c in tier if c in free] for tier in tiers)), []), truth)
     models = []

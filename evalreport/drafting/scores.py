@@ -53,7 +53,7 @@ def _may_be_mark(file: InputFile, column: str) -> bool:
     hint, labels = file.hint(column), file.labels(column)
     if (
         vocabulary.is_id(column)
-        or re.fullmatch(f"{_REPEATS}|task|problem|example|case|checkpoint|tstamp", vocabulary.words(column))
+        or re.fullmatch(f"{_REPEATS}|task|problem|example|case|checkpoint|tstamp|gt|answer", vocabulary.words(column))
         or (column != "is_valid" and telltales.split_sides(column, labels))
         or not (labels or file.holds_fractions(column))
     ):
@@ -103,7 +103,8 @@ def _names_metrics(file: InputFile, column: str) -> bool:
     values = file.labels(column)
     cases = (other for other in file.free if vocabulary.is_id(other) or file.hint(other).role == "case")
     is_named = 1 < len(values) <= _MOST_METRICS and 2 * sum(bool(leaning(value)) for value in values) >= len(values)
-    return is_named and any(file.crossing([case], column) > 0.8 for case in cases)
+    is_a_verdict = all(re.match("pass|fail", vocabulary.words(value)) for value in values)
+    return is_named and not is_a_verdict and any(file.crossing([case], column) > 0.8 for case in cases)
 
 
 def _failed(file: InputFile, column: str, mark: str) -> list[str]:

@@ -10,7 +10,7 @@ from evalreport.drafting import vocabulary
 from evalreport.drafting.entries import Entry
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.inputs.telltales import SIDES, lone_side, split_sides
+from evalreport.inputs.telltales import SIDES, flag_of_test_rows, lone_side, split_sides
 from evalreport.tables.spelling import likeness
 
 _MEDIAN = r"0?\.50*|[pq]?50(\.0*)?|median|mean|yhat"
@@ -48,6 +48,8 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
         steps = main.numbers(column) if main.hint(column).role == "resampling" else None
         if steps is not None and (steps > 2 * main.distinct(column)).any():  # resamples go 1, 2, 3; checkpoints do not
             main.hints[column] = vocabulary.Hint()
+    if flagged := flag_of_test_rows({column: main.labels(column) for column in main.free}):
+        main.keep(flagged[0], [flagged[1]], "each side has a flag, and this one marks the test rows")
     for file in (main, *files):
         for column in (column for column in file.free if column not in file.outputs):
             if len(file.values(column)) == 1 and (side := lone_side(column, {own for (own,) in file.rows(column)})):

@@ -62,6 +62,8 @@ def _is_doubtful_label(file: InputFile, label: str, *, alone: bool) -> bool:
 
 def _better_truth(file: InputFile, column: str) -> str | None:
     """`y` may be a coordinate, `Obs` a row number and `target` a goal. The outputs then follow another column."""
+    if vocabulary.words(column) == "class" and is_predicted_label(file, column):  # as R's `predict` names it
+        return next((one for one in file.free if one != column and file.holds_labels(one, file.labels(column))), None)
     is_measurable = file.numbers(column) is not None or len(file.labels(column)) == 2
     if not (is_measurable and re.fullmatch(_MAY_MEAN_ANOTHER_THING, vocabulary.words(column))):
         return None
@@ -113,7 +115,7 @@ def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
         if column != header
         for found in re.finditer(rf"(?<![^\W_]){re.escape(label_of(column))}(?![^\W_])", header)
     }
-    for shape, count in Counter(shape for shape, _ in sorted(shapes)).most_common(1):
+    for shape, count in Counter(shape for shape, _ in sorted(shapes)).most_common():
         found = [column for column in columns if (shape, column) in shapes]
         # `rf` beside `rf_prob` is that model's label, and beside `rf_pred` it may be its probability.
         is_predicted = vocabulary.output_hint(shape.replace("\0", "")).role == "prediction" or "forecast" in shape
@@ -177,5 +179,7 @@ def find_truth(files: list[InputFile], given: str | None) -> TrueColumns:
     ranked = sorted(files, key=_claim, reverse=True)
     truth = _given(ranked, given) if given else _guessed(ranked)
     if not given and (other := _better_truth(truth.file, truth.columns[0])):
-        raise _ask(truth.file, f"the outputs follow {quoted(other)} more closely than {quoted(truth.columns[0])}, so ")
+        raise _ask(
+            truth.file, f"by the outputs, {quoted(other)} is a likelier truth than {quoted(truth.columns[0])}, so "
+        )
     return _as_predicted(truth)

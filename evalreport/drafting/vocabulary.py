@@ -41,7 +41,7 @@ _ROLES = {
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value"
     r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no",
-    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+|(.+_)?top_?[2-9](_.+)?"
+    "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+(_.+)?|(.+_)?top_?[2-9](_.+)?"
     r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
     r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差"
@@ -51,10 +51,10 @@ _OUTPUTS = {
     "logit": r"logits?",
     "confidence": r"(?:pred(?:icted|iction)?_)?(?:confidence|conf)|確信度",
     "probability": r"(?:y_?|(?:y_)?pred(?:icted|iction)?_)?prob(?:as?|s|ability|abilities)?|p|p_?hat|risk"
-    r"|予測確率|確率",
+    r"|scored probabilities|予測確率|確率",
     "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア|異常度",
-    "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred)_(?:labels?|class)|predictions?|predicted|predict"
-    r"|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
+    "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred|scored)[_ ]?(?:labels?|class)|predictions?"
+    r"|predicted|predict|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
 }
 # A layout that is known by name: the headers that it has, and the roles that it gives to headers.
 _LAYOUTS = {
@@ -71,13 +71,21 @@ _LAYOUTS = {
     "Hugging Face's Trainer": ("label_ids predictions", {"logit": "predictions"}),
     "Weka": ("inst# predicted prediction", {"confidence": "prediction"}),
     "SPSS": (r"PRE_\d", {"prediction": r"PRE_\d+"}),
-    "SPSS Modeler": (r"\$\w+-.+", {"prediction": r"\$(XF|XR|KNN|[A-Z])-.+", "confidence": r"\$(XF|[A-Z])C-.+"}),
+    "SPSS Modeler": (
+        r"\$\w+-.+",
+        {"prediction": r"\$(?P<model>XF|XR|KNN|[A-Z])-.+", "confidence": r"\$(?P<model>XF|[A-Z])C-.+"},
+    ),
+    "SAS Enterprise Miner": (
+        "EM_CLASSIFICATION EM_PROBABILITY",
+        {"prediction": "EM_CLASSIFICATION", "probability": "EM_EVENTPROBABILITY", "text": "EM_PROBABILITY|[PIUFR]_.+"},
+    ),
+    "KNIME": (r".+\(Confidence\)", {"confidence": r".+ \(Confidence\)", "prediction": r"Prediction \([^()]+\)"}),
     "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
     "NONMEM": ("DV PRED IPRED", {"prediction": "I?PRED"}),
     "brms": (r"Estimate Est\.Error", {"prediction": "Estimate"}),
-    "CatBoost": ("RawFormulaVal", {"logit": "RawFormulaVal"}),
+    "CatBoost": ("RawFormulaVal", {"logit": "RawFormulaVal", "prediction": "Class"}),
     "MetricX": ("source hypothesis prediction", {"text": "source|hypothesis|reference", "score": "prediction"}),
     "BigQuery ML": ("forecast_value", {"prediction": "forecast_value"}),
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
@@ -121,7 +129,8 @@ def hints(headers: list[str]) -> dict[str, Hint]:
             found |= {label: Hint("prediction", model), pair[0]: Hint(output_hint(pair[3]).role, model)}
     for signature, roles in _LAYOUTS.values():
         if all(any(re.fullmatch(part, header) for header in headers) for part in signature.split()):
-            found |= {header: Hint(role) for role in roles for header in headers if re.fullmatch(roles[role], header)}
+            matches = ((role, re.fullmatch(roles[role], header)) for role in roles for header in headers)
+            found |= {match[0]: Hint(role, match.groupdict().get("model")) for role, match in matches if match}
     return found
 
 

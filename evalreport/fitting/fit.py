@@ -48,14 +48,13 @@ def _feature_columns(job: Job, table: Table) -> list[str]:
 
 
 def _refuse_leaks(table: Table, features: pd.DataFrame, truth: Truth) -> None:
-    """Features that nobody chose may be the classes in other words, or number a file that is sorted by class."""
+    """Features that nobody chose may be the classes in other words, or number the rows class by class."""
     classes = len(np.unique(truth.values))
-    is_sorted = np.count_nonzero(np.diff(truth.values)) < classes
     for name, column in features.items() if len(table) > _FEWEST_FOR_LEAKS else ():
         codes, values = column.factorize()
-        is_numbering = is_sorted and len(values) == len(table) and column.dtype.kind in "if"
-        if is_numbering and column.is_monotonic_increasing and not (column % 1).any():
-            problem = "numbers the rows of a file that is sorted by class"
+        is_numbering = len(values) == len(table) and column.dtype.kind in "if" and not (column % 1).any()
+        if is_numbering and np.count_nonzero(np.diff(truth.values[np.argsort(column.to_numpy())])) < classes:
+            problem = "numbers the rows class by class"
         elif len(values) == classes == len(np.unique(codes + 1j * truth.values)):
             problem = "is the truth in other words"
         else:

@@ -60,7 +60,7 @@ def _used_rows(loader: Loader, key: FileKey, table: Table) -> Array:
     return is_used
 
 
-def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, RunningSums]:
+def check_tables(loader: Loader, tables: dict[FileKey, Table], start: int = 0) -> dict[str, RunningSums]:
     job, sums = loader.job, dict[str, RunningSums]()
     keys = [*as_list(job.config.data.series), *_keys(loader)]
     for key, table in tables.items():
@@ -72,7 +72,9 @@ def check_tables(loader: Loader, tables: dict[FileKey, Table]) -> dict[str, Runn
         if not (numbers or job.config.classes):  # labels that are numbers can be summed too
             numbers = [name for name in labels if is_number(str(table.cells(name)[0]))]
         is_used = _used_rows(loader, key, table)
-        sums |= stray_rows.check_batch(table, is_used, labels, [] if job.config.data.series else numbers, keys)
+        sums |= stray_rows.check_batch(
+            table, is_used, labels, [] if job.config.data.series else numbers, keys, goes_on=start > 0
+        )
     return sums
 
 

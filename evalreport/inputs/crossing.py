@@ -11,12 +11,14 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.markers import spare_headers
 from evalreport.inputs.repeats import RowHashes, cases_of, has_repeats
+from evalreport.inputs.spare_columns import is_measured
 from evalreport.inputs.telltales import (
     CASE,
     CLUSTER,
     OF_A_FORECAST,
     OF_ONE_CASE,
     PART,
+    QUESTION_ID,
     REPEAT,
     ROW_ID,
     SUBJECT_WITHIN,
@@ -60,19 +62,12 @@ def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
     return not has_repeats(cases)
 
 
-def _is_measured(top: Table, column: str) -> bool:
-    """Fractions name no case, and each column that is tried costs a pass over the file."""
-    with suppress(EvalReportError):
-        return bool((top.numbers(column) % 1 > 0).any())
-    return False
-
-
 def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array, bool]]:
     """Each column that may name cases and repeats, with its hashes and whether its name says so."""
     named = [name for name in spare if is_id_name(name) or is_named(f"{OF_ONE_CASE}|{CASE}|{CLUSTER}", name)][
         :LEADING_COLUMNS
     ]
-    leading = (column for column in spare[:LEADING_COLUMNS] if not _is_measured(top, column))
+    leading = (column for column in spare[:LEADING_COLUMNS] if not is_measured(top, column))
     for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
         if (keys := _hashes(tables, column)) is not None and has_repeats(keys):
             yield column, keys, column in named
@@ -145,6 +140,14 @@ def _splits(keys: Array, values: Array) -> bool:
     return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
 
 
+def _are_copies(key: str, keys: Array, rows: RowHashes) -> bool:
+    """A benchmark may well ask a question twice, but not one in twenty. An id has no such excuse."""
+    share = len(np.unique(keys)) / len(keys)
+    if rows.have_fractions and (is_id_name(key) or is_named("|(sample_)?(idx|index)", key)):
+        return not _splits(keys, np.concatenate(rows.unnamed))
+    return is_named(OF_ONE_CASE, key) and 0.5 <= share < 0.95 and not _splits(keys, hashes(np.concatenate(rows.errors)))
+
+
 def refuse_shared_times(job: Job, tables: Tables, top: Table, moments: Array) -> None:
     """`moments` are hashes of a series, a time and its truth, which may repeat for each step ahead."""
     if has_repeats(moments):
@@ -165,9 +168,8 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
         names_cases = not (job.truth_columns and _splits(keys, truths))
         if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_telling else _FEWEST_UNNAMED):
             _refuse_long_table(tables, spare, key, keys)
-            # A benchmark may well ask a question twice, but not one in twenty.
-            are_copies = not _splits(keys, hashes(errors)) and 0.5 <= len(np.unique(keys)) / len(keys) < 0.95
-            if (is_named(ROW_ID, key) or (are_copies and is_named(OF_ONE_CASE, key))) and not is_sliced:
+            is_an_id = is_named(ROW_ID if job.truth_columns else f"{ROW_ID}|{QUESTION_ID}", key)
+            if (is_an_id or _are_copies(key, keys, rows)) and not is_sliced:
                 problem = "this row's id is an earlier one's. Remove any copies, or name its column as `data.group`."
                 raise _at_first_repeat(tables, key, keys, problem)
         is_topic = is_named("subject", key) and not _says_throughout(top, key, r"\d")

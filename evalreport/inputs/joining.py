@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pyarrow.compute as pc
 
-from evalreport.errors import EvalReportError, examples
+from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.labels import listed_classes
-from evalreport.tables.cells import Arrow, in_one_piece, to_numpy
+from evalreport.tables.cells import Arrow, first_true, in_one_piece, to_numpy
 from evalreport.tables.spelling import abbreviates, identity, likeness
 from evalreport.tables.table import Table
 from evalreport.tables.times import spelt_times
@@ -17,6 +17,7 @@ from evalreport.truth import Array
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
 _ID_JOINT = " \u2063/ "
 _ZERO_DECIMALS = "(^|/ )(-?[0-9]+)\\.0+($| \u2063)"
+_MIDNIGHT = "(-[0-9]{2})[ T]00:00:00($| \u2063)"
 
 
 def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> Arrow:
@@ -25,11 +26,29 @@ def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> A
     return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
 
 
+def without_zeros_at_end(ids: Arrow) -> Arrow:
+    """pandas writes the id 7 as 7.0 once its column has held an empty cell, and a date with its midnight."""
+    if pc.any(pc.match_substring(ids, ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3")
+    return pc.replace_substring_regex(ids, _MIDNIGHT, r"\1\2") if len(ids) and "00:00:00" in str(ids[0]) else ids
+
+
 def ids_to_join(table: Table, job: Job) -> Arrow:
-    """pandas writes the id 7 as 7.0 once its column has held an empty cell."""
-    ids = read_ids(table, job.id_columns, job.time_columns)
-    is_written_so = pc.any(pc.match_substring(ids, ".0")).as_py()
-    return pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3") if is_written_so else ids
+    return without_zeros_at_end(read_ids(table, job.id_columns, job.time_columns))
+
+
+def refuse_lost_zeros(main: Table, main_ids: Arrow, other: Table, ids: Arrow, column: str) -> None:
+    """For ids that need not all match. Those with no 0 in front still would, and hide that the rest do not."""
+    padded = [own.filter(pc.match_substring_regex(own, "^0[0-9]+$")) for own in (main_ids, ids)]
+    for side, plain in ((0, ids), (1, main_ids)):
+        if len(padded[side]) and not len(padded[1 - side]):
+            bare = pc.utf8_ltrim(padded[side], "0")
+            if (at := first_true(pc.is_in(bare, plain))) is not None:
+                raise EvalReportError(
+                    f"{other.name}, column {quoted(column)}: of this file and {main.name}, one has "
+                    f"{quoted(padded[side][at].as_py())} and the other {quoted(bare[at].as_py())}. Ids are compared "
+                    "as text, so save both with their leading zeros."
+                )
 
 
 def shown_id(text: str) -> str:

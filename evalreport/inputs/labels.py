@@ -12,9 +12,9 @@ from evalreport.tables.table import Coded, Table
 from evalreport.text import is_number, natural_order
 from evalreport.truth import Array
 
-_R_MISSING = ("NA", "<NA>")
+_SELDOM_LABELS = ("NA", "<NA>", "unlabeled", "unlabelled")
 _DASHES = ("-", "--", "---", "\u2013", "\u2014", "\u2015", "\u2212", "\uff0d", "?", "\uff1f", ".")
-MISSING_WORDS = (*_R_MISSING, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
+MISSING_WORDS = (*_SELDOM_LABELS, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
     ("-1", "1"),
@@ -89,10 +89,12 @@ def odd_ones_out(values: Collection[str]) -> list[str]:
         return [*marks, *odd_ones_out([value for value in values if value not in marks])]
     if others and all(map(is_number, others)):
         return [word for word in MISSING_WORDS if word in values]
-    if any(word in values for word in MISSING_WORDS if word not in _R_MISSING):
+    if any(word in values for word in MISSING_WORDS if word not in _SELDOM_LABELS):
         return []  # beside None as a label, NA is not the odd one
     are_codes = all(len(value) in (2, 3) and value.isalpha() and value.isupper() for value in others)
-    return [] if are_codes and not (others and usual_pair(others)) else [word for word in _R_MISSING if word in values]
+    return (
+        [] if are_codes and not (others and usual_pair(others)) else [word for word in _SELDOM_LABELS if word in values]
+    )
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ def missing_words(listed: list[str] | None, columns: list[LabelSet]) -> frozense
         known = Classes(listed)
         return frozenset(
             word
-            for word in (*_R_MISSING, *_DASHES, *odd_ones_out([*listed, *MISSING_WORDS]))
+            for word in (*_SELDOM_LABELS, *_DASHES, *odd_ones_out([*listed, *MISSING_WORDS]))
             if known.find(word) is None
         )
     values = list(dict.fromkeys(value for column in columns for value in column.values))
@@ -201,8 +203,18 @@ def classes_in_truth(truth: LabelSet) -> Classes:
     return classes
 
 
+def _core(label: str) -> str:
+    """Without zeros in front, or the quotes and the full stop of a written answer."""
+    return label.lstrip("0") if label.isdigit() else likeness(label.strip("\"'`*「」").rstrip(".。!") or label)
+
+
 def refuse_other_codes(predicted: LabelSet, truth: LabelSet) -> None:
-    """Classes numbered from 0 on one side and from 1 on the other, or ±1 against 0 and 1."""
+    """Classes numbered from 0 on one side and from 1 on the other, ±1 against 0 and 1, or 07 against 7."""
+    by_core, in_truth = {_core(value): value for value in truth.values}, Classes(truth.values)
+    for value in predicted.values:
+        if in_truth.find(value) is None and (alike := by_core.get(_core(value))):
+            problem = f"the truth writes {quoted(value)} as {quoted(alike)}. Save both alike"
+            raise predicted.error(value, f"{problem}, or list both in `classes` if they are two.")
     if sum(truth.counts.values()) < 5 * len(truth.values) or not all(
         map(is_number, [*predicted.values, *truth.values])
     ):
@@ -219,12 +231,26 @@ def refuse_other_codes(predicted: LabelSet, truth: LabelSet) -> None:
         )
 
 
+def refuse_padding(truth: LabelSet, known_to_models: Classes) -> None:
+    """PyTorch leaves out -100, and many data sets mark a row that has no label by -1."""
+    negative = [value for value in truth.values if not spelling(value).isdigit()]
+    is_padding = len(negative) == 1 < len(truth.values) - 1 and spelling(negative[0]) in ("-1", "-100", "-999")
+    if is_padding and known_to_models.find(negative[0]) is None:
+        raise truth.error(
+            negative[0],
+            f"no model gives {negative[0]}, which looks like padding. Add `na_values: [{negative[0]}]` and "
+            "`missing: drop` under `data`, or list it in `classes`.",
+        )
+
+
 def refuse_foreign_labels(predicted: LabelSet, in_truth: Classes) -> None:
-    values = predicted.values
-    if values and all(in_truth.find(value) is None for value in values):
+    values = [value for value in predicted.values if in_truth.find(value) is None]
+    measured = sum(predicted.counts[value] for value in values if is_number(value) and not float(value).is_integer())
+    if values and (values == predicted.values or 2 * measured > sum(predicted.counts.values())):
+        shared = "none" if values == predicted.values else "little"
         raise predicted.error(
             values[0],
-            f"the predicted labels ({examples(values, 4)}) have none in common with the truth's "
+            f"the predicted labels ({examples(values, 4)}) have {shared} in common with the truth's "
             f"({examples(in_truth.names, 4)}). Use the same labels in both, or list them all in `classes`."
             + " If they are measurements, use `task: regression`."
             * all(map(is_number, values)),

@@ -110,7 +110,7 @@ def _vocabulary(loader: Loader, span: Span) -> _Vocabulary:
     vocabulary = _Vocabulary()
     for start, tables, sources, side, *_ in loader.aligned(span, checked=True):
         if not loader.wholes:  # a stray row explains a strange label better than the label does
-            checks.check_tables(loader, tables)
+            checks.check_tables(loader, tables, start)
         if len(main := sources.main):
             rows, is_test = (
                 np.arange(len(main)) if main.rows is None else main.rows,
@@ -140,7 +140,7 @@ def _knowing(loader: Loader, spans: list[Span], vocabulary: _Vocabulary) -> Load
 def _read(loader: Loader, fit: Fit | None, find_labels: bool, span: Span) -> _Read:
     job, total = loader.job, _Read()
     for aligned in loader.aligned(span, checked=True):
-        sums = {} if loader.wholes else checks.check_tables(loader, aligned.tables)
+        sums = {} if loader.wholes else checks.check_tables(loader, aligned.tables, aligned.start)
         total += _Read(
             {},
             Profile(left_out=aligned.left_out, selected=aligned.selected, notices=aligned.notices),
@@ -193,7 +193,8 @@ def _used_columns(inputs: Inputs, table: Table, classes: ClassSet) -> list[str]:
 def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
-    loader = replace(loader, markers=find_markers(job, main.head(), (*task.signs, *signs.USUAL)))
+    heads = [dataset.head() for dataset in loader.datasets.values()]
+    loader = replace(loader, markers=find_markers(job, heads, (*task.signs, *signs.USUAL)))
     if loader.wholes:
         checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)), None)
     elif config.data.time:

@@ -1,10 +1,10 @@
 """Looks for signs that some rows are not what the config takes them for. `signs.py` has the usual ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.batch import Batch
@@ -22,6 +22,8 @@ Problems = Iterable[tuple[Any, str]]  # an observation, and what to say at its p
 @dataclass(frozen=True)
 class Sign(ABC, Generic[T]):
     """Each batch shows something of a subject, such as a column or a run. That adds up, and the sum is judged."""
+
+    in_any_file: ClassVar[bool] = False  # its subjects are spare columns, which a model's own file may have too
 
     @abstractmethod
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
@@ -64,21 +66,30 @@ Marker = tuple[Sign[Any], str]
 
 
 def spare_headers(job: Job, head: Table) -> list[str]:
-    return [name for name in dict.fromkeys(head.names[:_MOST_COLUMNS]) if not job.wants(folded(name))]
+    """Of a wide table, those on both sides of its features."""
+    names = dict.fromkeys([*head.names[:_MOST_COLUMNS], *head.names[-_MOST_COLUMNS // 4 :]])
+    return [name for name in names if not job.wants(folded(name))]
 
 
-def find_markers(job: Job, head: Table, signs: Iterable[Sign[Any]]) -> list[Marker]:
-    spare = [] if job.config.fits else spare_headers(job, head)
-    with suppress(EvalReportError):
-        head.preload_numbers(spare)  # in one pass over a wide file
-    return [(sign, subject) for sign in signs for subject in sign.subjects(job, head, spare)]
+def find_markers(job: Job, heads: list[Table], signs: Sequence[Sign[Any]]) -> list[Marker]:
+    """The main table's head comes first."""
+    markers = []
+    for head in heads:
+        spare = [] if job.config.fits or head.is_array else spare_headers(job, head)
+        with suppress(EvalReportError):
+            head.preload_numbers(spare)  # in one pass over a wide file
+        own = (sign for sign in signs if sign.in_any_file or head is heads[0])
+        markers += [(sign, subject) for sign in own for subject in sign.subjects(job, head, spare)]
+    return list(dict.fromkeys(markers))
 
 
 def look(job: Job, batch: Batch, markers: list[Marker]) -> dict[Marker, Any]:
     seen = {}
     for sign, subject in markers:
         with suppress(EvalReportError):  # an unused column never stops a run by its type
-            seen[sign, subject] = sign.look(job, batch, subject)
+            tables = (batch.table, *batch.by_run.values()) if sign.in_any_file else ()
+            table = next((table for table in tables if table.positions(subject)), batch.table)
+            seen[sign, subject] = sign.look(job, replace(batch, table=table), subject)
     return seen
 
 

@@ -48,18 +48,18 @@ class RowHashes:
     unnamed: list[Array] = field(default_factory=list)  # as `rows`, without a spare column that names them
     errors: list[Array] = field(default_factory=list)  # the first run's, which show whether rows belong together
     are_measured: bool = False
-    ends_in_extreme: bool = False  # as a sorted file does, whose last rows may well tie
+    ranges: list[Array] = field(default_factory=list)  # for each run: the lowest, highest, and those of the last row
     have_fractions: bool = False  # in the outputs, which then seldom repeat by chance
 
     @classmethod
     def of(cls, sample: Sample, table: Table, naming_column: str | None, *, has_truth: bool) -> "RowHashes":
         sample, table = sample.take(slice(MOST_ROWS)), table.take(np.arange(min(len(table), MOST_ROWS)))
         truths = rows = sample.truth.hashes()
-        extremes, have_fractions = [], False
+        ranges, have_fractions = [], False
         for output in sample.outputs.values():
             if (values := output.prediction if output.score is None else output.score) is not None:
                 rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
-                extremes.append(values[-1].max() == values.max() or values[-1].min() == values.min())
+                ranges.append([values.min(), values.max(), values[-1].min(), values[-1].max()])
                 have_fractions |= has_truth and bool((values[:_FEWEST_ROWS] % 1).any())
         truths, unnamed = truths if has_truth else rows, rows
         if naming_column is not None:
@@ -69,17 +69,25 @@ class RowHashes:
             elif pa.types.is_integer(names.type) and not names.null_count:
                 rows = rows + scrambled(to_numpy(names))
         are_measured = has_truth and sample.truth.values.dtype.kind == "f"
-        return cls([truths], [rows], [unnamed], [_errors(sample)], are_measured, all(extremes), have_fractions)
+        return cls(
+            [truths], [rows], [unnamed], [_errors(sample)], are_measured, [np.reshape(ranges, (-1, 4))], have_fractions
+        )
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
-        are_measured, last = self.are_measured or later.are_measured, later if later.rows else self
+        are_measured, ranges = self.are_measured or later.are_measured, self.ranges + later.ranges
         parts = (
             self.truths + later.truths,
             self.rows + later.rows,
             self.unnamed + later.unnamed,
             self.errors + later.errors,
         )
-        return RowHashes(*parts, are_measured, last.ends_in_extreme, self.have_fractions or later.have_fractions)
+        return RowHashes(*parts, are_measured, ranges, self.have_fractions or later.have_fractions)
+
+    @property
+    def ends_in_extreme(self) -> bool:
+        """As a sorted file does, whose last rows may well tie."""
+        lows, highs, last_lows, last_highs = np.transpose(self.ranges)
+        return bool(((last_lows[:, -1] == lows.min(axis=1)) | (last_highs[:, -1] == highs.max(axis=1))).all())
 
     def _started_again(self, rows: Array) -> tuple[int, str] | None:
         again = np.flatnonzero(rows[:-1] == rows[0])[1:]

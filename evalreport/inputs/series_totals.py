@@ -47,7 +47,8 @@ class _Totals:
         if any(map(is_summary_word, name.replace("\u2063", "").split(" / "))):
             is_total = times > 0.5 and abs(times - round(times)) < 1e-3
         else:
-            is_total = total >= _LEAST_UNNAMED and abs(times - 1) < 1e-7 and len(set(self.sums.values())) > 2
+            is_total = total >= _LEAST_UNNAMED and times > 0.5 and abs(times - round(times)) < 1e-7
+            is_total = is_total and len(set(self.sums.values())) > 2
         if is_total:
             yield name, "sum"
 

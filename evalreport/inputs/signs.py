@@ -1,7 +1,9 @@
 """Spare columns that say something of their rows. A task lists the signs that apply to it besides `USUAL`."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,19 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
-from evalreport.inputs.markers import Observations, Problems, SignInValues
-from evalreport.inputs.spare_columns import is_row_index
+from evalreport.inputs.markers import FirstPlaces, Observations, Problems, Sign, SignInValues
+from evalreport.inputs.positions import OtherOrder
+from evalreport.inputs.profile import merged
 from evalreport.inputs.telltales import is_named
 from evalreport.metrics.summary import given
 from evalreport.tables.cells import as_text, first_true, is_text
-from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
-from evalreport.text import is_id_name
+from evalreport.truth import Array
 
 _MOST_VALUES = 100
 _MOST_CELLS = 1000
-_FEWEST_TO_PAIR = 8
+_MOST_STATES = 4
+_FEWEST_IN_A_REPEAT = 20
 
 
 def _named(pattern: str, spare: list[str]) -> list[str]:
@@ -45,15 +48,18 @@ def _first_places(table: Table, column: str, *, with_empty: bool = False) -> Obs
 
 
 def _keep_all(column: str) -> str:
-    return f"name {quoted(column)} under `slices` to keep them all."
+    return f"name {quoted(column)} under `slices` or `report.columns` to keep them all."
 
 
 class TrainingRows(SignInValues):
+    in_any_file = True
+
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         folds = [] if job.config.fits else filter(None, [job.config.data.fold])
         for column in [] if job.config.data.split else [*spare, *folds]:
             values = first_values(head, column, texts_only=True)
-            if telltales.may_split(column, values if len(values) <= telltales.MOST_PARTS else []):
+            is_empty = head.positions(column) and not any(values or first_values(head, column, texts_only=False))
+            if is_empty or telltales.may_split(column, values if len(values) <= telltales.MOST_PARTS else []):
                 yield column
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
@@ -143,6 +149,8 @@ def _failed(column: str) -> str:
 
 
 class FailureFlag(SignInValues):
+    in_any_file = True
+
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return _named(telltales.FAILED if job.truth_columns else telltales.JUDGED, spare)
 
@@ -157,15 +165,21 @@ class FailureFlag(SignInValues):
 class FailedState(SignInValues):
     """Each value of a column, the empty one too, with the lowest and the highest mark that a file has beside it."""
 
+    in_any_file = True
+
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        return (one for one in spare if telltales.may_tell_of_failure(one, first_values(head, one, texts_only=False)))
+        told = (one for one in spare if telltales.may_tell_of_failure(one, first_values(head, one, texts_only=False)))
+        return [*told, *_named(telltales.A_REASON, spare)]
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
         for run in job.given_runs:
             if (table := batch.by_run[run.key]).positions(subject):
                 cells, marks = table.coded(subject, checked=False), given(batch.sample.outputs[run.key].prediction)
                 is_written = table.coded(str(run.gives.score), checked=False).codes >= 0
-                for code, state in enumerate(["", *cells.values[:_MOST_VALUES]], -1):
+                at_zero = np.unique(cells.codes[(marks == 0) & (cells.codes >= _MOST_VALUES)])[: 20 * _MOST_VALUES]
+                later = [code for code in at_zero.tolist() if telltales.says_failure(cells.values[code])]
+                for code in (*range(-1, min(len(cells.values), _MOST_VALUES)), *later[:_MOST_VALUES]):
+                    state = cells.values[code] if code >= 0 else ""
                     if len(rows := np.flatnonzero((cells.codes == code) & is_written)):
                         for row in rows[[marks[rows].argmin(), marks[rows].argmax()]].tolist():
                             yield (state, f"{marks[row]:g}"), table.place(row, subject)
@@ -177,6 +191,8 @@ class FailedState(SignInValues):
 
 class PredictedLabel(SignInValues):
     """Whether a probability with no labels of its own is ever low, and else the labels and truths that meet."""
+
+    in_any_file = True
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return _named(telltales.PREDICTED, spare)
@@ -250,32 +266,67 @@ class TableOfCounts(SignInValues):
             )
 
 
-class UnsortedIndex(SignInValues):
-    """Of two files that pair by position, one has an index, and in its order the outputs suit the truth far better."""
+class Mask(SignInValues):
+    """Each value of a column such as `mask`, with the ends of the truth beside it, and whether it has several rows."""
+
+    in_any_file = True
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        is_by_position = len(job.truth_columns) == 1 and not job.id_columns
-        return [run.key for run in job.given_runs if is_by_position and run.gives.path]
+        return _named(telltales.MASK, spare) if len(job.truth_columns) == 1 and not job.case_columns else []
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        output, truth, own = batch.sample.outputs[subject], batch.sample.truth.values, batch.by_run[subject]
-        values = output.score if output.score is not None and output.score.ndim == 1 else output.prediction
-        if own is batch.table or values is None or max(values.ndim, truth.ndim) > 1 or len(truth) < _FEWEST_TO_PAIR:
-            return
-        for table, moved, still in ((own, values, truth), (batch.table, truth, values)):
-            for column in (name for name in table.names[:LEADING_COLUMNS] if is_row_index(name) or is_id_name(name)):
-                with suppress(EvalReportError):
-                    paired = (moved, moved[np.argsort(table.numbers(column), kind="stable")])
-                    as_it_is, in_order = (np.corrcoef(one, still)[0, 1] for one in paired)
-                    if in_order > max(2 * abs(as_it_is), min(0.85, 4 / len(truth) ** 0.5)):
-                        yield column, table.place(0, column)
+        cells, truths = batch.table.coded(subject, checked=False), batch.sample.truth.hashes()
+        for code, state in enumerate(cells.values[:_MOST_STATES]):
+            rows = np.flatnonzero(cells.codes == code)
+            place = batch.table.place(int(rows[0]), subject)
+            yield from (((state, end), place) for end in (truths[rows].min(), truths[rows].max()))
+            yield from [((state, None), place)] if len(rows) > 2 else []
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        problem = (
-            "sorted by this column, the rows suit the other file far better than they do by position. Sort the file "
-            "by it, or give both files this column and name it as `data.id`."
-        )
-        return ((column, problem) for column in seen)
+        ends = Counter(state for state, end in seen if end is not None)
+        if len(ends) < _MOST_STATES and max(ends.values(), default=0) > 1:
+            problem = (
+                "wherever this value stands, the truth is one and the same, as if it only filled the place. Keep the "
+                f"other rows by `data.where`, or {_keep_all(subject)}"
+            )
+            yield from (((state, None), problem) for state, end in seen if end is None and ends[state] == 1)
 
 
-USUAL = (FailureFlag(), ModelColumn(), TrainingRows(), TrainingNames(), UnsortedIndex())
+@dataclass(frozen=True)
+class _Blocks:
+    """For each value of a column: its rows, and a sum of hashes of their truths. And the place of each."""
+
+    sums: dict[str, Array]
+    first: FirstPlaces
+
+    def __add__(self, later: "_Blocks") -> "_Blocks":
+        return _Blocks(merged(self.sums, later.sums), self.first + later.first)
+
+
+class SameTruths(Sign[_Blocks]):
+    """Repeats that each drew their own folds have the same truths in other orders, and nothing to pair them by."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        is_settled = job.id_columns or job.config.data.group or job.config.data.time or not job.truth_columns
+        return [] if is_settled else _named(telltales.A_WHOLE_REPEAT, spare)
+
+    def look(self, job: Job, batch: Batch, subject: str) -> _Blocks:
+        values, codes = batch.table.coded(subject, checked=False)
+        sums = np.zeros((len(values) + 1, 2), np.uint64)
+        sums[:, 0] = np.bincount(codes % len(sums), minlength=len(sums))
+        np.add.at(sums[:, 1], codes, batch.sample.truth.hashes())
+        first = FirstPlaces(dict(_first_places(batch.table, subject)))
+        return _Blocks(dict(zip(values[:_MOST_VALUES], sums, strict=False)), first)
+
+    def faults(self, job: Job, subject: str, seen: _Blocks, *, is_repeated: bool) -> Iterable[str]:
+        sums = np.array(list(seen.sums.values()))
+        if len(sums) > 1 and not is_repeated and sums[0, 0] >= _FEWEST_IN_A_REPEAT and (sums == sums[0]).all():
+            yield (
+                f"{list(seen.first.places.values())[1]}: each of these {len(sums):,} values has the same truths, so "
+                "the same cases seem to be there several times, and the intervals would be too narrow. Add a column "
+                f"that names the cases as `data.group`, or keep one by `where`. If they are other cases, "
+                f"{_keep_all(subject)}"
+            )
+
+
+USUAL = (FailureFlag(), ModelColumn(), SameTruths(), TrainingRows(), TrainingNames(), Mask(), OtherOrder())

@@ -209,6 +209,7 @@ class Aligner:
             spare = joining.ids_to_join(whole, job) if data.filters else None
             if job.cases.may_differ:
                 order = joining.loosely_by_id(main_ids(), ids := self._ids(rows))
+                joining.refuse_lost_zeros(main, main_ids(), rows, ids, job.id_columns[-1])
                 if (order < 0).all():
                     joining.rows_by_id(main, main_ids(), rows, ids, None, None)  # which names some of each
                 sources.unmatched[run.model] = len(joining.not_among(ids, main_ids() if spare is None else spare))
@@ -227,7 +228,8 @@ class Aligner:
             order = joining.rows_by_position(own, rows, needed if own is main else None)
             if self.checked and order is None:
                 keys = {folded(name) for key, name in job.roles.items() if key[1] in ("time", "series", "group")}
-                pairing.refuse_other_order(own, rows, job.claimed(table) - keys)
+                vouched_for = set(map(folded, job.config.report.columns))
+                pairing.refuse_other_order(own, rows, (job.claimed(table) - keys) | vouched_for)
             rows = by_case(rows, main.member_rows, job.case_columns) if isinstance(main, CaseTable) else rows
             sources.by_position += [run.model]
         rows = rows if order is None else rows.take(order)

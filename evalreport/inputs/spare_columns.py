@@ -40,6 +40,13 @@ def is_row_index(name: str) -> bool:
     return not name or name.startswith(("Unnamed: ", "__index_level_", "__evalreport", "..."))
 
 
+def is_measured(table: Table, name: str) -> bool:
+    """Fractions name no case."""
+    with suppress(EvalReportError):
+        return bool((table.numbers(name) % 1 > 0).any())
+    return False
+
+
 def _read(table: Table, name: str) -> SpareColumn:
     if is_numeric(table.cells(name, numeric=True).type):
         with suppress(EvalReportError):

@@ -1,6 +1,7 @@
 """Numbers that stand in for a missing one, in the columns that are scored. `data.na_values` settles each of these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job, Run
-from evalreport.inputs.markers import Observations, Problems, SignInValues
+from evalreport.inputs.markers import Observations, Problems, Sign, SignInValues
+from evalreport.metrics.summary import given
 from evalreport.tables.table import Table
 from evalreport.truth import Array
 
 _FEWEST_ROWS = 20
-_FEWEST_COPIED = 10
+_FEWEST_COPIED, _MOST_LOOKED_AT = 10, 1000
 
 
 def _run(job: Job, key: str) -> Run:
@@ -30,7 +32,7 @@ def _by_column(seen: list[Any]) -> dict[str, list[float]]:
     return {column: [value for own, value in seen if own == column] for column, _ in seen}
 
 
-def _code_problems(column: str, codes: list[int], others: str) -> Problems:
+def _code_problems(column: str, codes: Sequence[float], others: str) -> Problems:
     for code in codes:
         yield (
             (column, code),
@@ -87,22 +89,56 @@ class CodesAmongMeasurements(_OfEachRun):
             yield from _code_problems(column, codes, "values")
 
 
-class CopiedTruth(_OfEachRun):
-    """A forecast column that starts with the history, so that a chart shows one line."""
-
+class CodesAmongScores(_OfEachRun):
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        if (values := batch.sample.outputs[subject].prediction) is not None:
-            is_copy, table = values == batch.sample.truth.values, batch.by_run[subject]
-            end = int(is_copy.argmin())
-            are_enough = min(len(np.unique(values[:end])), len(values) - end) >= _FEWEST_COPIED
-            if are_enough and is_copy[end:].mean() < 0.1 < end / len(values):
-                yield end, table.place(0, str(_run(job, subject).gives.prediction))
+        gives, scores = _run(job, subject).gives, batch.sample.outputs[subject].score
+        column = gives.score or gives.logit
+        if isinstance(column, str) and scores is not None and scores.ndim == 1:
+            yield from _outermost(batch.by_run[subject], column, scores, job.config.missing_in(gives))
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        for count in seen:
+        for column, scores in _by_column(seen).items():
+            yield from _code_problems(column, telltales.missing_codes(scores), "scores")
+
+
+@dataclass(frozen=True)
+class _Copies:
+    """Of the predictions that equal the truth."""
+
+    counts: Array  # all rows; copies; those of a varied truth that changes; stretches of copies; falls in the error
+    starts_with_one: bool
+    ends_with_one: bool
+    place: str
+
+    def __add__(self, later: "_Copies") -> "_Copies":
+        joined = [0, 0, 0, self.ends_with_one and later.starts_with_one, 0]
+        return replace(self, counts=self.counts + later.counts - joined, ends_with_one=later.ends_with_one)
+
+
+class CopiedTruth(Sign[_Copies]):
+    """A forecast column in which each series starts with its history, so that a chart shows one line."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        return [run.key for run in job.given_runs if job.config.data.na_values is None and run.gives.prediction]
+
+    def look(self, job: Job, batch: Batch, subject: str) -> _Copies:
+        truth = batch.sample.truth.values
+        errors = np.abs(given(batch.sample.outputs[subject].prediction) - truth)
+        is_copy = errors == 0
+        is_changed, starts = is_copy[1:] & (truth[1:] != truth[:-1]), is_copy > np.append(False, is_copy[:-1])
+        is_varied = len(np.unique(truth[is_copy][:_MOST_LOOKED_AT])) >= _FEWEST_COPIED
+        kinds = (is_copy, is_changed & is_varied, starts, errors[1:] < errors[:-1])
+        counts = np.array([len(truth), *map(np.count_nonzero, kinds)])
+        place = batch.by_run[subject].place(0, str(_run(job, subject).gives.prediction))
+        return _Copies(counts, bool(is_copy[0]), bool(is_copy[-1]), place)
+
+    def faults(self, job: Job, subject: str, seen: _Copies, *, is_repeated: bool) -> Iterable[str]:
+        rows, copies, of_changes, stretches, falls = seen.counts
+        are_many = seen.starts_with_one and of_changes >= max(_FEWEST_COPIED, rows / 10)
+        # A file that is sorted by error starts with its hits too.
+        if are_many and copies >= 8 * stretches and rows - copies >= 3 * stretches and falls:
             yield (
-                count,
-                f"{count:,} predictions from here on are copies of the truth, and hardly any later one is. If they "
-                "are the history, remove these rows, or keep the others by `data.where`. `na_values: []` under `data` "
-                "keeps them.",
+                f"{seen.place}: {copies:,} predictions from here on are copies of the truth, in long stretches. If "
+                "they are the history, remove these rows, or keep the others by `data.where`. `na_values: []` under "
+                "`data` keeps them."
             )

@@ -8,7 +8,7 @@ import numpy as np
 from evalreport.config.directions import leaning
 from evalreport.inputs.labels import usual_pair
 from evalreport.tables.spelling import likeness
-from evalreport.text import is_number, words
+from evalreport.text import common_start, is_number, words
 from evalreport.truth import Array
 
 # Patterns are matched against `words(text)`.
@@ -21,8 +21,11 @@ SIDES = {
     "test": r"test(ing)?|tst|hold_?out|held_?out|out_?of_?(sample|bag)|oo[sfb]|forecast|(テスト|評価)用?"
     r"|replication|testdaten|prueba|teste|测试集?|테스트|тест\w*",
     "validation": r"val(id(ate|ation)?)?|dev|eval(uation)?|calibration|検証用?|验证集?|검증",
-    "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?|test_.+|.+_test|test\d|[内外]部.*",
+    "another test": r"(.+_)?(internal|external|temporal|prospective|ood|oot)(_.+)?"
+    r"|test_.+|.+_test|test\d|[内外]部.*",
 }
+# These have other uses, so they tell only where every value is some side's.
+_VAGUE = r"fit(ted)?|learn(ing)?|development|estimation|discovery|forecast|replication|eval(uation)?|calibration|評価"
 # Words that tell only together.
 _PAIRS = (
     ("is", "oos"),
@@ -32,17 +35,21 @@ _PAIRS = (
     ("cal", "val"),
     ("seen", "unseen"),
     ("history", "forecast"),
+    ("fit", "predict"),
+    ("学習", "予測"),
 )
 _AROUND_A_SIDE = r"^\d_|(?<!^in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
 _AROUND_A_FLAG = r"^(is|in|for|idx|(used|seen)_(in|for))_(?!sample)|^is_|_?(fla?g|mask|row|フラグ|に使用)$"
 # As SPSS, Stata, SAS and fastai mark the rows of a fit, or the others.
-_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|e\(sample\)|Selected|is_valid|(?i:train(_or)?_?test)"
+_PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|e_?\(?sample\)?|Selected|is_(valid|forecast)|(?i:train(_or)?_?test)"
+_NAMES_SIDES = "(data_)?split|partition|validation"  # even where its values are codes
 # Within a longer name, such as X_train, data/test/5.png or nnU-Net's imagesTr. Arrow matches these too.
 WITHIN = {
     "train": r"(^|[^A-Za-z])(?i:train(ing)?)($|[^a-z])|[a-z]Tr(ain)?($|[^a-z])",
     "test": r"(^|[^A-Za-z])(?i:test(ing)?|val(id(ation)?)?|h[eo]ld_?out)($|[^a-z])|[a-z]T(es)?[st]($|[^a-z])",
 }
 _OFF_AND_ON = (("n", "y"), ("×", "○"), ("×", "〇"))
+_SIDES_IN_CODES = ({"0", "1"}, {"0", "1", "2"}, {"1", "2", "3"})
 _SAS_PARTS = {"1": "train", "0": "validation", "2": "test"}
 
 SURELY_A_MODEL = r"(model|llm|agent|provider)(_(name|id|label))?|モデル名?"  # beside marks
@@ -52,10 +59,12 @@ REPEAT = (
     r"(.+_)?(seed|run|rep|repeat|repetition|trial|attempt|generation|iter(ation)?|fold|resample)"
     r"(_?(id|idx|index|no|num(ber)?))?|sample(_(idx|index))?|id2?|random_state"
 )
+A_WHOLE_REPEAT = rf"(cv_)?(rep(eat|etition)?|seed|random_state|iter(ation)?)(_?(id|idx|index|no|num))?|{MODEL}"
 PART = (
     r"(task|subject|category|data_?set|benchmark|subset|domain|topic|suite|section|lang(uage)?|split|site|file)(_.+)?"
 )
 ROW_ID = r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号"
+QUESTION_ID = r"(doc|question|example|instance|problem|task)_id"
 CASE = r"question|prompt|(user_)?input|text|image|file(_?name)?|test_(case|name)|質問|問題"
 SUBJECT = (
     r"(patient|subject|participant|speaker|conversation|dialog(ue)?)(_?(id|no|nbr|number))?|group_id|mrn|pid|usubjid"
@@ -70,6 +79,7 @@ SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
 
 A_VERDICT = "acc|correct|pass|match|judge|正"
+A_REASON = r"(.+_)?(reason(ing)?|rationale|explanation|comment|feedback)|理由"
 A_JUDGE = r"judge|grader|grading|scorer?|eval(uator)?"
 _JUDGE = rf"(.+_)?({A_JUDGE}|pars(e|ing)|api)_?"
 FAILED = rf"{_JUDGE}(fail(ed|ure)?|err(or|ored)?|invalid|timeout)"
@@ -81,15 +91,16 @@ MAY_TELL_OF_FAILURE = (
 )
 _OF_FAILURE = r"fail|err(or)?(_|$)|valid|skip|エラー|失敗"
 _FAILURE_MESSAGE = (
-    r"^(error|exception|failed_to)(_|$)|time_?d?_?out|rate_limit|not_?pars|errored|(採点|評価|判定)失敗|エラー"
+    r"^(error|exception|failed_to)(_(?!in_)|$)|time_?d?_?out|rate_limit|not_?pars|errored|(採点|評価|判定)失敗|エラー"
 )
-_NINES = (-99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999)
+_NINES = (-99, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999, -99.9, -999.9, 999.9, 9999.9, -32768, 32767)
 _MOST_OUTERMOST = 4
 
 COUNT = r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件数|度数|人数|例数"
 COUNT_IN_A_TABLE = rf"{COUNT}|(n|num|number)_.+|.+_(count|n)|nobs|num|total|samples|support|合計|計"
 
 NO_EVENT = r".*(cens|cnsr|alive|surviv(ed|or|ing)|event_free|no_event|打ち切り|生存).*"  # where 1 may be no event
+MASK = r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|label(l?ed)?|pad(ded|ding)?|ignored?|missing|imputed)|usage"
 ENTRY = r"(entry|enter|t_?start|start|(left_)?truncation)(_(time|days?|months?|years?))?|time_(of_)?entry"
 
 
@@ -100,6 +111,14 @@ def is_named(pattern: str, text: str) -> bool:
 def _bare(value: str) -> str:
     """`1_Training`, `Training Sample` and `training (80%)` are all training."""
     return re.sub(_AROUND_A_SIDE, "", words(value))
+
+
+def _bare_words(values: Collection[str]) -> dict[str, str]:
+    """Also without what they all end in, as `Training period` and `Test period` do."""
+    bare = {value: _bare(value) for value in values}
+    ending = common_start([own[::-1] for own in bare.values()])[::-1]
+    ending = ending if not ending.isascii() else "".join(ending.partition("_")[1:])
+    return {value: own.removesuffix(ending) for value, own in bare.items()}
 
 
 def _side(value: str) -> str | None:
@@ -128,12 +147,10 @@ def _flag(values: Collection[str]) -> tuple[str, str] | None:
 
 def may_split(column: str, values: Collection[str]) -> bool:
     """Going by the first rows, which may all be of one side."""
-    has_word = any(
-        _side(value) or side_within(value) or any(_bare(value) in pair for pair in _PAIRS) for value in values
-    )
-    return bool(has_word or _flagged_side(column) or re.fullmatch(_PICKS_ROWS, column)) or is_named(
-        "(data_)?split|partition|part_ind", column
-    )
+    starts = "|".join([*SIDES.values(), *(f"{word}$" for pair in _PAIRS for word in pair)])
+    has_word = any(re.match(starts, _bare(value)) or side_within(value) for value in values)
+    is_named_so = _flagged_side(column) or is_named(f"{_NAMES_SIDES}|part_ind", column)
+    return bool(has_word or is_named_so or re.fullmatch(_PICKS_ROWS, column))
 
 
 def split_sides(column: str, values: Collection[str], *, names_parts: bool = False) -> dict[str, str | None]:
@@ -149,22 +166,23 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
         return dict.fromkeys(values)
     if words(column) == "part_ind":
         return {value: _SAS_PARTS.get(likeness(value)) for value in values}
-    bare = {value: _bare(value) for value in values}
+    bare = _bare_words(values)
     paired = {own[at]: ("train", "test")[at] for own in _PAIRS if set(own) <= set(bare.values()) for at in (0, 1)}
-    sides = {value: paired.get(bare[value]) or _side(value) for value in values}
+    sides = {value: paired.get(bare[value]) or _side(bare[value]) or _side(value) for value in values}
     within = {value: sides[value] or side_within(value) for value in values}
     if within != sides and None not in within.values() and {"train"} < set(within.values()):
         return within
     if within != sides and set(within.values()) == {"test"} and is_named("(data_)?split", column):
         return dict.fromkeys(values, "another test")
     known = [bare[value] for value in values if sides[value]]
-    if names_parts or is_named("(data_)?split|partition", column):
-        is_split = (is_named("(data_)?split", column) and len(values) == 2) or (words(column) == "partition" and pair)
-        return sides if known or is_split else {}
+    if names_parts or is_named(_NAMES_SIDES, column):
+        are_codes = set(map(likeness, values)) in _SIDES_IN_CODES and is_named(_NAMES_SIDES, column)
+        return sides if known or are_codes or (is_named("(data_)?split", column) and len(values) == 2) else {}
     # A train beside a bus is no split, and nor are the names of unit tests.
-    is_plain = any(re.match("training|hold_?out|in_sample|学習|訓練|教師", word) for word in known)
+    is_plain = any(re.match("training|hold_?out|in_sample|(モデル)?(学習|訓練|教師)|モデル", word) for word in known)
     are_alike = all("test" in word for word in known) or set(sides.values()) <= {"train", None}
-    return sides if is_plain or (known[1:] and not are_alike) else {}
+    is_vague = None in sides.values() and all(is_named(_VAGUE, word) for word in known)
+    return sides if is_plain or (known[1:] and not (are_alike or is_vague)) else {}
 
 
 def lone_side(column: str, values: Collection[str]) -> str | None:
@@ -173,13 +191,26 @@ def lone_side(column: str, values: Collection[str]) -> str | None:
         return None
     mark = max(values)
     is_off = (pair := usual_pair([mark])) and likeness(mark) == pair[0]
-    return _side(mark) or (None if is_off or words(column) == "training" else _flagged_side(column))
+    if _side(mark) in ("train", "test") and not is_named(_VAGUE, mark):
+        return _side(mark)
+    return None if is_off or words(column) == "training" else _flagged_side(column)
+
+
+def flag_of_test_rows(flags: dict[str, Collection[str]]) -> tuple[str, str] | None:
+    """Where each side has a flag of its own, the test rows' column and its value."""
+    sides = {_flagged_side(column): column for column, values in flags.items() if len(values) == 2 and _flag(values)}
+    if "test" not in sides or len(sides.keys() - {None}) < 2:
+        return None
+    meanings = split_sides(sides["test"], flags[sides["test"]])
+    return next((sides["test"], value) for value in meanings if meanings[value] == "test")
 
 
 def failures(column: str, values: Collection[str]) -> list[str]:
     """The values of a flag, a status or a message which say that a row could not be judged."""
     if is_named(".*status", column):
         # A bare `failed`, or one beside `passed`, is a verdict.
+        if words(column) == "status" and {"passed", "failed"} <= set(map(words, values)):
+            return [value for value in values if re.search(A_JUDGE, words(value))]  # of tests that the model ran into
         is_verdict = words(column) == "status" or any(is_named("pass(ed)?", value) for value in values)
         pattern = "error|time_?d?_?out|invalid" + "|fail" * (not is_verdict)
         return [value for value in values if re.search(pattern, words(value))]
@@ -212,16 +243,16 @@ def failed_states(column: str, rows: Collection[tuple[str, ...]]) -> list[str]:
     # Under any other name: a 0 beside words of failure, or a flag beside every 0 if its name or the scale says so.
     is_off_scale = rest <= set(range(1, 11)) and len(rest) > 1 and max(rest) > 2 and leaning(column) != "higher"
     is_telling = (len(states) == 2 and is_off_scale) or re.search(_OF_FAILURE, words(column))
-    return [state for state in zeroed if _says_failure(state) or (is_telling and 0 not in rest and len(zeroed) == 1)]
+    return [state for state in zeroed if says_failure(state) or (is_telling and 0 not in rest and len(zeroed) == 1)]
 
 
-def _says_failure(text: str) -> bool:
+def says_failure(text: str) -> bool:
     return re.search(_FAILURE_MESSAGE, words(text[:200])) is not None
 
 
 def may_tell_of_failure(column: str, values: Collection[str]) -> bool:
     is_named_so = is_named(f"status|{MAY_TELL_OF_FAILURE}", column) or re.search("failure|error_code", words(column))
-    return bool(is_named_so) or len(values) in (1, 2) or any(map(_says_failure, values))
+    return bool(is_named_so) or len(values) in (1, 2) or any(map(says_failure, values))
 
 
 def outermost(values: Array) -> dict[float, int]:
@@ -232,7 +263,7 @@ def outermost(values: Array) -> dict[float, int]:
         for _ in range(_MOST_OUTERMOST if len(rest) else 0):
             if (end := rest[row := int(rest.argmin())]) < np.inf:
                 rows[float(values[row])] = row
-            if end == np.inf or end % 1 or (end > 0 and sign > 0 and len(rows) > 1):
+            if end == np.inf or (end % 1 and sign * end not in _NINES) or (end > 0 and sign > 0 and len(rows) > 1):
                 break
             rest[rest == end] = np.inf
     return rows
@@ -252,7 +283,7 @@ def failure_codes(marks: Collection[float], name: str) -> list[int]:
     return [code for code in codes if (top <= (code + 1) / 10 if code > 0 else not below and (code != -1 or is_graded))]
 
 
-def missing_codes(values: Collection[float]) -> list[int]:
+def missing_codes(values: Collection[float]) -> list[float]:
     """Among measurements, only a run of nines is suspect, and only ten times as far out as any other value."""
     scale = [value for value in values if value not in _NINES]
     suspects = (code for code in _NINES if code in values and scale)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalreport.inputs import moments
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
 from evalreport.inputs.markers import Sign
@@ -13,7 +14,7 @@ from evalreport.tables.table import Table
 from evalreport.truth import Array
 
 _FEWEST_ROWS = 5
-_MOST_LOOKED_AT = 200
+_MOST_LOOKED_AT = 10_000
 _LIKE_THE_REST = 0.6  # of their mean
 _KEEP = "If the zeros are real, add `na_values: []` under `data`."
 
@@ -22,28 +23,37 @@ _KEEP = "If the zeros are real, add `na_values: []` under `data`."
 class _Zeros:
     """The rows at which a column is 0, and the others."""
 
-    counts: Array  # of each kind
-    sums: Array  # of the other column, for each kind
+    at_zeros: Array  # their count, and the other column's sum in them
+    elsewhere: Array  # the `moments.products` of both columns
     place: str  # of the first 0
     may_be_real: bool
 
     @classmethod
-    def of(cls, table: Table, column: str, is_zero: Array, other: Array, *, may_be_real: bool) -> "_Zeros":
-        rows, total = np.flatnonzero(is_zero), float(other.sum(dtype=float))
-        at_zeros, place = float(other[rows].sum(dtype=float)), table.place(int(rows[0]), column) if len(rows) else ""
-        counts = np.array([len(rows), len(other) - len(rows)])
-        return cls(counts, np.array([at_zeros, total - at_zeros]), place, may_be_real)
+    def of(cls, table: Table, column: str, own: Array, other: Array, *, may_be_real: bool) -> "_Zeros":
+        rows = np.flatnonzero(own == 0)
+        step = 1 if len(rows) else max(1, len(own) // _MOST_LOOKED_AT)  # most files have no 0, and are quickly done
+        kept = np.flatnonzero(own[::step]) * step
+        elsewhere = moments.products(own[kept], other[kept]) * (len(own) - len(rows)) / max(len(kept), 1)
+        place = table.place(int(rows[0]), column) if len(rows) else ""
+        return cls(np.array([len(rows), other[rows].sum(dtype=float)]), elsewhere, place, may_be_real)
 
     def __add__(self, later: "_Zeros") -> "_Zeros":
-        may_be_real = self.may_be_real or later.may_be_real
-        return _Zeros(self.counts + later.counts, self.sums + later.sums, self.place or later.place, may_be_real)
+        sums = (self.at_zeros + later.at_zeros, self.elsewhere + later.elsewhere)
+        return _Zeros(*sums, self.place or later.place, self.may_be_real or later.may_be_real)
+
+    @property
+    def count(self) -> int:
+        return int(self.at_zeros[0])
+
+    @property
+    def others(self) -> float:
+        return float(self.elsewhere[0, 0])
 
     @property
     def say_nothing(self) -> bool:
-        if self.may_be_real or not self.counts[0] or self.counts[1] < _FEWEST_ROWS:
+        if self.may_be_real or not self.count or self.others < _FEWEST_ROWS:
             return False
-        at_zeros, elsewhere = self.sums / self.counts
-        return bool(at_zeros >= _LIKE_THE_REST * elsewhere > 0)
+        return bool(self.at_zeros[1] / self.count >= _LIKE_THE_REST * self.elsewhere[0, 2] / self.others > 0)
 
 
 def _single_output(job: Job, batch: Batch, run: str) -> tuple[str, Array]:
@@ -71,20 +81,20 @@ class UnfilledOutputs(Sign[_Zeros]):
     kinds: tuple[str, ...]
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        return _runs_of_one_column(job, self.kinds)
+        """A forecast has no folds, and is 0 for what is new or was sold out."""
+        return [] if job.config.data.time else _runs_of_one_column(job, self.kinds)
 
     def look(self, job: Job, batch: Batch, subject: str) -> _Zeros:
         (column, values), truth = _single_output(job, batch, subject), batch.sample.truth.values
-        is_zero, first = values == 0, values[: 50 * _MOST_LOOKED_AT]
-        # Trees and neighbours give few values, and 0 is one of them. So does last week's rainfall.
-        are_few = len(np.unique(first := first[first != 0][:_MOST_LOOKED_AT])) < 0.8 * len(first)
-        may_be_zero = truth.dtype.kind == "f" and bool(np.mean(truth <= 0) > 0.05)
-        return _Zeros.of(batch.by_run[subject], column, is_zero, truth, may_be_real=are_few or may_be_zero)
+        may_be_real = truth.dtype.kind == "f" and bool(np.mean(truth <= 0) > 0.05)
+        return _Zeros.of(batch.by_run[subject], column, values, truth, may_be_real=may_be_real)
 
     def faults(self, job: Job, subject: str, seen: _Zeros, *, is_repeated: bool) -> Iterable[str]:
-        if seen.say_nothing and seen.counts[0] >= max(_FEWEST_ROWS, seen.counts.sum() / 25) and seen.sums[0] > 1:
+        """No output of a weak model says much of the truth, 0 or not."""
+        are_many = seen.count >= max(_FEWEST_ROWS, seen.others / 24) and seen.at_zeros[1] > 1
+        if are_many and seen.say_nothing and moments.correlation(seen.elsewhere) > max(0.3, 2.5 / seen.others**0.5):
             yield (
-                f"{seen.place}: {seen.counts[0]:,} predictions are exactly 0, though their truth is like that of the "
+                f"{seen.place}: {seen.count:,} predictions are exactly 0, though their truth is like that of the "
                 f"other rows, as when a fold was never predicted. Empty these cells, or remove their rows. {_KEEP}"
             )
 
@@ -96,6 +106,7 @@ class _LateZeros:
     by_run: list[_Zeros]
     first_zero: float
     last_value: float
+    ever_rises: bool  # else the file is sorted by its truth
     rows: int  # by which a later batch's places move
 
     def __add__(self, later: "_LateZeros") -> "_LateZeros":
@@ -104,6 +115,7 @@ class _LateZeros:
             by_run=[ours + theirs for ours, theirs in zip(self.by_run, later.by_run, strict=True)],
             first_zero=min(self.first_zero, later.first_zero + self.rows),
             last_value=max(self.last_value, later.last_value + self.rows),
+            ever_rises=self.ever_rises or later.ever_rises,
             rows=self.rows + later.rows,
         )
 
@@ -116,20 +128,22 @@ class UnfilledTruth(Sign[_LateZeros]):
 
     def look(self, job: Job, batch: Batch, subject: str) -> _LateZeros:
         truth = batch.sample.truth.values
-        is_zero, may_be_real = truth == 0, bool(((truth <= 1) & (truth != 0)).any())  # a count may fall from 1 to 0
+        is_zero = truth == 0
+        may_be_real = bool(((truth <= 1) & ~is_zero).any())  # a count may fall from 1 to 0
         by_run = [
-            _Zeros.of(batch.table, subject, is_zero, _single_output(job, batch, run)[1], may_be_real=may_be_real)
+            _Zeros.of(batch.table, subject, truth, _single_output(job, batch, run)[1], may_be_real=may_be_real)
             for run in _runs_of_one_column(job, ("prediction",))
         ]
         times = np.arange(len(truth), dtype=float) if batch.times is None else batch.times
         ends = times.min(where=is_zero, initial=np.inf), times.max(where=~is_zero, initial=-np.inf)
-        return _LateZeros(by_run, *ends, len(truth) if batch.times is None else 0)
+        return _LateZeros(by_run, *ends, bool((truth[1:] > truth[:-1]).any()), len(truth) if batch.times is None else 0)
 
     def faults(self, job: Job, subject: str, seen: _LateZeros, *, is_repeated: bool) -> Iterable[str]:
         zeros = seen.by_run[0]
-        if seen.last_value < seen.first_zero and zeros.counts[0] > 1 and all(own.say_nothing for own in seen.by_run):
+        are_last = seen.ever_rises and seen.last_value < seen.first_zero and 1 < zeros.count <= zeros.others
+        if are_last and all(own.say_nothing for own in seen.by_run):
             yield (
-                f"{zeros.place}: the truth is 0 from here to the end ({zeros.counts[0]:,} rows) and never before, "
+                f"{zeros.place}: the truth is 0 from here to the end ({zeros.count:,} rows) and never before, "
                 "though the predictions go on, as when it is not yet known. Remove these rows, or add "
                 f"`na_values: [0]` and `missing: drop` under `data`. {_KEEP}"
             )

@@ -21,9 +21,12 @@ from evalreport.truth import Array
 
 _SUBTOTAL = "sub-?totals?|小計"
 _TOTAL = f"{_SUBTOTAL}|(grand)?totals?|sum|summe|gesamt|合計|総計|総合計|集計|計"
-_SUMMARY = f"{_TOTAL}|average|avg|mean|median|sd|std|stdev|overall|summary|corpus|(全体)?平均値?|中央値|標準偏差|全体"
+_MEAN = "average|avg|mean|moyenne|mittelwert|durchschnitt|promedio|(全体)?平均値?"
+_SUMMARY = f"{_TOTAL}|median|sd|std|stdev|overall|summary|corpus|{_MEAN}|中央値|標準偏差|全体"
 _ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
-_MAY_BE_A_TOTAL = r"(?i)total|\bsum|gesamt|計|\b(average|avg|mean|overall|all)\b|平均|全体"
+_EXTREMES = ("min(imum)?|最小値?", "max(imum)?|最大値?")
+_METRICS = r"r?mse|mape|mae(?=/)|accuracy|r\^2|r-?squared|決定係数|正解率"
+_MAY_BE_A_TOTAL = rf"(?i)total|\bsum|gesamt|計|\b({_MEAN}|overall|all)\b|平均|全体"
 _UNIT = re.compile(r"(?![(][-+±][)])[(\[【].*[)\]】]|-")
 _FRACTION = r"\d*\.\d*[1-9]\d*%?"
 _SUMS = "a totals row (its numbers are the sums of other rows)"
@@ -74,6 +77,13 @@ class _Ends:
         is_data = folded(value) in self.classes or (position in self.keys and position not in self.labels)
         return not is_data and sum(row[position] == value for _, row in self.rows) == 1
 
+    def _closing_words(self, position: int) -> str:
+        """Max and R2 may be names too, but hardly Max beside Min, or R2 where no name is like it."""
+        names = [row[position] for _, row in self.rows]
+        has_both = all(any(_says(word, name) for name in names[-_LAST_ROWS:]) for word in _EXTREMES)
+        words = [_METRICS, *_EXTREMES * has_both, *["r2"] * (sum(_says(r"r\d+", name) for name in names) == 1)]
+        return "|".join(words)
+
     def named_summaries(self) -> Iterator[tuple[int, str]]:
         (_, first), (_, second), last = self.rows[0], self.rows[1], len(self.rows) - 1
         for row in dict.fromkeys([0, *range(len(self.rows))[-_LAST_ROWS:]]):
@@ -88,6 +98,9 @@ class _Ends:
                     words = f"{_SUMMARY}|{_ALSO_NAMES}" if row > 1 and leads else _TOTAL
                 else:
                     words = _SUMMARY + "|all" * (row == last) if leads else _TOTAL
+                words += (
+                    f"|{self._closing_words(position)}" if leads and row > 1 and position not in self.labels else ""
+                )
                 if not leads and all(cells):  # a `total` gastrectomy; if it has the sums, the numbers show it
                     continue
                 if words and _says(words, cell) and self._is_alone(position, cell):
@@ -241,7 +254,7 @@ def _regular_totals(values: Array) -> Iterator[tuple[int, str]]:
             yield last - ends[-1] if is_above else ends[0], _SUMS
 
 
-def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[tuple[int, str]]:
+def _named_totals(names: Arrow, values: Array | None, *, goes_on: bool) -> Iterator[tuple[int, str]]:
     """A subtotal by its word, and a row such as `North Total` if it holds the sums or means of rows just above."""
     rows = to_numpy(pc.indices_nonzero(pc.match_substring_regex(names, _MAY_BE_A_TOTAL)))
     for row in rows[: 50 * _MOST_SUSPECTS].tolist():
@@ -249,11 +262,15 @@ def _named_totals(table: Table, names: Arrow, values: Array | None) -> Iterator[
         is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40 and len(rows) <= max(2, len(names) / 7)
         if values is not None and row > 1 and len(name) < 40 and not is_total:
             sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
-            is_mean = re.search("(?i)av|mean|all|平均|全体", name) and (values[:, row] % 1).any()
+            is_mean = re.search(f"(?i){_MEAN}|all|全体", name) and (values[:, row] % 1).any()
             expected = np.hstack([sums, sums / np.arange(2, sums.shape[1] + 2)]) if is_mean else sums
             slack = np.maximum(1e-4 * np.abs(values[:, row]), _rounding(values[:, row]) if is_mean else 0)
             agree = (np.abs(expected - values[:, row, None]) <= slack[:, None]).all(axis=0).any()
             is_total = bool(agree and (is_mean or np.abs(values[:, row]).min() > 1))
+        if values is not None and goes_on and row < 10_000 and _says(".*(total|計)", name) and not is_total:
+            # Its block may have started in the batch before.
+            least = np.maximum(np.nansum(values[:, :row], axis=1), 2 * np.nanmedian(values, axis=1))
+            is_total = bool((values[:, row] > least).all() and (least > 1).all())
         if is_total:
             yield row, f"a totals row (it says {quoted(name)})"
 
@@ -269,13 +286,18 @@ def _repeated_header(table: Table, labels: list[int]) -> Iterator[tuple[int, str
 
 
 def check_batch(
-    table: Table, is_used: Array, labels: list[str], numbers: list[str], keys: list[str]
+    table: Table, is_used: Array, labels: list[str], numbers: list[str], keys: list[str], *, goes_on: bool = False
 ) -> dict[str, RunningSums]:
-    """Refuses what one batch shows, and gives each part's sums. A total that `keys` name is a series or a slice."""
+    """Refuses what one batch shows, and gives each part's sums. A total that `keys` name is a series or a slice.
+
+    The batch `goes_on` from an earlier one.
+    """
     sums: dict[str, RunningSums] = {}
     for part, place in zip(table.parts, table.places.parts, strict=False):
         own = replace(part, decimal=table.decimal, marks=table.marks)
-        sums |= check_batch(own, is_used[place.start :][: len(part)], labels, numbers, keys)
+        sums |= check_batch(
+            own, is_used[place.start :][: len(part)], labels, numbers, keys, goes_on=goes_on and not place.start
+        )
     if table.parts:
         return sums
     values, present = None, [column for column in numbers if table.positions(column)]
@@ -286,7 +308,7 @@ def check_batch(
     leading = range(min(LEADING_COLUMNS, len(table.names)))
     naming = sorted(set(leading) - set(_positions(table, [*labels, *numbers, *keys])))
     texts = [cells for cells in table.read(naming, True) if is_text(cells.type)] if naming else []
-    problems = [_named_totals(table, names, values) for names in texts]
+    problems = [_named_totals(names, values, goes_on=goes_on) for names in texts]
     if values is not None and len(values) > 1 and np.nanmax(values[-1], initial=0) > 1:
         blocks = [encode(names).codes + 1 for names in texts if 2 * len(pc.unique(names[:1000])) < len(names[:1000])]
         problems += [_totals_of_blocks(values, codes) for codes in (np.zeros(len(table), np.intp), *blocks)]

@@ -26,6 +26,7 @@ from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.signs import PredictedLabel, TableOfCounts
 from evalreport.inputs.sources import Sources
+from evalreport.inputs.stand_ins import CodesAmongScores
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.unfilled import UnfilledOutputs
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
@@ -43,7 +44,7 @@ from evalreport.truth import Array, Labels, Truth
 
 class Binary(OneClassARow):
     name = "binary"
-    signs = (PredictedLabel(), TableOfCounts(), UnfilledOutputs(("probability",)))
+    signs = (PredictedLabel(), TableOfCounts(), CodesAmongScores(), UnfilledOutputs(("probability",)))
     has_positive = True
     options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")

@@ -23,6 +23,7 @@ from evalreport.inputs.labels import (
     missing_words,
     refuse_foreign_labels,
     refuse_other_codes,
+    refuse_padding,
     with_strays,
 )
 from evalreport.inputs.missing import CellReader
@@ -182,6 +183,8 @@ class Multiclass(OneClassARow):
                 f"most rows have a number of their own, such as {examples(fractional, 3)}. Use `task: regression`.",
             )
         classes.include(scored_classes(job, sources, classes))
+        if job.given_runs and not any(run.gives.score_key not in (None, "confidence") for run in job.runs):
+            refuse_padding(truth, Classes(label for key, own in found.items() if key for label in own.values))
         if job.config.ordered and not all(map(is_number, classes.names)):
             raise ConfigError(("ordered",), f"list {examples(classes.names)} in `classes`, from the lowest grade up.")
         return with_strays(classes, truth)

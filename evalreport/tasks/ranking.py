@@ -14,6 +14,7 @@ from evalreport.diagnostics import mistakes
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, rounded_sums
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import CaseRule, Job, Run
+from evalreport.inputs.joining import refuse_lost_zeros, without_zeros_at_end
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.repeats import has_repeats
@@ -200,7 +201,7 @@ def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arro
     def query(case: int) -> str:
         return f"the query {quoted(table.texts(job.case_columns[-1])[case].as_py())}"
 
-    texts = members.texts(column)
+    texts = without_zeros_at_end(members.texts(column))
     return members, rows, _ids(members, column, rows, texts, query), texts
 
 
@@ -327,10 +328,17 @@ class Ranking(Task):
         if isinstance(gives.prediction, str):
             return Output(lists={"items": _lists_of_ids(table, gives.prediction, _PARTED)[0]})
         members, rows, ids, texts = _rows_of_queries(job, table)
+        if table is not reader.main and len(texts) and str(texts[0]).isdigit() and isinstance(reader.main, CaseTable):
+            item = str(job.config.data.item)
+            refuse_lost_zeros(reader.main, reader.main.members.texts(item), table, texts, item)
         values = -members.numbers(gives.rank) if gives.rank else members.numbers(str(gives.score))
         if gives.rank and (values > 0).any():
             problem = "a rank is not negative. If this marks an item that was not ranked, list it in `data.na_values`."
             raise members.error(int((values > 0).argmax()), gives.rank, problem)
+        if gives.rank and (rows.sums(values == 0) > np.maximum(rows.sums(values == -1), 1)).mean() > 0.5:
+            problem = "most queries have several items of rank 0. If those were not ranked, list 0 in `data.na_values`."
+            if job.config.data.na_values is None and len(np.unique(values)) > 3:
+                raise members.error(int((values == 0).argmax()), gives.rank, f"{problem} An empty list keeps them.")
         order = _best_first(rows, values, texts)
         items = Ragged.of(ids[order], rows.owners[order], len(table))
         return Output(lists={"items": items, "scores": items.holding(values[order])})

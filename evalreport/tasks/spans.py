@@ -1,8 +1,9 @@
 """Typed spans in sequences of tags. A case is a sequence, and the definitions are seqeval's."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from evalreport.config.rules import refuse
 from evalreport.config.schema import Config, RunConfig, as_list
 from evalreport.diagnostics import mistakes
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel
-from evalreport.errors import ConfigError, Key, quoted
+from evalreport.errors import ConfigError, Key, examples, quoted
+from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import CaseRule, Job, Run
 from evalreport.inputs.labels import Classes, ClassSet, LabelSet, with_strays
+from evalreport.inputs.markers import Observations, Problems, SignInValues
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
+from evalreport.inputs.telltales import is_named
 from evalreport.metrics.declaration import FRACTION, MetricSpec, Naming, Transform, average, share
 from evalreport.metrics.summary import Rows, Summary, cell
 from evalreport.metrics.tally import Sums
@@ -32,6 +36,7 @@ _OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)
 _PLACES = {"B": _BEGIN, "I": _INSIDE, "E": _END, "L": _END, "S": _SINGLE, "U": _SINGLE}
 _UNTYPED = "span"
 _CLOSED = "IOBES"
+_TOKEN_NUMBER = r"((token|tok|word)_?)?(id|idx|index|pos(ition)?|no|num(ber)?)"
 
 
 @dataclass(frozen=True)
@@ -195,8 +200,28 @@ def _matched(output: Output, truth: Truth, said: Ragged) -> Output:
     )
 
 
+class _TokensOutOfOrder(SignInValues):
+    """A spare column that numbers the tokens of every sequence, and does not always count up."""
+
+    def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
+        return [column for column in spare if job.case_columns and is_named(_TOKEN_NUMBER, column)]
+
+    def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
+        assert isinstance(batch.table, CaseTable)
+        members, tokens = batch.table.unfolded()
+        numbers, goes_on = members.numbers(subject), np.diff(tokens.owners) == 0
+        if (is_out := (np.diff(numbers) != 1) & goes_on).any():
+            is_numbering = (np.diff(numbers[np.lexsort((numbers, tokens.owners))])[goes_on] == 1).all()
+            yield bool(is_numbering), members.place(int(is_out.argmax()) + 1, subject)
+
+    def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
+        if seen == [True]:
+            yield True, "the tokens of this sequence are out of order. Sort the rows by sequence, then by this column."
+
+
 class Spans(Task):
     name = "spans"
+    signs = (_TokensOutOfOrder(),)
     has_labels = True
     options = ("classes", "strict", "data.sequence")
     outputs = ("prediction",)
@@ -254,6 +279,9 @@ class Spans(Task):
             classes = ClassSet(Classes(listed), list(range(len(listed))))
         else:
             classes = with_strays(Classes(name for own in types.values() for name in own), LabelSet(types[None], {}))
+            if (alike := classes.classes.lookalikes()) and not set(alike) <= set(types[None]):
+                problem = f"the types {examples(alike)} differ only in letter case or width. List the truth's here."
+                raise ConfigError(("classes",), problem)
         return replace(classes, scheme=_CLOSED if places & {_END, _SINGLE} else "")
 
     def read_truth(self, job: Job, table: Table, classes: ClassSet, reader: CellReader) -> TaggedSequences:

@@ -21,6 +21,7 @@ from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import read_column
 from evalreport.inputs.signs import DelayedEntry
 from evalreport.inputs.sources import Sources
+from evalreport.inputs.stand_ins import CodesAmongScores
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.telltales import NO_EVENT, is_named
 from evalreport.metrics import requests
@@ -337,7 +338,7 @@ def _spelt(time: float) -> str:
 
 class Survival(Task):
     name = "survival"
-    signs = (DelayedEntry(),)
+    signs = (DelayedEntry(), CodesAmongScores())
     needs_all_rows = True
     options = ("positive", "horizons", "decision_thresholds")
     outputs = ("score", "risk", "survival")
