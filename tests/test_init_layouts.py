@@ -112,7 +112,7 @@ ONE_MODEL = {
     "a class that only the model has": ({"p.csv": csv(y=[0, 1, 1, 0], pred=[0, 1, 2, 0])}, "accuracy", 0.75),
     "unnamed Series": ({"a.csv": pd.Series(Y).to_csv(), "b.csv": pd.Series(CHANCE).to_csv()}, "roc_auc", 15 / 16),
     "padding": ({"p.csv": csv(y=[0, 1, -100, 1, -100], pred=[0, 1, -100, 0, 1])}, "accuracy", 2 / 3),
-    "padding of -1": ({"p.csv": csv(y=[0, 1, -1, 1], pred=[0, 1, 1, 0])}, "accuracy", 2 / 3),
+    "padding of -1": ({"p.csv": csv(y=[0, 1, -1, 1], prob=[0.2, 0.9, 0.8, 0.1])}, "accuracy", 2 / 3),
     "-1 as a class": ({"p.csv": csv(y=[0, 1, -1, 1], pred=[0, 1, -1, 0])}, "accuracy", 0.75),
     "padded arrays": ({"y.npy": [*GRADES, -1], "p.npy": [*SHARES, SHARES[0]]}, "accuracy", 0.75),
     "a key of two columns": (

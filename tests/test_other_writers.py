@@ -104,6 +104,38 @@ REASONS = [f"It is {at}." for at in range(2 * N)] + ["Failed to parse"] * 6
 HISTORY = np.tile(np.arange(20) < 16, 3)
 # The files, the config, and words of the refusal.
 STOPS = {
+    "a log of the truth": ({"p.csv": csv(y=TRUE, log_y=np.log(TRUE), pred=np.log(NEAR))}, REGRESSION, "'log_y'"),
+    "a confidence under another threshold": (
+        {"p.csv": csv(y=Y, Label=(CHANCE > 0.3) * 1, p=np.where(CHANCE > 0.3, CHANCE, 1 - CHANCE))},
+        PROBABILITY,
+        "Name it under `confidence`",
+    ),
+    "a last line in percent": (
+        {"p.csv": csv(question=[*"abcdefgh", "Final result"], score=[1, 1, 0, 1, 1, 1, 0, 1, 75])},
+        SCORES,
+        "line 10",
+    ),
+    "two models on a few rows": (
+        {"p.csv": csv(classifier=np.repeat(["svm", "knn"], 4), y=list("abca" * 2), p=list("abcbaaca"))},
+        LABELS,
+        "line 6, column 'classifier'",
+    ),
+    "a few rows twice": ({"p.csv": csv(y=np.tile(TRUE[:4], 2), pred=np.tile(NEAR[:4], 2))}, REGRESSION, "line 6"),
+    "NUL bytes at the end": ({"p.csv": "y,pred\n1,2\n" + "\0" * 40}, REGRESSION, "line 3: there is a NUL byte"),
+    "a split in the second model's file": (
+        {
+            "t.csv": csv(y=TRUE),
+            "a.csv": csv(pred=FAR, part="test"),
+            "m.csv": csv(pred=NEAR, part=np.where(IS_TEST, "test", "train")),
+        },
+        TWO_FILES.replace("{m:", "{a: {path: a.csv, prediction: pred}, m:"),
+        "give this model a `where`",
+    ),
+    "Kaggle's sides": (
+        {"p.csv": csv(y=TRUE, pred=NEAR, rows=np.array(["train", "public", "private"])[CLASS])},
+        REGRESSION,
+        "column 'rows'",
+    ),
     "a mask": ({"p.csv": csv(y=TRUE * IS_TEST, pred=NEAR, mask=IS_TEST * 1)}, REGRESSION, "line 2, column 'mask'"),
     "a split after many features": (
         {"p.csv": csv(WIDE, y=TRUE, pred=NEAR, split=np.where(IS_TEST, "test", "train"))},
@@ -209,9 +241,11 @@ def test_what_runs(tmp_path, run, files):
 def test_keys_that_pandas_wrote_otherwise(tmp_path, run):
     write_files(tmp_path, "", {"t.csv": judged(), "m.csv": ranked(items=ITEMS * 1.0)})
     assert value(run(RANKING), "mrr") == 1
-    midnights = DAYS.strftime("%Y-%m-%d 00:00:00")[SHUFFLED]
-    write_files(tmp_path, "", {"t.csv": csv(day=DAYS, y=TRUE), "m.csv": csv(day=midnights, pred=NEAR[SHUFFLED])})
-    assert value(run(TWO_FILES.replace("truth: y", "truth: y, id: day")), "mae") == approx(MAE)
+    hours = pd.date_range("2024-01-13", periods=N, freq="12h")
+    for times, form in ((DAYS, "%Y-%m-%d 00:00:00"), (DAYS, "%Y/%m/%d"), (hours, "%Y-%m-%dT%H:%M")):
+        own = csv(day=times.strftime(form)[SHUFFLED], pred=NEAR[SHUFFLED])
+        write_files(tmp_path, "", {"t.csv": csv(day=times, y=TRUE), "m.csv": own})
+        assert value(run(TWO_FILES.replace("truth: y", "truth: y, id: day")), "mae") == approx(MAE)
 
 
 def test_faults_that_cross_the_edge_of_a_batch(tmp_path):
@@ -222,3 +256,40 @@ def test_faults_that_cross_the_edge_of_a_batch(tmp_path):
     history = csv(y=np.tile(TRUE, 3) + np.arange(180), p=np.append(np.tile(TRUE, 2), FAR + 0.001) + np.arange(180))
     assert "line 2, column 'p': 120 predictions" in both_refusals(config(tmp_path, history))
     assert evalreport.evaluate(config(tmp_path, history, na_values=[])).estimates
+
+
+def test_a_stream_whose_first_batches_are_all_left_out(tmp_path):
+    content = csv(k=np.repeat(["x", "z"], 3 * N), y=np.tile(Y, 6), p=np.append(np.zeros(5 * N, int), CALLED))
+    own = config(tmp_path, content, task="binary", where={"k": "z"}, group="y")
+    held, streamed = (value(evalreport.evaluate(own, stream=flag), "accuracy") for flag in (False, True))
+    assert held == streamed == approx((2 * (Y == 0).sum() + (CALLED == Y).sum()) / (3 * N))
+
+
+def test_a_minus_one_that_may_be_a_class_is_asked_about(init):
+    draft = parsed(init({"p.csv": csv(y=[0, 1, -1, 1], pred=[0, 1, 1, 0])}))
+    assert draft["data"]["where"] == {"y": "FILL THIS IN"}
+
+
+def test_spark_with_its_labels_turned_back(init, run):
+    label, called = np.array([2, 0, 1])[CLASS], np.where(IDS % 6, CLASS, 0)
+    columns = {"label": label, "indexedLabel": CLASS, "prediction": called}
+    draft = init({"p.csv": csv(columns, predictedLabel=np.array([2, 0, 1])[called])})
+    assert list(by_model(run(draft), "accuracy").values()) == [approx((called == CLASS).mean())]
+    by_hand = LABELS.replace("truth: y", "truth: label").replace("prediction: p", "prediction: prediction")
+    assert "column 'indexedLabel': this is 'label' in other codes" in refusal(run, by_hand)
+
+
+def test_a_key_with_decimals_is_no_model(init, run):
+    files = {"t.csv": csv(sku=IDS + 20, actual=TRUE), "m.csv": csv(sku=IDS[SHUFFLED] + 20.0, forecast=NEAR[SHUFFLED])}
+    assert list(by_model(run(init(files)), "mae").values()) == [approx(MAE)]
+
+
+def test_shuffled_ids_beside_sorted_ones_in_a_stream(tmp_path):
+    order = RANDOM.permutation(3 * N)
+    files = {
+        "t.csv": csv(id=order, y=np.arange(3 * N)[order] / 7),
+        "m.csv": csv(id=range(3 * N), pred=np.arange(3 * N) / 7),
+    }
+    assert "m.csv, line 2, column 'id'" in refusal(
+        evalreport.evaluate, write_files(tmp_path, TWO_FILES, files), stream=True
+    )

@@ -1,5 +1,6 @@
 """Guesses the columns that name a case: an id, or a time and a series."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -80,12 +81,16 @@ def find_timeline(truth: TrueColumns, files: list[InputFile]) -> Timeline | None
     return Timeline(time, series, origins[:1])
 
 
+def _shared_values(main: InputFile, other: InputFile, column: str) -> int:
+    ours, theirs = ({re.sub(r"\.0+$", "", value) for value in file.values(column)} for file in (main, other))
+    return len(ours & theirs)
+
+
 def _joins(main: InputFile, other: InputFile, column: str) -> bool:
     """Unless it is an id or a date, a column must have mostly the same values, which models' answers do not."""
     if not other.has(column) or vocabulary.is_id(column) or main.dates(column) is not None:
         return other.has(column)
-    ours, theirs = set(main.values(column)), set(other.values(column))
-    return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+    return 2 * _shared_values(main, other, column) >= min(len(main.values(column)), len(other.values(column)))
 
 
 def _repeats_as_a_case(main: InputFile, column: str) -> bool:
@@ -119,7 +124,7 @@ def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -
     numbering = (*main.parts, *own_numbering(main))
     ids, within = list(filter(vocabulary.is_id, shared)), [column for column in shared if column in numbering]
     # An id that each file makes up for its own rows joins nothing.
-    for column in [c for c in ids if all(set(main.values(c)) & set(one.values(c)) for one in others)] or ids:
+    for column in [c for c in ids if all(_shared_values(main, one, c) for one in others)] or ids:
         yield _fewest([column, *within], lambda columns: bool(columns) and main.is_unique(*columns))
     yield from ([column] for column in shared if _repeats_as_a_case(main, column))
     yield _fewest(shared if others else [], lambda columns: bool(columns) and main.is_unique(*columns))

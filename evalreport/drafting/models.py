@@ -11,11 +11,13 @@ from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED,
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, variants
 from evalreport.drafting.non_models import candidates
-from evalreport.drafting.vocabulary import BASELINE, is_measure, words
+from evalreport.drafting.vocabulary import BASELINE, is_measure, label_of, words
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.labels import usual_pair
 from evalreport.inputs.telltales import is_named
+from evalreport.stats.errors import ratio
 
+_FAR_OFF = 4  # of `_misses`
 _RISING = ("probability", "logit", "score")
 
 
@@ -26,9 +28,10 @@ def _is_named_otherwise(column: str, rivals: list[str], truth: str) -> bool:
     return any(is_named("_".join(other if word == words(truth) else word for word in own), column) for own in shapes)
 
 
-def _is_as_good_as_the_mean(file: InputFile, column: str, truth: str) -> bool:
+def _misses(file: InputFile, column: str, truth: str) -> float:
+    """Its squared error, over that of the truth's mean; NaN if there is none to measure."""
     values = file.matrix([column, truth])
-    return values is not None and bool(np.nanmean(np.diff(values) ** 2) < 1.5 * np.nanvar(values[:, 1]))
+    return np.nan if values is None else float(ratio(np.nanmean(np.diff(values) ** 2), float(np.nanvar(values[:, 1]))))
 
 
 def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
@@ -37,15 +40,17 @@ def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], fr
     following = {column: correlation(file, column, truth) for column in free[:MOST_COMPARED]}
     best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
     sound = [column for model in models for column in model.columns if following.get(column, 0) > BEYOND_DOUBT]
+    near = [] if task.classes else [one.columns[0] for one in models if _misses(file, one.columns[0], truth) < 0.5]
     kept = []
     for model in models:
         column, *others = model.columns
         hint, own = file.hint(column), abs(following.get(column, best))
-        if 0 < own < BY_CHANCE and _is_named_otherwise(column, sound, truth):
+        is_far = near and _misses(file, column, truth) > _FAR_OFF and _is_named_otherwise(column, near, label_of(truth))
+        if is_far or (0 < own < BY_CHANCE and _is_named_otherwise(column, sound, truth)):
             file.leave_out("another target or its prediction", *model.columns)
             continue
         is_unnamed = not (task.classes or hint.role or re.search(BASELINE, column, re.IGNORECASE))
-        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not _is_as_good_as_the_mean(file, column, truth))
+        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not _misses(file, column, truth) < 1.5)
         if is_doubtful and not others and best > BEYOND_DOUBT + 2 and own < BY_CHANCE - 1:
             file.leave_out("it does not follow the truth", column)
             continue

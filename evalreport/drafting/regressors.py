@@ -24,7 +24,8 @@ _LOWER = re.compile(
     rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
 )
 _QUANTILE = re.compile(
-    r"(?:(.+?)[._ -])??(?:(?:q|quantile|p)[ _=:-]*(\d\d?(?:\.\d+)?)|(0\.\d+)|(\d\d?(?:\.\d+)?)%|(?<=pred_)(\d[05]))",
+    r"(?:(.+?)[._ -])??(?:(?:q|quantile|p)[ _=:-]*(?:0(?=\d\d))?(\d\d?(?:\.\d+)?)|(0\.\d+)"
+    r"|(\d\d?(?:\.\d+)?)(?:%|th[ _]percentile)|(?<=pred_)(\d[05]))",
     re.IGNORECASE,
 )
 
@@ -95,7 +96,7 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
     free = [column for column in free if not any(column in model.columns for model in ranges.values())]
     has_quantiles = None in ranges and "quantiles" in ranges[None].entries
     named = [*file.named("prediction"), *(file.matching(_NAIVE) if file.named("prediction") else [])]
-    tiers = [named, file.outputs, file.find("mean") if None in ranges else [], file.find("label")]
+    tiers = [named, file.outputs, file.find("mean", "median")[:1] if None in ranges else [], file.find("label")]
     tiers.append([column for column in free if column in ranges or not has_quantiles])
     points = _plausible(file, next(filter(None, ([c for c in tier if c in free] for tier in tiers)), []), truth)
     models = []
@@ -103,7 +104,9 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
         hint = file.hint(column)
         stems = [column, column.removesuffix("-median"), *filter(None, [hint.model]), *([] if points[1:] else [None])]
         model = next((ranges.pop(stem) for stem in stems if stem in ranges), ModelDraft(None))
-        model.name = hint.model if hint.is_output or file.is_array or folded(column) in ("mean", "label") else column
+        model.name = (
+            hint.model if hint.is_output or file.is_array or folded(column) in ("mean", "median", "label") else column
+        )
         entry = Entry("prediction", column, "by its name" if hint.is_output else "numbers on the truth's scale")
         values, true = file.numbers(column), truth.file.numbers(truth.columns[0])
         if values is not None and true is not None and is_off_scale(values, true):

@@ -42,6 +42,8 @@ def _holds_verdicts(file: InputFile, column: str) -> bool:
     """Words such as OK and NG may be classes, unless nothing beside them could predict them."""
     pair = set(map(likeness, file.labels(column)[:3]))
     is_alone = all(one == column or vocabulary.is_id(one) or file.hint(one).role == "case" for one in file.columns)
+    if is_alone and (pair in ({"pass"}, {"fail"}) or {"c", "i"} <= pair <= {"c", "i", "p"}):
+        return True
     return pair in _VERDICTS or (is_alone and not file.hint(column).role and pair in _ALSO_CLASSES)
 
 
@@ -61,7 +63,8 @@ def _may_be_mark(file: InputFile, column: str) -> bool:
     if (values := file.numbers(column)) is not None and np.isfinite(values).sum() == 1 < len(values) - 1:
         return False  # of a last line of overall results
     is_valued = values is not None or usual_pair(labels[:3]) or _holds_verdicts(file, column)
-    return bool(is_valued and (hint.role in (None, "score") or (hint.model and leaning(column))))
+    is_outcome = column.lower() == "outcome" and not file.outputs and _holds_verdicts(file, column)
+    return bool(is_valued and (is_outcome or hint.role in (None, "score") or (hint.model and leaning(column))))
 
 
 def _predicts(file: InputFile, column: str, truth: str) -> bool:
@@ -83,7 +86,7 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     has_texts = bool(file.named("text")) or short != file.free
     judged = [mark for mark in known if _direction(file, mark) == "higher"]
     judged = [mark for mark in judged if not (mark in file.outputs and file.holds_fractions(mark))]
-    for truth in (column for column in file.named("truth") if column in short):
+    for truth in (column for column in file.named("truth") if column in short and column not in marks):
         is_open_ended = not file.holds_fractions(truth) and file.distinct(truth) > max(3, 0.7 * len(file.table))
         is_predicted = any(_predicts(file, column, truth) for column in short)
         return bool(known and not is_predicted) or bool(judged and has_texts and is_open_ended)

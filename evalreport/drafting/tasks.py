@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from evalreport.config.schema import OPEN
 from evalreport.drafting import vocabulary
 from evalreport.drafting.by_class import class_outputs, guess_multilabel, in_lists
 from evalreport.drafting.classifiers import guess_classifiers
@@ -165,6 +166,11 @@ def guess_task(truth: TrueColumns, files: list[InputFile], positive: str | None)
         reason = f"needed, since {examples(absent)} may be a label or a missing value; add it here if it is a label"
         task.settings.append(Entry("classes", task.classes, reason, False))
         task.data.append(Entry("missing", "drop", f"leaves out the rows with {examples(absent)}", False))
-    if padding:
+    if padding == ["-1"] and classes == ["0", "1"] and not any(file.named("probability", "score") for file in files):
+        main.filters[column] = (
+            [OPEN],
+            "[0, 1] if -1 marks no label; if it is a class, list it too, as `task: multiclass`",
+        )
+    elif padding:
         main.filters[column] = classes + absent, f"leaves out {examples(padding)}, which looks like padding"
     return task

@@ -19,6 +19,7 @@ from evalreport.drafting.evidence import (
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, quoted, suggestion
+from evalreport.inputs.telltales import RECODED
 from evalreport.tables.spelling import likeness
 from evalreport.text import folded
 
@@ -29,7 +30,6 @@ _FILE_WORDS = (
 )
 _NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|実[測績])"
 _MAY_MEAN_ANOTHER_THING = r"y|target|obs|label|class|reference"
-_RECODED = r".*(index|idx|encod|_enc|code|_id|label|class|target).*"
 
 
 def _claim(file: InputFile) -> tuple[int, bool, bool]:
@@ -162,7 +162,7 @@ def _as_predicted(truth: TrueColumns) -> TrueColumns:
     file, (column, *others) = truth.file, truth.columns
     if others or not (predictions := file.named("prediction")):
         return truth
-    named = [other for other in file.matching(_RECODED) if other != column and other not in file.outputs]
+    named = [other for other in file.matching(RECODED) if other != column and other not in file.outputs]
     codings = [column, *(other for other in named if is_relabelling(file, other, column))]
 
     def agreement(coding: str) -> int:
@@ -171,7 +171,9 @@ def _as_predicted(truth: TrueColumns) -> TrueColumns:
 
     if not codings[1:] or (best := max(codings, key=agreement)) == column:
         return truth
+    again = (other for other in predictions[1:] if is_relabelling(file, other, predictions[0]))
     file.leave_out("the truth in other codes", column)
+    file.leave_out("a prediction in other codes", *again)
     return TrueColumns(file, [best], f"it is {column} in the codes that {predictions[0]} uses")
 
 

@@ -19,7 +19,7 @@ _ROLES = {
     "row": r"row(_?index|_ids)?",
     "id": ROW_ID,
     "case": CASE,
-    "fold": r"(cv_|k_?)?fold(_(id|no|num|number|idx|index|assignment))?|resample|フォールド",
+    "fold": r"(cv_|k_?|outer_)?fold(_(id|no|num|number|idx|index|assignment))?|cv_split|resample|フォールド",
     "repeat": r"repeat(_id)?|rep|repetition",
     "resampling": r"iteration|iter|id2",
     "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード",
@@ -44,7 +44,7 @@ _ROLES = {
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+(_.+)?|(.+_)?top_?[2-9](_.+)?"
     r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
-    r"|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差"
+    r"|(pred(iction)?|y_?hat)_var|prediction_(cost|time)|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差"
     r"|prob_(iqr|cv|margin)|pred(ict)?_(ms|elapsed)|forecast_attainment",
 }
 _OUTPUTS = {
@@ -81,6 +81,7 @@ _LAYOUTS = {
     ),
     "KNIME": (r".+\(Confidence\)", {"confidence": r".+ \(Confidence\)", "prediction": r"Prediction \([^()]+\)"}),
     "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
+    "Exponential smoothing": ("level seasonal", {"component": "level|slope"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
     "NONMEM": ("DV PRED IPRED", {"prediction": "I?PRED"}),

@@ -166,7 +166,9 @@ def _forecast_steps(
     """How many of its series' times lie after a row's origin, up to its own."""
     origins, are_dates = read_times(table, column)
     if are_dates != is_date:
-        raise table.error(0, column, "one of the origin and the time has dates, and the other numbers.")
+        raise table.error(
+            0, column, "one of the origin and the time has dates, and the other numbers. Write both alike."
+        )
     reader.record(table, column, np.isnan(origins))
     if (early := times <= origins).any():
         raise table.error(int(early.argmax()), column, "the origin is not before the time that is forecast. Mend it.")

@@ -152,7 +152,7 @@ def refuse_faults(
     job, rows = loader.job, evidence.rows
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
-    markers.refuse(job, evidence.seen, is_repeated=cases is not None)
+    markers.refuse(job, loader.datasets[loader.main].header, evidence.seen, is_repeated=cases is not None)
     for sums in evidence.sums.values():
         sums.refuse()
     tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])

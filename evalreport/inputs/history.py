@@ -35,7 +35,8 @@ def read_history(
     times, are_dates = read_times(table, data.time)
     reader.record(table, data.time, np.isnan(times))
     if are_dates != is_date:
-        raise table.error(0, data.time, "one of the history and the test rows has dates, and the other numbers.")
+        problem = "one of the history and the test rows has dates, and the other numbers."
+        raise table.error(0, data.time, f"{problem} Write both alike, as in 2024-01.")
     codes = series.codes(read_series(table, as_list(data.series), reader))
     starts = np.array([*(first_times.get(key, np.inf) for key in series.by_identity), np.inf])
     if (late := times >= starts[codes]).any():

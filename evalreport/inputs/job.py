@@ -94,6 +94,9 @@ class Job:
     def given_runs(self) -> list[Run]:
         return [run for run in self.runs if not run.gives.estimator]
 
+    def gives(self, run: str) -> RunConfig:
+        return next(own.gives for own in self.runs if own.key == run)
+
     @cached_property
     def roles(self) -> dict[Key, str]:
         """The main table's columns that `data` and `costs` name, by their key."""

@@ -1,5 +1,6 @@
 """Lines a model's own file up with the main table."""
 
+import re
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -17,7 +18,7 @@ from evalreport.truth import Array
 # Between the parts of an id. The invisible separator keeps ("a / b", "c") apart from ("a", "b / c").
 _ID_JOINT = " \u2063/ "
 _ZERO_DECIMALS = "(^|/ )(-?[0-9]+)\\.0+($| \u2063)"
-_MIDNIGHT = "(-[0-9]{2})[ T]00:00:00($| \u2063)"
+_A_DATE = r"\s*(\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4})"
 
 
 def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> Arrow:
@@ -26,15 +27,17 @@ def read_ids(table: Table, columns: list[str], times: Collection[str] = ()) -> A
     return pc.binary_join_element_wise(*(part.cast("string") for part in parts), _ID_JOINT) if parts[1:] else parts[0]
 
 
-def without_zeros_at_end(ids: Arrow) -> Arrow:
-    """pandas writes the id 7 as 7.0 once its column has held an empty cell, and a date with its midnight."""
-    if pc.any(pc.match_substring(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3")
-    return pc.replace_substring_regex(ids, _MIDNIGHT, r"\1\2") if len(ids) and "00:00:00" in str(ids[0]) else ids
+def _looks_like_dates(table: Table, column: str) -> bool:
+    return len(table) > 0 and re.match(_A_DATE, str(table.take(np.zeros(1, np.intp)).cells(column)[0])) is not None
 
 
 def ids_to_join(table: Table, job: Job) -> Arrow:
-    return without_zeros_at_end(read_ids(table, job.id_columns, job.time_columns))
+    """pandas writes the id 7 as 7.0 once its column has held an empty cell. Each file may write dates its own way."""
+    is_joined = any(run.gives.path for run in job.runs)
+    dates = [column for column in job.id_columns if is_joined and _looks_like_dates(table, column)]
+    ids = read_ids(table, job.id_columns, [*job.time_columns, *dates])
+    is_written_so = pc.any(pc.match_substring(ids, ".0")).as_py()
+    return pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3") if is_written_so else ids
 
 
 def refuse_lost_zeros(main: Table, main_ids: Arrow, other: Table, ids: Arrow, column: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import pairwise
 from operator import add
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -167,7 +168,11 @@ def _passes(loader: Loader, workers: Workers, fit: Fit | None) -> tuple[Loader, 
     spans = loader.spans(len(loader.job.config.classes or ""))
     if not (loader.wholes or _counted_bins(loader)):
         with suppress(EvalReportError):  # a real fault is met again below
-            guess = _knowing(loader, spans, _vocabulary(loader, Span(spans[0].cuts[:2])))
+            batches = (Span([*cuts]) for span in spans for cuts in pairwise(span.cuts))
+            first = next(
+                (one for one in batches if any(len(own.sources.main) for own in loader.aligned(one))), spans[0]
+            )
+            guess = _knowing(loader, spans, _vocabulary(loader, first))
             own_spans = guess.spans(len(guess.classes.classes.names))
             results = list(workers(partial(_read, guess, fit, True), own_spans))
             labels = reduce(merged, (result.labels for result in results))

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evalreport.errors import EvalReportError
@@ -15,6 +17,10 @@ from evalreport.text import folded
 T = TypeVar("T")
 
 _MOST_COLUMNS = 200
+_IN_A_MODELS_FILE = (
+    "`data` and `slices` name columns of the main table, so add this one to it, or give this model a `where` and "
+    "`missing: drop`."
+)
 Observations = Iterable[tuple[Any, str]]  # each with its place
 Problems = Iterable[tuple[Any, str]]  # an observation, and what to say at its place
 
@@ -84,16 +90,16 @@ def find_markers(job: Job, heads: list[Table], signs: Sequence[Sign[Any]]) -> li
 
 
 def look(job: Job, batch: Batch, markers: list[Marker]) -> dict[Marker, Any]:
-    seen = {}
+    seen, tables = {}, {id(table): table for table in (batch.table, *batch.by_run.values())}.values()
     for sign, subject in markers:
+        own = [table for table in tables if table.positions(subject)] if sign.in_any_file else [batch.table]
         with suppress(EvalReportError):  # an unused column never stops a run by its type
-            tables = (batch.table, *batch.by_run.values()) if sign.in_any_file else ()
-            table = next((table for table in tables if table.positions(subject)), batch.table)
-            seen[sign, subject] = sign.look(job, replace(batch, table=table), subject)
+            seen[sign, subject] = reduce(add, (sign.look(job, replace(batch, table=table), subject) for table in own))
     return seen
 
 
-def refuse(job: Job, seen: dict[Marker, Any], *, is_repeated: bool) -> None:
+def refuse(job: Job, main: Table, seen: dict[Marker, Any], *, is_repeated: bool) -> None:
     for (sign, subject), own in seen.items():
         for fault in sign.faults(job, subject, own, is_repeated=is_repeated):
-            raise EvalReportError(fault)
+            is_elsewhere = sign.in_any_file and not main.positions(subject)
+            raise EvalReportError(f"{fault} {_IN_A_MODELS_FILE}" if is_elsewhere else fault)

@@ -11,6 +11,14 @@ def products(first: Array, second: Array) -> Array:
     return np.asarray(columns @ columns.T)
 
 
+def of_labels(first: Array, second: Array) -> Array:
+    """As `products`, with Cohen's kappa for the correlation, since the codes of classes have no order."""
+    count, size = len(first), int(max(first.max(), second.max())) + 2
+    by_chance = np.bincount(first + 1, minlength=size) @ np.bincount(second + 1, minlength=size) / count**2
+    kappa = (np.mean(first == second) - by_chance) / (1 - by_chance) if np.ptp(first) and np.ptp(second) else np.nan
+    return np.asarray(count * np.array([[1, 0, 0], [0, 1, kappa], [0, kappa, 1]]))
+
+
 def correlation(sums: Array) -> float:
     """NaN where either column is constant."""
     centred = sums[1:, 1:] - np.outer(sums[0, 1:], sums[0, 1:]) / max(sums[0, 0], 1)

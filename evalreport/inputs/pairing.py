@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.repeats import has_repeats
-from evalreport.inputs.spare_columns import is_measured, is_row_index
+from evalreport.inputs.spare_columns import counts_rows, is_measured, is_row_index
 from evalreport.inputs.telltales import REPEAT, is_named
 from evalreport.tables.cells import Arrow, hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
@@ -76,7 +76,7 @@ def _pairs(main: Table, other: Table, is_spare: Callable[[str], bool]) -> list[t
 
 def _is_its_own(main: Table, own: str, other: Table, column: str) -> bool:
     """Whether the other file's column says nothing of the main table's, though it has much the same values."""
-    is_numbered_anew = _counts_rows(other, column) and (is_row_index(column) or _counts_rows(main, own))
+    is_numbered_anew = counts_rows(other, column) and (is_row_index(column) or counts_rows(main, own))
     return is_numbered_anew or is_named(_AN_ORIGIN, column) != is_named(_AN_ORIGIN, own)
 
 
@@ -109,7 +109,8 @@ def _refuse_other_rows(main: Table, other: Table, is_spare: Callable[[str], bool
         if not ((is_row_index(column) or is_id_name(column)) and other.positions(column)):
             continue
         ours, theirs = _keys(main, column), _keys(other, column)
-        if ours is None or theirs is None or _counts_rows(main, column) or _counts_rows(other, column):
+        is_new = is_row_index(column) and counts_rows(main, column)
+        if ours is None or theirs is None or is_new or _is_its_own(main, column, other, column):
             continue
         if (row := _first_moved(ours, theirs)) is not None:
             raise other.error(
@@ -123,23 +124,12 @@ def _refuse_other_rows(main: Table, other: Table, is_spare: Callable[[str], bool
 
 def unmatched_keys(main: Table, other: Table, spare: list[str]) -> list[str]:
     """The other file's first columns that name its rows, unless some column shows the files to be in step."""
-    theirs = {name: _keys(other, name) for name in spare[:LEADING_COLUMNS] if not _counts_rows(other, name)}
-    unique = {name: keys for name, keys in theirs.items() if keys is not None and not has_repeats(keys)}
-    unique = {
-        name: keys for name, keys in unique.items() if not (is_named(_AN_ORIGIN, name) or is_measured(other, name))
-    }
+    named = (name for name in spare[:LEADING_COLUMNS] if not (is_named(_AN_ORIGIN, name) or is_measured(other, name)))
+    theirs = ((name, _keys(other, name)) for name in named if not counts_rows(other, name))
+    unique = {name: keys for name, keys in theirs if keys is not None and not has_repeats(keys)}
     ours = (_keys(main, name) for name in (main.names[:_MOST_COLUMNS] if unique else ()))
-    return (
-        []
-        if any(np.array_equal(own, keys) for own in ours if own is not None for keys in unique.values())
-        else [*unique]
-    )
-
-
-def _counts_rows(table: Table, column: str) -> bool:
-    with suppress(EvalReportError):
-        return bool((np.diff(table.numbers(column)) == 1).all())
-    return False
+    are_in_step = any(np.array_equal(own, keys) for own in ours if own is not None for keys in unique.values())
+    return [] if are_in_step else list(unique)
 
 
 def refuse_other_order(main: Table, other: Table, claimed: set[str]) -> None:
@@ -157,7 +147,7 @@ def refuse_other_order(main: Table, other: Table, claimed: set[str]) -> None:
             next(iter(columns.values())),
             f"this file has the same values here as {main.name} has, but in another order, so their rows do not pair "
             f"by position. {rename}Set `data.id` to {examples([key] if key else columns)}, with values spelt alike, "
-            "or to other columns that tell the rows apart. If the rows are in step, list this under `report.columns`.",
+            "or to other columns that tell the rows apart.",
         )
     _refuse_other_rows(main, other, is_spare)
 

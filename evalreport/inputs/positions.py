@@ -32,13 +32,16 @@ class _Agreement:
         return _Agreement(self.products + later.products, self.key or later.key, self.index or later.index)
 
 
+def _agreement(first: Array, second: Array) -> Array:
+    are_labels = first.dtype.kind == second.dtype.kind == "i"
+    return moments.of_labels(first, second) if are_labels else moments.products(first, second)
+
+
 def _better_order(job: Job, table: Table, own: Array, other: Array, as_it_is: float) -> str:
     for column in spare_headers(job, table)[:LEADING_COLUMNS] if len(own) >= _FEWEST_ROWS else ():
         with suppress(EvalReportError):
             if is_row_index(column) or is_id_name(column):
-                in_order = moments.correlation(
-                    moments.products(own[np.argsort(table.numbers(column), kind="stable")], other)
-                )
+                in_order = moments.correlation(_agreement(own[np.argsort(table.numbers(column), kind="stable")], other))
                 if in_order > max(2 * abs(as_it_is), min(0.85, 4 / len(own) ** 0.5)):
                     return table.place(0, column)
     return ""
@@ -54,8 +57,8 @@ class OtherOrder(Sign[_Agreement]):
         values = output.score if output.score is not None and output.score.ndim == 1 else output.prediction
         if own is batch.table or values is None or max(values.ndim, truth.ndim) > 1:
             return _Agreement()
-        as_it_is = moments.correlation(products := moments.products(values, truth))
-        if as_it_is > 0.5:
+        as_it_is = moments.correlation(products := _agreement(values, truth))
+        if as_it_is > min(0.5, 2 * _BY_CHANCE / len(truth) ** 0.5):
             return _Agreement(products)
         # A copy of the truth has been checked against it, row by row.
         keys = [] if own.positions(job.truth_columns[0]) else unmatched_keys(batch.table, own, spare_headers(job, own))

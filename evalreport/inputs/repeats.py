@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from statistics import fmean
 
 import numpy as np
-import pyarrow as pa
 
 from evalreport.predictions import Sample
-from evalreport.tables.cells import hashed, is_text, to_numpy
+from evalreport.tables.cells import hashed, is_numeric, is_text, to_numpy
 from evalreport.tables.table import Table
-from evalreport.truth import Array, hashes, scrambled
+from evalreport.truth import Array, hashes
 
 MOST_ROWS = 1 << 21  # repeats are looked for among the first so many
 MOST_IDS = 1 << 23  # of more ids in a stream, a sample is looked at, which their hashes pick
 _FEWEST_ROWS = 20  # in one repeat; a shorter pattern may be chance, or the order of a design
-_FEWEST_TO_COPY, _FEWEST_FRACTIONS = 8, 5
+_FEWEST_TO_COPY, _FEWEST_FRACTIONS, _FEWEST_DISTINCTIVE = 8, 5, 4
+_PROSE = 12  # letters
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
 _SHORTEST_STRETCH = 3
@@ -50,6 +51,7 @@ class RowHashes:
     are_measured: bool = False
     ranges: list[Array] = field(default_factory=list)  # for each run: the lowest, highest, and those of the last row
     have_fractions: bool = False  # in the outputs, which then seldom repeat by chance
+    are_distinctive: bool = False  # being measured on both sides, or named in prose
 
     @classmethod
     def of(cls, sample: Sample, table: Table, naming_column: str | None, *, has_truth: bool) -> "RowHashes":
@@ -57,21 +59,24 @@ class RowHashes:
         truths = rows = sample.truth.hashes()
         ranges, have_fractions = [], False
         for output in sample.outputs.values():
+            if output.score is None and output.confidence is not None:
+                rows, have_fractions = rows + hashes(output.confidence), True
             if (values := output.prediction if output.score is None else output.score) is not None:
                 rows = rows * np.uint64(31) + hashes(values if values.ndim == 1 else values[:, :_FEWEST_VALUES])
                 ranges.append([values.min(), values.max(), values[-1].min(), values[-1].max()])
                 have_fractions |= has_truth and bool((values[:_FEWEST_ROWS] % 1).any())
         truths, unnamed = truths if has_truth else rows, rows
+        are_measured = has_truth and sample.truth.values.dtype.kind == "f"
+        are_distinctive = are_measured and have_fractions
         if naming_column is not None:
             names = table.cells(naming_column, numeric=True)
             if is_text(names.type):
                 rows = rows + hashed(names)
-            elif pa.types.is_integer(names.type) and not names.null_count:
-                rows = rows + scrambled(to_numpy(names))
-        are_measured = has_truth and sample.truth.values.dtype.kind == "f"
-        return cls(
-            [truths], [rows], [unnamed], [_errors(sample)], are_measured, [np.reshape(ranges, (-1, 4))], have_fractions
-        )
+                are_distinctive |= fmean(len(str(name)) for name in names[:_FEWEST_ROWS]) > _PROSE
+            elif is_numeric(names.type) and not names.null_count:
+                rows = rows + hashes(to_numpy(names))
+        by_row = ([truths], [rows], [unnamed], [_errors(sample)])
+        return cls(*by_row, are_measured, [np.reshape(ranges, (-1, 4))], have_fractions, are_distinctive)
 
     def __add__(self, later: "RowHashes") -> "RowHashes":
         are_measured, ranges = self.are_measured or later.are_measured, self.ranges + later.ranges
@@ -81,7 +86,13 @@ class RowHashes:
             self.unnamed + later.unnamed,
             self.errors + later.errors,
         )
-        return RowHashes(*parts, are_measured, ranges, self.have_fractions or later.have_fractions)
+        return RowHashes(
+            *parts,
+            are_measured,
+            ranges,
+            self.have_fractions or later.have_fractions,
+            self.are_distinctive or later.are_distinctive,
+        )
 
     @property
     def ends_in_extreme(self) -> bool:
@@ -93,6 +104,7 @@ class RowHashes:
         again = np.flatnonzero(rows[:-1] == rows[0])[1:]
         for start in again[: _FEWEST_ROWS - 1].tolist():
             fewest = _FEWEST_FRACTIONS if self.have_fractions and not len(rows) % start else _FEWEST_TO_COPY
+            fewest = _FEWEST_DISTINCTIVE if self.are_distinctive else fewest
             if start >= fewest and np.array_equal(rows[start:], rows[:-start]):
                 problem = (
                     "from here on, the file repeats its first rows exactly, as when it is appended to itself or its "

@@ -18,6 +18,7 @@ from evalreport.inputs.positions import OtherOrder
 from evalreport.inputs.profile import merged
 from evalreport.inputs.telltales import is_named
 from evalreport.metrics.summary import given
+from evalreport.predictions import model_of
 from evalreport.tables.cells import as_text, first_true, is_text
 from evalreport.tables.table import Table
 from evalreport.truth import Array
@@ -25,7 +26,7 @@ from evalreport.truth import Array
 _MOST_VALUES = 100
 _MOST_CELLS = 1000
 _MOST_STATES = 4
-_FEWEST_IN_A_REPEAT = 20
+_FEWEST_IN_A_REPEAT, _FEWEST_OF_A_MODEL = 20, 3
 
 
 def _named(pattern: str, spare: list[str]) -> list[str]:
@@ -155,8 +156,7 @@ class FailureFlag(SignInValues):
         return _named(telltales.FAILED if job.truth_columns else telltales.JUDGED, spare)
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        tables = {id(own): own for own in (*batch.by_run.values(), batch.table)}
-        return (pair for own in tables.values() for pair in _first_places(own, subject))
+        return _first_places(batch.table, subject)
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
         return ((value, _failed(subject)) for value in telltales.failures(subject, seen))
@@ -173,7 +173,7 @@ class FailedState(SignInValues):
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
         for run in job.given_runs:
-            if (table := batch.by_run[run.key]).positions(subject):
+            if (table := batch.by_run[run.key]) is batch.table:
                 cells, marks = table.coded(subject, checked=False), given(batch.sample.outputs[run.key].prediction)
                 is_written = table.coded(str(run.gives.score), checked=False).codes >= 0
                 at_zero = np.unique(cells.codes[(marks == 0) & (cells.codes >= _MOST_VALUES)])[: 20 * _MOST_VALUES]
@@ -190,35 +190,40 @@ class FailedState(SignInValues):
 
 
 class PredictedLabel(SignInValues):
-    """Whether a probability with no labels of its own is ever low, and else the labels and truths that meet."""
+    """For each probability with no labels of its own, its ends beside each label; and the truths that a label meets."""
 
     in_any_file = True
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        return _named(telltales.PREDICTED, spare)
+        return _named(telltales.PREDICTED, spare) if any(run.gives.probability for run in job.given_runs) else []
 
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        table, truth, outputs = batch.table, batch.sample.truth.values, batch.sample.outputs
-        runs = [run for run in job.given_runs if run.gives.probability and not run.gives.prediction]
-        lowest = [given(outputs[run.key].score).min() for run in runs if batch.by_run[run.key] is table]
-        if max(lowest, default=0) < 0.5 or len((cells := table.coded(subject, checked=False)).values) > 2:
-            yield "low", ""
-            return
-        for scores in (given(outputs[run.key].score) for run in runs if len(truth) >= telltales.FEWEST_FOR_A_CUT):
-            if np.count_nonzero(np.diff(cells.codes[np.argsort(scores)])) == 1:  # the labels of a high threshold
-                yield "low", ""
-        for code, value in enumerate(cells.values):
-            for side in np.unique(truth[cells.codes == code]).tolist():
-                yield (value, side), table.place(cells.first_row(value), subject)
+        table, truth = batch.table, batch.sample.truth.values
+        runs = [run.key for run in job.given_runs if run.gives.probability and not run.gives.prediction]
+        cells = table.coded(subject, checked=False)
+        yield from [(("long", "", 0), "")] if len(truth) >= telltales.FEWEST_FOR_A_CUT else []
+        for code, label in enumerate(cells.values[:3]):
+            rows = np.flatnonzero(cells.codes == code)
+            place = table.place(int(rows[0]), subject)
+            columns = {run: batch.sample.outputs[run].score for run in runs if batch.by_run[run] is table}
+            for name, values in {"": truth, **columns}.items():
+                yield from (((name, label, float(end(given(values)[rows]))), place) for end in (np.min, np.max))
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        if len(seen) > 2 and "low" not in seen:
-            yield (
-                seen[0],
-                "every probability is at least 0.5, whichever label stands here, so it is not that of the positive "
-                f"class. Name it under `confidence`, and {quoted(subject)} under `prediction`. If this column is no "
-                "prediction, list it under `report.columns`.",
-            )
+        is_long, labels = ("long", "", 0) in seen, list(dict.fromkeys(label for _, label, _ in seen if label))
+        is_the_truth = sum(name == "" for name, _, _ in seen) <= 2
+        for run in dict.fromkeys(name for name, label, _ in seen if name and label):
+            sides = [[end for name, own, end in seen if (name, own) == (run, label)] for label in labels]
+            if len(sides) != 2 or not all(sides) or is_the_truth:
+                continue
+            first, second = ((min(ends), max(ends)) for ends in sides)
+            if telltales.is_of_its_label(first, second) or (min(first[0], second[0]) >= 0.5 and not is_long):
+                yield (
+                    next(one for one in seen if one[0] == run and one[1]),
+                    f"the probability of {quoted(model_of(run))} seems to be that of whichever label stands here, and "
+                    f"not that of the positive class. Name it under `confidence`, and {quoted(subject)} under "
+                    "`prediction`. If this column is no prediction, list it under `report.columns`.",
+                )
 
 
 class DelayedEntry(SignInValues):
@@ -320,12 +325,14 @@ class SameTruths(Sign[_Blocks]):
 
     def faults(self, job: Job, subject: str, seen: _Blocks, *, is_repeated: bool) -> Iterable[str]:
         sums = np.array(list(seen.sums.values()))
-        if len(sums) > 1 and not is_repeated and sums[0, 0] >= _FEWEST_IN_A_REPEAT and (sums == sums[0]).all():
+        are_models = is_named(telltales.MODEL, subject)
+        fewest = _FEWEST_OF_A_MODEL if are_models else _FEWEST_IN_A_REPEAT
+        if len(sums) > 1 and not is_repeated and sums[0, 0] >= fewest and (sums == sums[0]).all():
+            way_out = "`data.id`, and give each model its rows by `where`" if are_models else "`data.group`"
             yield (
                 f"{list(seen.first.places.values())[1]}: each of these {len(sums):,} values has the same truths, so "
-                "the same cases seem to be there several times, and the intervals would be too narrow. Add a column "
-                f"that names the cases as `data.group`, or keep one by `where`. If they are other cases, "
-                f"{_keep_all(subject)}"
+                f"the same cases seem to be there several times. Add a column that names the cases as {way_out}. If "
+                f"they are other cases, {_keep_all(subject)}"
             )
 
 

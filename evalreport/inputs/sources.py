@@ -228,8 +228,7 @@ class Aligner:
             order = joining.rows_by_position(own, rows, needed if own is main else None)
             if self.checked and order is None:
                 keys = {folded(name) for key, name in job.roles.items() if key[1] in ("time", "series", "group")}
-                vouched_for = set(map(folded, job.config.report.columns))
-                pairing.refuse_other_order(own, rows, (job.claimed(table) - keys) | vouched_for)
+                pairing.refuse_other_order(own, rows, job.claimed(table) - keys)
             rows = by_case(rows, main.member_rows, job.case_columns) if isinstance(main, CaseTable) else rows
             sources.by_position += [run.model]
         rows = rows if order is None else rows.take(order)

@@ -40,6 +40,12 @@ def is_row_index(name: str) -> bool:
     return not name or name.startswith(("Unnamed: ", "__index_level_", "__evalreport", "..."))
 
 
+def counts_rows(table: Table, name: str) -> bool:
+    with suppress(EvalReportError):
+        return bool((np.diff(table.numbers(name)) == 1).all())
+    return False
+
+
 def is_measured(table: Table, name: str) -> bool:
     """Fractions name no case."""
     with suppress(EvalReportError):

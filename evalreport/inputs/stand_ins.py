@@ -1,5 +1,6 @@
 """Numbers that stand in for a missing one, in the columns that are scored. `data.na_values` settles each of these."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from evalreport.inputs import telltales
 from evalreport.inputs.batch import Batch
-from evalreport.inputs.job import Job, Run
+from evalreport.inputs.job import Job
 from evalreport.inputs.markers import Observations, Problems, Sign, SignInValues
 from evalreport.metrics.summary import given
 from evalreport.tables.table import Table
@@ -16,10 +17,6 @@ from evalreport.truth import Array
 
 _FEWEST_ROWS = 20
 _FEWEST_COPIED, _MOST_LOOKED_AT = 10, 1000
-
-
-def _run(job: Job, key: str) -> Run:
-    return next(run for run in job.runs if run.key == key)
 
 
 def _outermost(table: Table, column: str, values: Array, stand_in: object = None) -> Observations:
@@ -49,7 +46,7 @@ class _OfEachRun(SignInValues):
 
 class CodesAmongMarks(_OfEachRun):
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        gives, output = _run(job, subject).gives, batch.sample.outputs[subject]
+        gives, output = job.gives(subject), batch.sample.outputs[subject]
         columns = {str(gives.score): output.prediction} | {
             column: output.marks[key] for key, column in (gives.scores or {}).items()
         }
@@ -58,7 +55,7 @@ class CodesAmongMarks(_OfEachRun):
                 yield from _outermost(batch.by_run[subject], column, marks, job.config.missing_in(gives))
 
     def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        keys = {column: key for key, column in (_run(job, subject).gives.scores or {}).items()}
+        keys = {column: key for key, column in (job.gives(subject).scores or {}).items()}
         for column, marks in _by_column(seen).items():
             name = f"{column} {job.config.score.name if job.config.score else keys.get(column)}"
             yield from _code_problems(column, telltales.failure_codes(marks, name), "marks")
@@ -73,7 +70,7 @@ class CodesAmongMeasurements(_OfEachRun):
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
         yield from _outermost(batch.table, job.truth_columns[0], batch.sample.truth.values)
         if subject and (values := batch.sample.outputs[subject].prediction) is not None:
-            gives = _run(job, subject).gives
+            gives = job.gives(subject)
             if isinstance(gives.prediction, str):
                 yield from _outermost(batch.by_run[subject], gives.prediction, values, job.config.missing_in(gives))
         yield from [(("", 0.0), "")] if len(batch.table) >= _FEWEST_ROWS else []
@@ -91,7 +88,7 @@ class CodesAmongMeasurements(_OfEachRun):
 
 class CodesAmongScores(_OfEachRun):
     def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
-        gives, scores = _run(job, subject).gives, batch.sample.outputs[subject].score
+        gives, scores = job.gives(subject), batch.sample.outputs[subject].score
         column = gives.score or gives.logit
         if isinstance(column, str) and scores is not None and scores.ndim == 1:
             yield from _outermost(batch.by_run[subject], column, scores, job.config.missing_in(gives))
@@ -105,13 +102,13 @@ class CodesAmongScores(_OfEachRun):
 class _Copies:
     """Of the predictions that equal the truth."""
 
-    counts: Array  # all rows; copies; those of a varied truth that changes; stretches of copies; falls in the error
+    counts: Counter[str]
     starts_with_one: bool
     ends_with_one: bool
     place: str
 
     def __add__(self, later: "_Copies") -> "_Copies":
-        joined = [0, 0, 0, self.ends_with_one and later.starts_with_one, 0]
+        joined = Counter(stretches=int(self.ends_with_one and later.starts_with_one))
         return replace(self, counts=self.counts + later.counts - joined, ends_with_one=later.ends_with_one)
 
 
@@ -125,18 +122,23 @@ class CopiedTruth(Sign[_Copies]):
         truth = batch.sample.truth.values
         errors = np.abs(given(batch.sample.outputs[subject].prediction) - truth)
         is_copy = errors == 0
-        is_changed, starts = is_copy[1:] & (truth[1:] != truth[:-1]), is_copy > np.append(False, is_copy[:-1])
         is_varied = len(np.unique(truth[is_copy][:_MOST_LOOKED_AT])) >= _FEWEST_COPIED
-        kinds = (is_copy, is_changed & is_varied, starts, errors[1:] < errors[:-1])
-        counts = np.array([len(truth), *map(np.count_nonzero, kinds)])
-        place = batch.by_run[subject].place(0, str(_run(job, subject).gives.prediction))
+        kinds = {
+            "copies": is_copy,
+            "others": ~is_copy,
+            "of a new value": is_copy[1:] & (truth[1:] != truth[:-1]) & is_varied,
+            "stretches": is_copy > np.append(False, is_copy[:-1]),
+            "falls in the error": errors[1:] < errors[:-1],
+        }
+        counts = Counter({kind: int(np.count_nonzero(rows)) for kind, rows in kinds.items()})
+        place = batch.by_run[subject].place(0, str(job.gives(subject).prediction))
         return _Copies(counts, bool(is_copy[0]), bool(is_copy[-1]), place)
 
     def faults(self, job: Job, subject: str, seen: _Copies, *, is_repeated: bool) -> Iterable[str]:
-        rows, copies, of_changes, stretches, falls = seen.counts
-        are_many = seen.starts_with_one and of_changes >= max(_FEWEST_COPIED, rows / 10)
+        copies, others, stretches = (seen.counts[kind] for kind in ("copies", "others", "stretches"))
+        are_many = seen.starts_with_one and seen.counts["of a new value"] >= max(_FEWEST_COPIED, (copies + others) / 10)
         # A file that is sorted by error starts with its hits too.
-        if are_many and copies >= 8 * stretches and rows - copies >= 3 * stretches and falls:
+        if are_many and copies >= 8 * stretches and others >= 3 * stretches and seen.counts["falls in the error"]:
             yield (
                 f"{seen.place}: {copies:,} predictions from here on are copies of the truth, in long stretches. If "
                 "they are the history, remove these rows, or keep the others by `data.where`. `na_values: []` under "

@@ -26,8 +26,8 @@ SIDES = {
 }
 # These have other uses, so they tell only where every value is some side's.
 _VAGUE = r"fit(ted)?|learn(ing)?|development|estimation|discovery|forecast|replication|eval(uation)?|calibration|評価"
-# Words that tell only together.
-_PAIRS = (
+# Words that tell only together, that for the training rows first.
+_TELLING_TOGETHER = (
     ("is", "oos"),
     ("tr", "te"),
     ("analysis", "assessment"),
@@ -36,6 +36,7 @@ _PAIRS = (
     ("seen", "unseen"),
     ("history", "forecast"),
     ("fit", "predict"),
+    ("train", "public", "private"),
     ("学習", "予測"),
 )
 _AROUND_A_SIDE = r"^\d_|(?<!^in)(?<!of)(?<!_)_?(set|data|sample|データ(セット)?|群|コホート)(_\d+)*$|(_\d+)+$"
@@ -53,7 +54,10 @@ _SIDES_IN_CODES = ({"0", "1"}, {"0", "1", "2"}, {"1", "2", "3"})
 _SAS_PARTS = {"1": "train", "0": "validation", "2": "test"}
 
 SURELY_A_MODEL = r"(model|llm|agent|provider)(_(name|id|label))?|モデル名?"  # beside marks
-MODEL = r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|system|config|モデル名?|手法"
+MODEL = (
+    r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|classifier|regressor|forecaster"
+    r"|system|config|モデル名?|手法"
+)
 
 REPEAT = (
     r"(.+_)?(seed|run|rep|repeat|repetition|trial|attempt|generation|iter(ation)?|fold|resample)"
@@ -78,6 +82,7 @@ CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
 
+RECODED = r".*(index|idx|encod|_enc|code|_id|label|class|target).*"  # a truth in other codes
 A_VERDICT = "acc|correct|pass|match|judge|正"
 A_REASON = r"(.+_)?(reason(ing)?|rationale|explanation|comment|feedback)|理由"
 A_JUDGE = r"judge|grader|grading|scorer?|eval(uator)?"
@@ -100,7 +105,7 @@ COUNT = r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件
 COUNT_IN_A_TABLE = rf"{COUNT}|(n|num|number)_.+|.+_(count|n)|nobs|num|total|samples|support|合計|計"
 
 NO_EVENT = r".*(cens|cnsr|alive|surviv(ed|or|ing)|event_free|no_event|打ち切り|生存).*"  # where 1 may be no event
-MASK = r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|label(l?ed)?|pad(ded|ding)?|ignored?|missing|imputed)|usage"
+MASK = r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|labell?ed|pad(ded|ding)?|ignored?|missing|imputed)|usage"
 ENTRY = r"(entry|enter|t_?start|start|(left_)?truncation)(_(time|days?|months?|years?))?|time_(of_)?entry"
 
 
@@ -118,7 +123,7 @@ def _bare_words(values: Collection[str]) -> dict[str, str]:
     bare = {value: _bare(value) for value in values}
     ending = common_start([own[::-1] for own in bare.values()])[::-1]
     ending = ending if not ending.isascii() else "".join(ending.partition("_")[1:])
-    return {value: own.removesuffix(ending) for value, own in bare.items()}
+    return {value: _bare(own.removesuffix(ending)) for value, own in bare.items()}
 
 
 def _side(value: str) -> str | None:
@@ -132,6 +137,8 @@ def side_within(text: str) -> str | None:
 
 
 def _flagged_side(column: str) -> str | None:
+    if is_named(r"(was_|is_)?(trained|fitted)_on|(used_(in|for|to)|in)_fit(ting)?", column):
+        return "train"
     name = re.sub(_AROUND_A_FLAG, "", words(column))
     # `is_valid` may be a check, and `test` alone a diagnostic test's result.
     is_vague = is_named("valid|fit(ted)?|forecast|oof|評価", name) or is_named(
@@ -147,7 +154,7 @@ def _flag(values: Collection[str]) -> tuple[str, str] | None:
 
 def may_split(column: str, values: Collection[str]) -> bool:
     """Going by the first rows, which may all be of one side."""
-    starts = "|".join([*SIDES.values(), *(f"{word}$" for pair in _PAIRS for word in pair)])
+    starts = "|".join([*SIDES.values(), *(f"{word}$" for own in _TELLING_TOGETHER for word in own)])
     has_word = any(re.match(starts, _bare(value)) or side_within(value) for value in values)
     is_named_so = _flagged_side(column) or is_named(f"{_NAMES_SIDES}|part_ind", column)
     return bool(has_word or is_named_so or re.fullmatch(_PICKS_ROWS, column))
@@ -167,7 +174,8 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
     if words(column) == "part_ind":
         return {value: _SAS_PARTS.get(likeness(value)) for value in values}
     bare = _bare_words(values)
-    paired = {own[at]: ("train", "test")[at] for own in _PAIRS if set(own) <= set(bare.values()) for at in (0, 1)}
+    together = (own for own in _TELLING_TOGETHER if set(own) <= set(bare.values()))
+    paired = {word: "test" if at else "train" for own in together for at, word in enumerate(own)}
     sides = {value: paired.get(bare[value]) or _side(bare[value]) or _side(value) for value in values}
     within = {value: sides[value] or side_within(value) for value in values}
     if within != sides and None not in within.values() and {"train"} < set(within.values()):
@@ -180,7 +188,7 @@ def split_sides(column: str, values: Collection[str], *, names_parts: bool = Fal
         return sides if known or are_codes or (is_named("(data_)?split", column) and len(values) == 2) else {}
     # A train beside a bus is no split, and nor are the names of unit tests.
     is_plain = any(re.match("training|hold_?out|in_sample|(モデル)?(学習|訓練|教師)|モデル", word) for word in known)
-    are_alike = all("test" in word for word in known) or set(sides.values()) <= {"train", None}
+    are_alike = all("test" in word for word in known) or len(set(known)) == 1 or set(sides.values()) <= {"train", None}
     is_vague = None in sides.values() and all(is_named(_VAGUE, word) for word in known)
     return sides if is_plain or (known[1:] and not (are_alike or is_vague)) else {}
 
@@ -253,6 +261,12 @@ def says_failure(text: str) -> bool:
 def may_tell_of_failure(column: str, values: Collection[str]) -> bool:
     is_named_so = is_named(f"status|{MAY_TELL_OF_FAILURE}", column) or re.search("failure|error_code", words(column))
     return bool(is_named_so) or len(values) in (1, 2) or any(map(says_failure, values))
+
+
+def is_of_its_label(ends: tuple[float, float], other_ends: tuple[float, float]) -> bool:
+    """From a probability's ends beside each of two labels: they follow it only once one side is taken from 1."""
+    overlap = ends[1] > other_ends[0] and other_ends[1] > ends[0]
+    return overlap and ends[0] + other_ends[0] >= 1
 
 
 def outermost(values: Array) -> dict[float, int]:

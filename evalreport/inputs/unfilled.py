@@ -23,27 +23,24 @@ _KEEP = "If the zeros are real, add `na_values: []` under `data`."
 class _Zeros:
     """The rows at which a column is 0, and the others."""
 
-    at_zeros: Array  # their count, and the other column's sum in them
+    count: int
+    total: float  # of the other column in these rows
     elsewhere: Array  # the `moments.products` of both columns
     place: str  # of the first 0
-    may_be_real: bool
+    near_zero: int  # the rows whose truth shows that 0 is a value like any other
 
     @classmethod
-    def of(cls, table: Table, column: str, own: Array, other: Array, *, may_be_real: bool) -> "_Zeros":
+    def of(cls, table: Table, column: str, own: Array, other: Array, near_zero: Array) -> "_Zeros":
         rows = np.flatnonzero(own == 0)
         step = 1 if len(rows) else max(1, len(own) // _MOST_LOOKED_AT)  # most files have no 0, and are quickly done
         kept = np.flatnonzero(own[::step]) * step
         elsewhere = moments.products(own[kept], other[kept]) * (len(own) - len(rows)) / max(len(kept), 1)
         place = table.place(int(rows[0]), column) if len(rows) else ""
-        return cls(np.array([len(rows), other[rows].sum(dtype=float)]), elsewhere, place, may_be_real)
+        return cls(len(rows), float(other[rows].sum(dtype=float)), elsewhere, place, int(np.count_nonzero(near_zero)))
 
     def __add__(self, later: "_Zeros") -> "_Zeros":
-        sums = (self.at_zeros + later.at_zeros, self.elsewhere + later.elsewhere)
-        return _Zeros(*sums, self.place or later.place, self.may_be_real or later.may_be_real)
-
-    @property
-    def count(self) -> int:
-        return int(self.at_zeros[0])
+        sums = (self.count + later.count, self.total + later.total, self.elsewhere + later.elsewhere)
+        return _Zeros(*sums, self.place or later.place, self.near_zero + later.near_zero)
 
     @property
     def others(self) -> float:
@@ -51,17 +48,15 @@ class _Zeros:
 
     @property
     def say_nothing(self) -> bool:
-        if self.may_be_real or not self.count or self.others < _FEWEST_ROWS:
+        if not self.count or self.others < _FEWEST_ROWS:
             return False
-        return bool(self.at_zeros[1] / self.count >= _LIKE_THE_REST * self.elsewhere[0, 2] / self.others > 0)
+        return bool(self.total / self.count >= _LIKE_THE_REST * self.elsewhere[0, 2] / self.others > 0)
 
 
 def _single_output(job: Job, batch: Batch, run: str) -> tuple[str, Array]:
-    output = batch.sample.outputs[run]
-    gives = next(own.gives for own in job.runs if own.key == run)
-    return str(gives.columns[gives.score_key or "prediction"]), given(
-        output.prediction if output.score is None else output.score
-    )
+    output, gives = batch.sample.outputs[run], job.gives(run)
+    values = output.prediction if output.score is None else output.score
+    return str(gives.columns[gives.score_key or "prediction"]), given(values)
 
 
 def _runs_of_one_column(job: Job, kinds: tuple[str, ...]) -> list[str]:
@@ -86,12 +81,14 @@ class UnfilledOutputs(Sign[_Zeros]):
 
     def look(self, job: Job, batch: Batch, subject: str) -> _Zeros:
         (column, values), truth = _single_output(job, batch, subject), batch.sample.truth.values
-        may_be_real = truth.dtype.kind == "f" and bool(np.mean(truth <= 0) > 0.05)
-        return _Zeros.of(batch.by_run[subject], column, values, truth, may_be_real=may_be_real)
+        near_zero = truth <= 0 if truth.dtype.kind == "f" else truth[:0]
+        return _Zeros.of(batch.by_run[subject], column, values, truth, near_zero)
 
     def faults(self, job: Job, subject: str, seen: _Zeros, *, is_repeated: bool) -> Iterable[str]:
         """No output of a weak model says much of the truth, 0 or not."""
-        are_many = seen.count >= max(_FEWEST_ROWS, seen.others / 24) and seen.at_zeros[1] > 1
+        are_many = (
+            seen.count >= max(_FEWEST_ROWS, seen.others / 24) and seen.total > 1 and 20 * seen.near_zero < seen.others
+        )
         if are_many and seen.say_nothing and moments.correlation(seen.elsewhere) > max(0.3, 2.5 / seen.others**0.5):
             yield (
                 f"{seen.place}: {seen.count:,} predictions are exactly 0, though their truth is like that of the "
@@ -129,9 +126,9 @@ class UnfilledTruth(Sign[_LateZeros]):
     def look(self, job: Job, batch: Batch, subject: str) -> _LateZeros:
         truth = batch.sample.truth.values
         is_zero = truth == 0
-        may_be_real = bool(((truth <= 1) & ~is_zero).any())  # a count may fall from 1 to 0
+        near_zero = (truth <= 1) & ~is_zero  # a count may fall from 1 to 0
         by_run = [
-            _Zeros.of(batch.table, subject, truth, _single_output(job, batch, run)[1], may_be_real=may_be_real)
+            _Zeros.of(batch.table, subject, truth, _single_output(job, batch, run)[1], near_zero)
             for run in _runs_of_one_column(job, ("prediction",))
         ]
         times = np.arange(len(truth), dtype=float) if batch.times is None else batch.times
@@ -141,7 +138,7 @@ class UnfilledTruth(Sign[_LateZeros]):
     def faults(self, job: Job, subject: str, seen: _LateZeros, *, is_repeated: bool) -> Iterable[str]:
         zeros = seen.by_run[0]
         are_last = seen.ever_rises and seen.last_value < seen.first_zero and 1 < zeros.count <= zeros.others
-        if are_last and all(own.say_nothing for own in seen.by_run):
+        if are_last and not zeros.near_zero and all(own.say_nothing for own in seen.by_run):
             yield (
                 f"{zeros.place}: the truth is 0 from here to the end ({zeros.count:,} rows) and never before, "
                 "though the predictions go on, as when it is not yet known. Remove these rows, or add "

@@ -21,7 +21,7 @@ _ENCODINGS = (
 
 def decode(name: str, content: bytes, first_line: int = 1) -> str:
     """From UTF-8."""
-    if (at := content.find(b"\0")) >= 0 and 4 * content.count(b"\0", 0, 200) < len(content[:200]):
+    if (at := content.find(b"\0")) >= 0 and 4 * (head := content[:200].rstrip(b"\0")).count(b"\0") < len(head):
         line = first_line + content.count(b"\n", 0, at)
         raise EvalReportError(f"{name}, line {line}: there is a NUL byte, which text does not hold. Remove it.")
     try:

@@ -24,6 +24,7 @@ _TOTAL = f"{_SUBTOTAL}|(grand)?totals?|sum|summe|gesamt|合計|総計|総合計|
 _MEAN = "average|avg|mean|moyenne|mittelwert|durchschnitt|promedio|(全体)?平均値?"
 _SUMMARY = f"{_TOTAL}|median|sd|std|stdev|overall|summary|corpus|{_MEAN}|中央値|標準偏差|全体"
 _ALSO_NAMES = "all|max|min|count|n|最大値?|最小値?|件数"
+_CLOSING = f"overall|((micro|macro|weighted)[-_]?)({_MEAN})"
 _EXTREMES = ("min(imum)?|最小値?", "max(imum)?|最大値?")
 _METRICS = r"r?mse|mape|mae(?=/)|accuracy|r\^2|r-?squared|決定係数|正解率"
 _MAY_BE_A_TOTAL = rf"(?i)total|\bsum|gesamt|計|\b({_MEAN}|overall|all)\b|平均|全体"
@@ -81,7 +82,12 @@ class _Ends:
         """Max and R2 may be names too, but hardly Max beside Min, or R2 where no name is like it."""
         names = [row[position] for _, row in self.rows]
         has_both = all(any(_says(word, name) for name in names[-_LAST_ROWS:]) for word in _EXTREMES)
-        words = [_METRICS, *_EXTREMES * has_both, *["r2"] * (sum(_says(r"r\d+", name) for name in names) == 1)]
+        words = [
+            _METRICS,
+            _CLOSING,
+            *_EXTREMES * has_both,
+            *["r2"] * (sum(_says(r"r\d+", name) for name in names) == 1),
+        ]
         return "|".join(words)
 
     def named_summaries(self) -> Iterator[tuple[int, str]]:
@@ -160,9 +166,14 @@ class RunningSums:
     def _ends_with_its_mean(self) -> bool:
         """Chance gives neither the only fraction among whole marks, nor a mean to all its digits."""
         values, (sums, counts, _) = self.last[1], self.totals
-        if counts.min() <= _FEWEST_TO_SUM or not (values % 1 > 0).all():
+        if counts.min() <= _FEWEST_TO_SUM:
             return False
-        off = np.abs(values - (sums - values) / (counts - 1))
+        means = (sums - values) / (counts - 1)
+        if ((means <= 1) & (values > _FEWEST_TO_SUM) & (np.abs(values - 100 * means) < 1)).all():  # in percent
+            return True
+        if not (values % 1 > 0).all():
+            return False
+        off = np.abs(values - means)
         return bool(np.where(self.fractions == 1, off <= 0.005, (off < 1e-9) & (values.round(6) != values)).all())
 
     def refuse(self) -> None:
@@ -182,9 +193,9 @@ def _agree(values: Array, expected: Array, tolerance: float) -> bool:
     return bool(values[given].any() and np.allclose(values[given], expected[given], rtol=tolerance, atol=0))
 
 
-def _rounding(values: Array) -> Array:
-    """How far each may have been moved by rounding it to the decimals that it has, two or more."""
-    decimals = sum(np.abs(values.round(count) - values) > 1e-12 for count in range(2, 10)) + 2
+def _rounding(values: Array, fewest: int) -> Array:
+    """How far each may have been moved by rounding it to the decimals that it has, and at least so many."""
+    decimals = sum(np.abs(values.round(count) - values) > 1e-12 for count in range(fewest, 10)) + fewest
     return np.asarray(0.5 * 10.0**-decimals + 1e-12)
 
 
@@ -260,11 +271,14 @@ def _named_totals(names: Arrow, values: Array | None, *, goes_on: bool) -> Itera
     for row in rows[: 50 * _MOST_SUSPECTS].tolist():
         name = names[row].as_py()
         is_total = _says(f".*({_SUBTOTAL})", name) and len(name) < 40 and len(rows) <= max(2, len(names) / 7)
+        is_total |= 1 < row == len(names) - 1 and len(rows) == 1 and _says(_CLOSING, name)
         if values is not None and row > 1 and len(name) < 40 and not is_total:
             sums = np.nancumsum(values[:, row - 1 :: -1][:, :10_000], axis=1)[:, 1:]
             is_mean = re.search(f"(?i){_MEAN}|all|全体", name) and (values[:, row] % 1).any()
             expected = np.hstack([sums, sums / np.arange(2, sums.shape[1] + 2)]) if is_mean else sums
-            slack = np.maximum(1e-4 * np.abs(values[:, row]), _rounding(values[:, row]) if is_mean else 0)
+            is_telling = len(values) > 1 and len(rows) <= _MOST_SUSPECTS and np.abs(values[:, row]).min() > 10
+            rounding = _rounding(values[:, row], 1 if is_telling else 2) if is_mean else 0
+            slack = np.maximum(1e-4 * np.abs(values[:, row]), rounding)
             agree = (np.abs(expected - values[:, row, None]) <= slack[:, None]).all(axis=0).any()
             is_total = bool(agree and (is_mean or np.abs(values[:, row]).min() > 1))
         if values is not None and goes_on and row < 10_000 and _says(".*(total|計)", name) and not is_total:

@@ -72,7 +72,7 @@ def _dotted_months(table: Table, column: str) -> set[str]:
 
 
 def _order_of_numbers(tables: Iterable[Table], column: str) -> str:
-    """2023.1 to 2023.4 may be quarters, and as numbers they are in order. Past 2023.9, months are not."""
+    """2023.1 to 2023.4 may be quarters, and like 2023.09 they are in order as numbers. 2023.9 and 2023.10 are not."""
     months: set[str] = set()
     for table in tables:
         if not (own := _dotted_months(table, column)):
@@ -81,7 +81,7 @@ def _order_of_numbers(tables: Iterable[Table], column: str) -> str:
     if {"1", "11"} <= months and "10" not in months:
         problem = "these seem to be months, and a month of .1 may be January or October."
         raise EvalReportError(f"{table.name}, column {quoted(column)}: {problem} {_FIX}")
-    return _DOTTED if any(len(month) == 2 for month in months) else _YEAR_FIRST
+    return _DOTTED if len(set(map(len, months))) > 1 else _YEAR_FIRST
 
 
 def date_order(tables: Iterable[Table], column: str) -> str:

@@ -23,11 +23,13 @@ from evalreport.inputs.labels import (
     usual_pair,
 )
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.other_truth import OtherTruth
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
 from evalreport.inputs.signs import PredictedLabel, TableOfCounts
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.stand_ins import CodesAmongScores
 from evalreport.inputs.task_reader import FoundLabels
+from evalreport.inputs.telltales import is_of_its_label
 from evalreport.inputs.unfilled import UnfilledOutputs
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
@@ -44,7 +46,13 @@ from evalreport.truth import Array, Labels, Truth
 
 class Binary(OneClassARow):
     name = "binary"
-    signs = (PredictedLabel(), TableOfCounts(), CodesAmongScores(), UnfilledOutputs(("probability",)))
+    signs = (
+        PredictedLabel(),
+        TableOfCounts(),
+        CodesAmongScores(),
+        OtherTruth(of_labels=True),
+        UnfilledOutputs(("probability",)),
+    )
     has_positive = True
     options = ("positive", "classes", "ordered", "costs", "decision_thresholds")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "threshold", "estimator")
@@ -173,7 +181,7 @@ class Binary(OneClassARow):
             else:
                 values = read_column(source.table, source.names(classes.classes, [1])[0], kind, reader)
             if prediction is not None and reader.is_telling:
-                _refuse_the_other_kind(kind, prediction, values, key)
+                _refuse_the_other_kind(kind, str(gives.columns[kind]), prediction, values, key)
         return self.complete(run, classes, prediction, values, kind)
 
     def complete(
@@ -223,7 +231,7 @@ def _positive(classes: Classes, given: str | None) -> int:
     return positive
 
 
-def _refuse_the_other_kind(kind: str, prediction: Array, values: Array, key: Key) -> None:
+def _refuse_the_other_kind(kind: str, column: str, prediction: Array, values: Array, key: Key) -> None:
     negative, positive = (values[(prediction == label) & ~np.isnan(values)] for label in (0, 1))
     if kind == "confidence" and len(negative) > 1 and (negative < 0.5).all():
         problem = "every row predicted negative has a value below 0.5, so this is no confidence in its label."
@@ -231,7 +239,7 @@ def _refuse_the_other_kind(kind: str, prediction: Array, values: Array, key: Key
     if kind != "confidence" and min(len(negative), len(positive)) > 2 and positive.max() < negative.min():
         problem = "every row predicted positive has a lower value than the others, so this is of the negative class."
         raise ConfigError(key, f"{problem} Save that of the positive class, or name the other class as `positive`.")
-    follows_no_threshold = len(negative) > 1 and len(positive) and negative.max() > positive.min()
-    if kind == "probability" and follows_no_threshold and min(negative.min(), positive.min()) >= 0.5:
-        problem = "every value is at least 0.5, whichever label is predicted, so this is not of the positive class."
-        raise ConfigError(key, f"{problem} If it is of the predicted label, name it under `confidence`.")
+    ends = [(own.min(), own.max()) for own in (negative, positive) if len(own)]
+    if kind == "probability" and len(negative) > 1 and ends[1:] and is_of_its_label(*ends):
+        problem = f"{quoted(column)} seems to be of whichever label is predicted, and not of the positive class."
+        raise ConfigError(key, f"{problem} Name it under `confidence`.")

@@ -27,6 +27,7 @@ from evalreport.inputs.labels import (
     with_strays,
 )
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.other_truth import OtherTruth
 from evalreport.inputs.scores import (
     ByClass,
     check_sums,
@@ -55,7 +56,7 @@ NO_ANSWER = "(no answer)"
 
 class Multiclass(OneClassARow):
     name = "multiclass"
-    signs = (TableOfCounts(),)
+    signs = (TableOfCounts(), OtherTruth(of_labels=True))
     options = ("classes", "ordered", "costs")
     outputs = ("prediction", "probability", "logit", "score", "confidence", "estimator")
     metrics = (

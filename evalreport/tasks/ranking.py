@@ -14,7 +14,7 @@ from evalreport.diagnostics import mistakes
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, rounded_sums
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import CaseRule, Job, Run
-from evalreport.inputs.joining import refuse_lost_zeros, without_zeros_at_end
+from evalreport.inputs.joining import refuse_lost_zeros
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.repeats import has_repeats
@@ -201,7 +201,9 @@ def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arro
     def query(case: int) -> str:
         return f"the query {quoted(table.texts(job.case_columns[-1])[case].as_py())}"
 
-    texts = without_zeros_at_end(members.texts(column))
+    texts = members.texts(column)
+    if pc.all(pc.ends_with(texts, ".0")).as_py():  # as pandas writes whole numbers once a cell has been empty
+        texts = pc.utf8_slice_codeunits(texts, 0, -2)
     return members, rows, _ids(members, column, rows, texts, query), texts
 
 

@@ -12,6 +12,7 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.other_truth import OtherTruth
 from evalreport.inputs.series_totals import TotalSeries
 from evalreport.inputs.stand_ins import CodesAmongMeasurements, CopiedTruth
 from evalreport.inputs.unfilled import UnfilledOutputs, UnfilledTruth
@@ -28,7 +29,14 @@ from evalreport.truth import Array, Truth
 
 class Regression(Task):
     name = "regression"
-    signs = (CodesAmongMeasurements(), CopiedTruth(), UnfilledTruth(), UnfilledOutputs(("prediction",)), TotalSeries())
+    signs = (
+        CodesAmongMeasurements(),
+        CopiedTruth(),
+        UnfilledTruth(),
+        UnfilledOutputs(("prediction",)),
+        TotalSeries(),
+        OtherTruth(of_labels=False),
+    )
     estimator_kind = "regressor"
     options = ("costs", "data.history")
     outputs = ("prediction", "quantiles", "intervals", "estimator")
