@@ -44,11 +44,11 @@ def set_up_allocators() -> None:
     """For a process of our own, before NumPy and Arrow are imported."""
     is_limited = address_space() is not None  # under `ulimit -v`, what allocators only reserve counts too
     if is_limited:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if platform.libc_ver()[0] == "glibc":
         # Arrays of a few megabytes come and go, and memory that is handed back must be paged in anew for each. In one
-        # heap, what Arrow or one thread lets go serves all others.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # heap, what one thread lets go serves all others.
         held_back = {} if is_limited else {_M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 128 << 20}
         for setting in ({_M_ARENA_MAX: 1} | held_back).items():
             ctypes.CDLL(None).mallopt(*setting)
