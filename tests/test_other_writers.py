@@ -8,8 +8,8 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 from test_init_columns import parsed
 from test_init_layouts import by_model, csv, init, jsonl, run
-from test_markers import REGRESSION, SCORES
 from test_one_load_path import LINES, both_refusals, config, inserted, small_batches, summed
+from test_signs import REGRESSION, SCORES
 from test_signs_by_values import CHANCE, CLASS, DAYS, FAR, IDS, MAE, NEAR, ROWS, SHARES, SHUFFLED, STARS, TRUE, N, Y
 
 import evalreport

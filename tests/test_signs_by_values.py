@@ -10,7 +10,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 from test_init_columns import parsed
 from test_init_layouts import by_model, csv, init, jsonl, run
-from test_markers import REGRESSION, SCORES
+from test_signs import REGRESSION, SCORES
 
 import evalreport
 from evalreport.config.directions import known_direction

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from evalreport.config.rules import ThresholdRule
+from evalreport.merging import Additive
 from evalreport.metrics.costs import Costs
 from evalreport.metrics.cutoffs import RocPoints, reaches
 from evalreport.metrics.roc import EDGES, SCORE_STEPS, by_place, places
@@ -20,21 +22,13 @@ _LOGIT_REACH = (-700.0, 34.0)  # past these, probabilities round together
 
 
 @dataclass(frozen=True)
-class _Extremes:
+class _Extremes(Additive):
     """The lowest and highest score in each bin or step, and those on either side of the highest logit in reach."""
 
-    lowest: Array
-    highest: Array
-    past_reach: float
-    within_reach: float
-
-    def __add__(self, other: "_Extremes") -> "_Extremes":
-        return _Extremes(
-            np.minimum(self.lowest, other.lowest),
-            np.maximum(self.highest, other.highest),
-            min(self.past_reach, other.past_reach),
-            max(self.within_reach, other.within_reach),
-        )
+    lowest: Annotated[Array, np.minimum]
+    highest: Annotated[Array, np.maximum]
+    past_reach: Annotated[float, min]
+    within_reach: Annotated[float, max]
 
     def around(self, called: int) -> tuple[float, float]:
         """The scores on either side of a cut after so many steps; infinite where there is none."""

@@ -1,6 +1,5 @@
 """Guesses the columns that name a case: an id, or a time and a series."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, quoted
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.inputs.telltales import PART
+from evalreport.tables.spelling import spelling
 
 RESAMPLING = ("repeat", "resampling", "fold")
 _NUMBERED_TIME = r"timestamp|time(_(idx|index|step))?|year|yyyymm|year_?month|month|week|day|period|年月?|年度"
@@ -82,7 +82,7 @@ def find_timeline(truth: TrueColumns, files: list[InputFile]) -> Timeline | None
 
 
 def _shared_values(main: InputFile, other: InputFile, column: str) -> int:
-    ours, theirs = ({re.sub(r"\.0+$", "", value) for value in file.values(column)} for file in (main, other))
+    ours, theirs = (set(map(spelling, file.values(column))) for file in (main, other))
     return len(ours & theirs)
 
 

@@ -49,8 +49,8 @@ def _horizon(found: re.Match[str], truth: TrueColumns) -> str:
 
 def _score(file: InputFile, column: str, truth: TrueColumns) -> Entry:
     """A predicted time, or the linear predictor of an accelerated failure time model, runs the other way."""
-    is_named_so = re.search(r"surv|pred_time", vocabulary.words(column)) and "risk" not in column.lower()
-    if is_named_so or correlation(file, column, truth.columns[0]) > _BEYOND_CHANCE:
+    is_named_so = telltales.is_named(telltales.RISES_WITH_TIME, column)
+    if correlation(file, column, truth.columns[0]) > (-_BEYOND_CHANCE if is_named_so else _BEYOND_CHANCE):
         return Entry(
             "score", OPEN, f"{column} seems to rise with the time. A score must be higher for an earlier event"
         )

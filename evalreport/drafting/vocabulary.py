@@ -40,7 +40,7 @@ _ROLES = {
     "failure": JUDGED,
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value"
-    r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no",
+    r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no|propensity_score",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+(_.+)?|(.+_)?top_?[2-9](_.+)?"
     r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"

@@ -1,7 +1,7 @@
 """What must hold of a whole file. Each batch gives its part of the evidence, and the parts add up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,12 +9,13 @@ import numpy as np
 
 from evalreport.config.schema import as_list
 from evalreport.errors import CannotStream, EvalReportError
-from evalreport.inputs import crossing, joining, markers, repeats
+from evalreport.inputs import crossing, joining, repeats
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
-from evalreport.inputs.profile import merged
 from evalreport.inputs.repeats import RowHashes
+from evalreport.inputs.signs.sign import Sign, look_for, refuse_signs
+from evalreport.merging import Additive
 from evalreport.tables import stray_rows
 from evalreport.tables.cells import hashed
 from evalreport.tables.filtering import keep_rows
@@ -79,18 +80,13 @@ def check_tables(loader: Loader, tables: dict[FileKey, Table], start: int = 0) -
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Additive):
     sums: dict[str, RunningSums] = field(default_factory=dict)
     ids: list[Array] = field(default_factory=list)
     rows: RowHashes = field(default_factory=RowHashes)
     by_position: dict[str, None] = field(default_factory=dict)
-    seen: dict[markers.Marker, Any] = field(default_factory=dict)
+    seen: dict[Sign[Any], Any] = field(default_factory=dict)
     moments: list[Array] = field(default_factory=list)  # a hash of each row's series, time and truth
-
-    def __add__(self, later: "Evidence") -> "Evidence":
-        sums, by_position = merged(self.sums, later.sums), self.by_position | later.by_position
-        ids, moments = self.ids + later.ids, self.moments + later.moments
-        return Evidence(sums, ids, self.rows + later.rows, by_position, merged(self.seen, later.seen), moments)
 
 
 def _moments(job: Job, test: Batch) -> list[Array]:
@@ -113,7 +109,7 @@ def gather(loader: Loader, aligned: AlignedBatch, test: Batch | None) -> Evidenc
         spare = (name for name in test.table.names[: stray_rows.LEADING_COLUMNS] if folded(name) not in claimed)
         naming = None if job.id_columns else next((name for name in spare if not test.table.positions(name)[1:]), None)
         rows = RowHashes.of(test.sample, test.table, naming, has_truth=bool(job.truth_columns))
-    seen = markers.look(job, test, loader.markers) if test else {}
+    seen = look_for(job, test, loader.signs) if test else {}
     moments = _moments(job, test) if test and len(loader) < repeats.MOST_ROWS else []
     return Evidence({}, ids, rows, dict.fromkeys(sources.by_position), seen, moments)
 
@@ -152,7 +148,7 @@ def refuse_faults(
     job, rows = loader.job, evidence.rows
     if evidence.ids and len(repeated := repeats.repeated_values(evidence.ids)):
         raise _repeated_id(loader, spans, repeated)
-    markers.refuse(job, loader.datasets[loader.main].header, evidence.seen, is_repeated=cases is not None)
+    refuse_signs(replace(job, truth_repeats=cases is not None), loader.datasets[loader.main].header, evidence.seen)
     for sums in evidence.sums.values():
         sums.refuse()
     tables = partial(_test_tables, loader, spans) if tests is None else partial(iter, [tests])

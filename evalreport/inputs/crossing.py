@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from evalreport.config import limits
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
-from evalreport.inputs.markers import spare_headers
 from evalreport.inputs.repeats import RowHashes, cases_of, has_repeats
 from evalreport.inputs.spare_columns import is_measured
 from evalreport.inputs.telltales import (
@@ -151,13 +150,13 @@ def _are_copies(key: str, keys: Array, rows: RowHashes) -> bool:
 def refuse_shared_times(job: Job, tables: Tables, top: Table, moments: Array) -> None:
     """`moments` are hashes of a series, a time and its truth, which may repeat for each step ahead."""
     if has_repeats(moments):
-        spare = [name for name in spare_headers(job, top) if not is_named(OF_A_FORECAST, name)]
+        spare = [name for name in job.spare_headers(top) if not is_named(OF_A_FORECAST, name)]
         _refuse_long_table(tables, spare, "", moments)
 
 
 def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, case_count: int | None) -> None:
     """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
-    spare, truths, errors = spare_headers(job, top), np.concatenate(rows.truths), np.concatenate(rows.errors)
+    spare, truths, errors = job.spare_headers(top), np.concatenate(rows.truths), np.concatenate(rows.errors)
     if case_count is not None:
         return _refuse_long_table(tables, spare, "", cases_of(truths, case_count))
     is_sliced = bool(job.config.slicings or job.config.data.fold)  # perhaps by what tells the repeats apart

@@ -19,6 +19,7 @@ from evalreport.tables.trec import TrecFile
 from evalreport.text import folded
 
 DATASET_TRUTH = "target"
+_MOST_SPARE = 200
 FileKey = tuple[Path, str | None]  # the path and the sheet
 
 
@@ -73,6 +74,7 @@ class Job:
     runs: list[Run]
     cases: CaseRule
     lent_ids: list[Arrow] = field(default_factory=list)  # of each stored report; other test rows are left out
+    truth_repeats: bool = False  # whether it is there several times over, once all rows have shown that
 
     @property
     def case_columns(self) -> list[str]:
@@ -154,6 +156,11 @@ class Job:
             return True
         shapes = {pattern for run in self.runs for pattern in run.patterns} - {PLACEHOLDER}
         return header in self._named or any(captured(pattern, header) for pattern in shapes)
+
+    def spare_headers(self, head: Table) -> list[str]:
+        """Of a wide table, those on both sides of its features."""
+        names = dict.fromkeys([*head.names[:_MOST_SPARE], *head.names[-_MOST_SPARE // 4 :]])
+        return [name for name in names if not self.wants(folded(name))]
 
     def claimed(self, table: Table, besides: str | None = None) -> set[str]:
         """The folded headers that have a role. With `besides`, those of that pattern and of looser ones stay free."""

@@ -31,13 +31,17 @@ def _looks_like_dates(table: Table, column: str) -> bool:
     return len(table) > 0 and re.match(_A_DATE, str(table.take(np.zeros(1, np.intp)).cells(column)[0])) is not None
 
 
-def ids_to_join(table: Table, job: Job) -> Arrow:
-    """pandas writes the id 7 as 7.0 once its column has held an empty cell. Each file may write dates its own way."""
-    is_joined = any(run.gives.path for run in job.runs)
-    dates = [column for column in job.id_columns if is_joined and _looks_like_dates(table, column)]
-    ids = read_ids(table, job.id_columns, [*job.time_columns, *dates])
+def without_zero_decimals(ids: Arrow) -> Arrow:
+    """pandas writes the id 7 as 7.0 once its column has held an empty cell."""
     is_written_so = pc.any(pc.match_substring(ids, ".0")).as_py()
     return pc.replace_substring_regex(ids, _ZERO_DECIMALS, r"\1\2\3") if is_written_so else ids
+
+
+def ids_to_join(table: Table, job: Job) -> Arrow:
+    """Each file may write dates its own way."""
+    is_joined = any(run.gives.path for run in job.runs)
+    dates = [column for column in job.id_columns if is_joined and _looks_like_dates(table, column)]
+    return without_zero_decimals(read_ids(table, job.id_columns, [*job.time_columns, *dates]))
 
 
 def refuse_lost_zeros(main: Table, main_ids: Arrow, other: Table, ids: Arrow, column: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalreport.config import limits
 from evalreport.errors import ConfigError, EvalReportError, examples, quoted
+from evalreport.merging import merged
 from evalreport.tables.spelling import abbreviates, identity, likeness, spelling
 from evalreport.tables.table import Coded, Table
 from evalreport.text import is_number, natural_order
@@ -15,6 +16,7 @@ from evalreport.truth import Array
 _SELDOM_LABELS = ("NA", "<NA>", "unlabeled", "unlabelled")
 _DASHES = ("-", "--", "---", "\u2013", "\u2014", "\u2015", "\u2212", "\uff0d", "?", "\uff1f", ".")
 MISSING_WORDS = (*_SELDOM_LABELS, "N/A", "NaN", "nan", "NULL", "null", "None")  # the later ones only among numbers
+_MOST_TO_SHORTEN = 50  # classes; among more, a car may well stand beside a carpet
 NEGATIVE_AND_POSITIVE = (
     ("0", "1"),
     ("-1", "1"),
@@ -118,10 +120,9 @@ class LabelSet:
         )
 
     def __add__(self, other: "LabelSet") -> "LabelSet":
-        counts = {value: self.counts.get(value, 0) + other.counts.get(value, 0) for value in self.counts | other.counts}
-        places = other.places | self.places
-        _refuse_too_many(list(counts), next(iter(places.values()), ""))
-        return LabelSet(counts, places)
+        total = LabelSet(merged(self.counts, other.counts), merged(self.places, other.places))
+        _refuse_too_many(total.values, next(iter(total.places.values()), ""))
+        return total
 
     @property
     def values(self) -> list[str]:
@@ -200,6 +201,15 @@ def classes_in_truth(truth: LabelSet) -> Classes:
             f"{quoted(alike[0])} and {quoted(alike[1])} differ only in letter case or width. "
             "List one of them in `classes` to make them one label, or both to keep them apart.",
         )
+    numbers = [value for value in truth.values if is_number(value)]
+    if any(float(value) % 1 for value in numbers) and len(classes.names) > 2:  # as in ICD-9, a last 0 may be a digit
+        first = {spelling(value): value for value in reversed(numbers)}
+        for value in (value for value in numbers if first[spelling(value)] != value):
+            raise truth.error(
+                value,
+                f"{quoted(first[spelling(value)])} and {quoted(value)} may be one number or two codes. If they are "
+                "one, list the labels in `classes`. If not, put a letter before every code.",
+            )
     return classes
 
 
@@ -208,13 +218,24 @@ def _core(label: str) -> str:
     return label.lstrip("0") if label.isdigit() else likeness(label.strip("\"'`*「」").rstrip(".。!") or label)
 
 
-def refuse_other_codes(predicted: LabelSet, truth: LabelSet) -> None:
-    """Classes numbered from 0 on one side and from 1 on the other, ±1 against 0 and 1, or 07 against 7."""
+def _is_short_for(first: str, second: str) -> bool:
+    short, full = sorted((first, second), key=len)
+    return len(short) > 2 and full.isascii() and full.isalpha() and full.startswith(short)
+
+
+def refuse_other_spellings(predicted: LabelSet, truth: LabelSet) -> None:
+    """07 against 7, or PERSON from a model that never gives the truth's PER."""
     by_core, in_truth = {_core(value): value for value in truth.values}, Classes(truth.values)
-    for value in predicted.values:
-        if in_truth.find(value) is None and (alike := by_core.get(_core(value))):
+    never_given = sorted(by_core.keys() - map(_core, predicted.values)) if len(by_core) <= _MOST_TO_SHORTEN else []
+    for value in (value for value in predicted.values if in_truth.find(value) is None):
+        cores = [core := _core(value), *(other for other in never_given if _is_short_for(core, other))]
+        for alike in filter(None, map(by_core.get, cores)):
             problem = f"the truth writes {quoted(value)} as {quoted(alike)}. Save both alike"
             raise predicted.error(value, f"{problem}, or list both in `classes` if they are two.")
+
+
+def refuse_other_codes(predicted: LabelSet, truth: LabelSet) -> None:
+    """Classes numbered from 0 on one side and from 1 on the other, or ±1 against 0 and 1."""
     if sum(truth.counts.values()) < 5 * len(truth.values) or not all(
         map(is_number, [*predicted.values, *truth.values])
     ):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,10 +16,10 @@ from evalreport.inputs import joining
 from evalreport.inputs.batch import Batch, in_a_split, read_batch, read_slicings
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.labels import ClassSet
-from evalreport.inputs.markers import Marker
 from evalreport.inputs.missing import CellReader, Notices
 from evalreport.inputs.profile import Codebook, Sliced
 from evalreport.inputs.row_columns import RowColumns
+from evalreport.inputs.signs.sign import Sign
 from evalreport.inputs.sources import Aligner, Sources
 from evalreport.inputs.splits import TEST
 from evalreport.inputs.task_reader import TaskReader
@@ -64,7 +64,7 @@ class Loader:
     slicings: list[list[SliceConfig]]
     classes: ClassSet = field(default_factory=ClassSet)
     date_order: str | None = None
-    markers: list[Marker] = field(default_factory=list)
+    signs: list[Sign[Any]] = field(default_factory=list)
     _kept: list[AlignedBatch] = field(default_factory=list)
     _spans: dict[int, list[Span]] = field(default_factory=dict)  # by batch size; cutting between cases reads every key
 

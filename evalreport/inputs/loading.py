@@ -13,21 +13,26 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from evalreport.errors import EvalReportError
-from evalreport.inputs import checks, signs
+from evalreport.inputs import checks
 from evalreport.inputs.batch import Batch, Fitted
 from evalreport.inputs.fingerprint import fingerprint, stream_fingerprint
 from evalreport.inputs.job import Job
 from evalreport.inputs.joining import read_ids
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.loader import Loader, Span
-from evalreport.inputs.markers import find_markers
 from evalreport.inputs.names import Names
-from evalreport.inputs.profile import Profile, Sliced, merged, profile_batch, settle
+from evalreport.inputs.profile import Profile, Sliced, profile_batch, settle
+from evalreport.inputs.signs.failures import FailureFlag, Mask
+from evalreport.inputs.signs.layouts import Blocks
+from evalreport.inputs.signs.positions import OtherOrder
+from evalreport.inputs.signs.sign import with_subjects
+from evalreport.inputs.signs.training_rows import TrainingNames, TrainingRows
 from evalreport.inputs.slicing import equal_count_edges
 from evalreport.inputs.sources import IN_MEMORY, Sources
 from evalreport.inputs.spare_columns import SpareColumn, read_spare_columns
 from evalreport.inputs.splits import TEST
 from evalreport.inputs.task_reader import FoundLabels, TaskReader
+from evalreport.merging import Additive, merged
 from evalreport.metrics.bins import ValueSample
 from evalreport.predictions import Chunk, Layout, Split
 from evalreport.results import Note, RowFlow
@@ -40,6 +45,7 @@ from evalreport.truth import scrambled
 T = TypeVar("T")
 Fit = Callable[[Job, TaskReader, ClassSet, Batch], Fitted]
 _SAMPLED_FOR_BINS = 1 << 16
+_USUAL_SIGNS = (FailureFlag(), Blocks(), TrainingRows(), TrainingNames(), Mask(), OtherOrder())
 
 
 class Workers(Protocol):
@@ -72,28 +78,21 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class _Vocabulary:
+class _Vocabulary(Additive):
     """The labels, and a sample of each column that a stream cuts into bins of equal count."""
 
     labels: FoundLabels = field(default_factory=dict)
     numbers: dict[str, ValueSample] = field(default_factory=dict)
 
-    def __add__(self, other: "_Vocabulary") -> "_Vocabulary":
-        return _Vocabulary(merged(self.labels, other.labels), merged(self.numbers, other.numbers))
-
 
 @dataclass(frozen=True)
-class _Read:
+class _Read(Additive):
     """What a pass over all columns finds. In memory, it keeps the one batch."""
 
     labels: FoundLabels = field(default_factory=dict)
     profile: Profile = field(default_factory=Profile)
     evidence: checks.Evidence = field(default_factory=checks.Evidence)
     kept: tuple[dict[Split, Batch], Sliced, Fitted | None] | None = None
-
-    def __add__(self, later: "_Read") -> "_Read":
-        labels = merged(self.labels, later.labels)
-        return _Read(labels, self.profile + later.profile, self.evidence + later.evidence, later.kept)
 
 
 def _counted_bins(loader: Loader) -> list[tuple[str, int]]:
@@ -199,7 +198,7 @@ def load(loader: Loader, workers: Workers, fit: Fit) -> Inputs:
     job, task, config, main = loader.job, loader.task, loader.job.config, loader.datasets[loader.main]
     checks.refuse_stray_ends(loader)
     heads = [dataset.head() for dataset in loader.datasets.values()]
-    loader = replace(loader, markers=find_markers(job, heads, (*task.signs, *signs.USUAL)))
+    loader = replace(loader, signs=with_subjects(job, heads, (*task.signs, *_USUAL_SIGNS)))
     if loader.wholes:
         checks.refuse_faults(loader, [], checks.Evidence(checks.check_tables(loader, loader.wholes)), None)
     elif config.data.time:

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalreport.errors import EvalReportError
 from evalreport.inputs.labels import MISSING_WORDS, LabelColumn, odd_ones_out
+from evalreport.merging import Additive
 from evalreport.predictions import model_of
 from evalreport.results import Note, Parameter
 from evalreport.tables.table import Coded, Table
@@ -19,7 +20,7 @@ Notices = Counter[tuple[str, str | None]]  # how many cases each note is about, 
 
 
 @dataclass(frozen=True)
-class Dropped:
+class Dropped(Additive):
     count: int = 0
     total: int = 0
     by_column: Counter[str] = field(default_factory=Counter)
@@ -28,17 +29,6 @@ class Dropped:
     unanswered: Counter[str] = field(default_factory=Counter)  # by run, whether they were dropped or not
     dropping: frozenset[str] = frozenset()  # the runs for whose sake some were
     truth: Array | float = 0.0  # the weight and weighted truth of those dropped
-
-    def __add__(self, other: "Dropped") -> "Dropped":
-        return Dropped(
-            self.count + other.count,
-            self.total + other.total,
-            self.by_column + other.by_column,
-            self.tested + other.tested,
-            self.unanswered + other.unanswered,
-            self.dropping | other.dropping,
-            self.truth + other.truth,
-        )
 
     @property
     def _columns(self) -> list[str]:

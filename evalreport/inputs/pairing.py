@@ -13,7 +13,7 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.job import Job
 from evalreport.inputs.repeats import has_repeats
 from evalreport.inputs.spare_columns import counts_rows, is_measured, is_row_index
-from evalreport.inputs.telltales import REPEAT, is_named
+from evalreport.inputs.telltales import AN_ORIGIN, REPEAT, is_named
 from evalreport.tables.cells import Arrow, hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
@@ -25,7 +25,6 @@ _MOST_COLUMNS = 8
 _FEWEST_FOR_ANY_COLUMN = 8  # rows; in fewer, whole numbers under two names or fractions may be alike by chance
 _MOST_FOR_ANY_COLUMN = 200_000
 _AN_ORDER = r"(.+_)?(rank|order|pct|percentile|順位)(_.+)?"
-_AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_.+)?"
 _THE_QUESTION = r"(doc_)?(question|problem)(_text)?|doc_hash|質問文?|問題文?"
 # What tools put around a key: a folder, an extension, Python's repr, or zeros in front.
 _AROUND_A_KEY = r"^(?:.*[/\\]|tensor\(|b')?0*([^/\\]+?)(?:\.[a-z]{3,4}|\.nii\.gz|\.mp[34]|\.0+|\)|')?$"
@@ -77,7 +76,7 @@ def _pairs(main: Table, other: Table, is_spare: Callable[[str], bool]) -> list[t
 def _is_its_own(main: Table, own: str, other: Table, column: str) -> bool:
     """Whether the other file's column says nothing of the main table's, though it has much the same values."""
     is_numbered_anew = counts_rows(other, column) and (is_row_index(column) or counts_rows(main, own))
-    return is_numbered_anew or is_named(_AN_ORIGIN, column) != is_named(_AN_ORIGIN, own)
+    return is_numbered_anew or is_named(AN_ORIGIN, column) != is_named(AN_ORIGIN, own)
 
 
 def _other_orders(main: Table, other: Table, pairs: list[tuple[str, str]]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -89,7 +88,11 @@ def _other_orders(main: Table, other: Table, pairs: list[tuple[str, str]]) -> It
         ours, theirs = of_main(own), of_other(column)
         if ours is None or theirs is None or own in columns or column in columns.values():
             continue
-        if np.array_equal(ours, theirs) or (_same_values(ours, theirs) and not _is_its_own(main, own, other, column)):
+        # In a few rows, the outputs cannot show whether an index that counts from 0 is the file's own.
+        is_its_own = (len(main) >= _FEWEST_FOR_ANY_COLUMN or not is_row_index(column)) and _is_its_own(
+            main, own, other, column
+        )
+        if np.array_equal(ours, theirs) or (not is_its_own and _same_values(ours, theirs)):
             if (row := _first_moved(ours, theirs)) is not None:
                 yield row, {own: column}
             if np.array_equal(np.sort(ours), np.sort(theirs)):
@@ -124,7 +127,7 @@ def _refuse_other_rows(main: Table, other: Table, is_spare: Callable[[str], bool
 
 def unmatched_keys(main: Table, other: Table, spare: list[str]) -> list[str]:
     """The other file's first columns that name its rows, unless some column shows the files to be in step."""
-    named = (name for name in spare[:LEADING_COLUMNS] if not (is_named(_AN_ORIGIN, name) or is_measured(other, name)))
+    named = (name for name in spare[:LEADING_COLUMNS] if not (is_named(AN_ORIGIN, name) or is_measured(other, name)))
     theirs = ((name, _keys(other, name)) for name in named if not counts_rows(other, name))
     unique = {name: keys for name, keys in theirs if keys is not None and not has_repeats(keys)}
     ours = (_keys(main, name) for name in (main.names[:_MOST_COLUMNS] if unique else ()))

@@ -1,11 +1,11 @@
 """What must be known of all rows before any is tallied: found in each batch, merged, and settled as a `Layout`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
-from typing import TypeVar
+from typing import Annotated
 
 import numpy as np
 
@@ -20,28 +20,21 @@ from evalreport.inputs.names import MOST_STREAMED, Names, Numbering
 from evalreport.inputs.repeats import Grouping
 from evalreport.inputs.slicing import FoundSlices, SliceKey, lookalike_notes
 from evalreport.inputs.task_reader import TaskReader
+from evalreport.merging import Additive, by_key
 from evalreport.predictions import MARK, TRIVIAL, Chunk, History, Layout, Output, Sample, Slicing, Split, Timeline
 from evalreport.results import Note
 from evalreport.tables.spelling import identity
 from evalreport.truth import Array, scrambled
 
-K = TypeVar("K")
-V = TypeVar("V")
 _MOST_STEPS = 20_000
 _MOST_SERIES = 1_000_000  # in a stream
 _PERIODS = 12
 Sliced = list[tuple[FoundSlices, Array]]
 
 
-def merged(first: dict[K, V], second: dict[K, V], merge: Callable[[V, V], V] = add) -> dict[K, V]:
-    return {key: merge(value, second[key]) if key in second else value for key, value in first.items()} | {
-        key: value for key, value in second.items() if key not in first
-    }
-
-
-def _some_steps(times: Array) -> Array:
+def _some_steps(*times: Array) -> Array:
     """All distinct times, or of very many a sample that the times themselves pick, with the first."""
-    steps = np.unique(times)
+    steps = np.unique(np.concatenate(times))
     if len(steps) <= _MOST_STEPS:
         return steps
     lots = scrambled(steps.view(np.uint64))
@@ -49,16 +42,16 @@ def _some_steps(times: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Profile(Additive):
     rows: Counter[Split] = field(default_factory=Counter)
-    shapes: dict[Split, dict[str, Output]] = field(default_factory=dict)
-    heaviest: float = 0.0
+    shapes: Annotated[dict[Split, dict[str, Output]], by_key(lambda first, later: first)] = field(default_factory=dict)
+    heaviest: Annotated[float, max] = 0.0
     totals: Array | float = 0.0  # of the test rows
     graded: frozenset[tuple[str, str]] = frozenset()  # each run and score that has marks other than 0 and 1
     groups: dict[Split, Names] = field(default_factory=dict)
     series: dict[Split, Names] = field(default_factory=dict)
-    steps: dict[Split, Array] = field(default_factory=dict)
-    first_times: dict[str, float] = field(default_factory=dict)  # of each series' test rows, where history is given
+    steps: Annotated[dict[Split, Array], by_key(_some_steps)] = field(default_factory=dict)
+    first_times: Annotated[dict[str, float], by_key(min)] = field(default_factory=dict)  # of each series' test rows
     is_date: bool = False
     slices: dict[int, FoundSlices] = field(default_factory=dict)
     dropped: Dropped = field(default_factory=Dropped)
@@ -68,28 +61,6 @@ class Profile:
     selected: int = 0
     notices: Notices = field(default_factory=Counter)
     strata: dict[tuple[Split, str], Array] = field(default_factory=dict)  # totals for each value that is balanced
-
-    def __add__(self, other: "Profile") -> "Profile":
-        return Profile(
-            self.rows + other.rows,
-            other.shapes | self.shapes,
-            max(self.heaviest, other.heaviest),
-            self.totals + other.totals,
-            self.graded | other.graded,
-            merged(self.groups, other.groups),
-            merged(self.series, other.series),
-            merged(self.steps, other.steps, lambda first, second: _some_steps(np.append(first, second))),
-            merged(self.first_times, other.first_times, min),
-            self.is_date or other.is_date,
-            merged(self.slices, other.slices),
-            self.dropped + other.dropped,
-            self.left_out + other.left_out,
-            self.row_sum + other.row_sum,
-            self.listed_rows + other.listed_rows,
-            self.selected + other.selected,
-            self.notices + other.notices,
-            merged(self.strata, other.strata),
-        )
 
 
 def _outputs(name: Split, batch: Batch) -> dict[str, Output]:

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from evalreport.merging import Additive
 from evalreport.predictions import Sample
 from evalreport.tables.cells import hashed, is_numeric, is_text, to_numpy
 from evalreport.tables.table import Table
@@ -41,7 +42,7 @@ def repeated_values(parts: list[Array]) -> Array:
 
 
 @dataclass(frozen=True)
-class RowHashes:
+class RowHashes(Additive):
     """Of each row's truth, and of the whole row. Those of batches add up, in their order."""
 
     truths: list[Array] = field(default_factory=list)
@@ -75,23 +76,9 @@ class RowHashes:
                 are_distinctive |= fmean(len(str(name)) for name in names[:_FEWEST_ROWS]) > _PROSE
             elif is_numeric(names.type) and not names.null_count:
                 rows = rows + hashes(to_numpy(names))
-        by_row = ([truths], [rows], [unnamed], [_errors(sample)])
-        return cls(*by_row, are_measured, [np.reshape(ranges, (-1, 4))], have_fractions, are_distinctive)
-
-    def __add__(self, later: "RowHashes") -> "RowHashes":
-        are_measured, ranges = self.are_measured or later.are_measured, self.ranges + later.ranges
-        parts = (
-            self.truths + later.truths,
-            self.rows + later.rows,
-            self.unnamed + later.unnamed,
-            self.errors + later.errors,
-        )
-        return RowHashes(
-            *parts,
-            are_measured,
-            ranges,
-            self.have_fractions or later.have_fractions,
-            self.are_distinctive or later.are_distinctive,
+        ends = np.reshape(ranges, (-1, 4))
+        return cls(
+            [truths], [rows], [unnamed], [_errors(sample)], are_measured, [ends], have_fractions, are_distinctive
         )
 
     @property

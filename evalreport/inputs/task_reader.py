@@ -15,7 +15,7 @@ from evalreport.tables.table import Table
 from evalreport.truth import Array, Truth
 
 if TYPE_CHECKING:
-    from evalreport.inputs.markers import Sign
+    from evalreport.inputs.signs.sign import Sign
 
 FoundLabels = dict[str | None, LabelSet]  # by run, and under None those of the truth
 

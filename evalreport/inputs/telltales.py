@@ -1,7 +1,7 @@
 """The names and values that show rows to be other than they seem. `init` drafts by these rules, and `run` stops."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -77,7 +77,8 @@ SUBJECT = (
 OF_ONE_CASE = (  # an unnamed index too
     r"|idx|index|row|path|smiles|question|image|file(name)?|(image|img|file|doc|question|example|instance)_(id|name|path)"
 )
-OF_A_FORECAST = r"h|horizon|step|lead(_time)?|(.+_)?(cutoff|origin|issued?|as_of)(_.+)?|(forecast|reference)_date"
+AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_.+)?"
+OF_A_FORECAST = rf"h|horizon|step|lead(_time)?|{AN_ORIGIN}|(forecast|reference)_date"
 CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
 PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
@@ -105,12 +106,19 @@ COUNT = r"n|counts?|freq(uency)?|(n_|num_)?(cases|patients|rows|impressions)|件
 COUNT_IN_A_TABLE = rf"{COUNT}|(n|num|number)_.+|.+_(count|n)|nobs|num|total|samples|support|合計|計"
 
 NO_EVENT = r".*(cens|cnsr|alive|surviv(ed|or|ing)|event_free|no_event|打ち切り|生存).*"  # where 1 may be no event
+RISES_WITH_TIME = (
+    r"(?!.*(risk|hazard)).*(surv|time|duration|lifespan|days|months|years|median|生存|期間).*|(.+_)?(aft|rul)(_.+)?"
+)
 MASK = r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|labell?ed|pad(ded|ding)?|ignored?|missing|imputed)|usage"
 ENTRY = r"(entry|enter|t_?start|start|(left_)?truncation)(_(time|days?|months?|years?))?|time_(of_)?entry"
 
 
 def is_named(pattern: str, text: str) -> bool:
     return re.fullmatch(pattern, words(text)) is not None
+
+
+def those_named(pattern: str, columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if is_named(pattern, column)]
 
 
 def _bare(value: str) -> str:
@@ -297,8 +305,13 @@ def failure_codes(marks: Collection[float], name: str) -> list[int]:
     return [code for code in codes if (top <= (code + 1) / 10 if code > 0 else not below and (code != -1 or is_graded))]
 
 
-def missing_codes(values: Collection[float]) -> list[float]:
-    """Among measurements, only a run of nines is suspect, and only ten times as far out as any other value."""
-    scale = [value for value in values if value not in _NINES]
-    suspects = (code for code in _NINES if code in values and scale)
-    return [code for code in suspects if all(value / code < 0.1 for value in scale)]
+def missing_codes(values: Collection[float], like_them: Collection[float] = ()) -> list[float]:
+    """Among measurements, only a run of nines is suspect: ten times as far out as any other value, or further from
+    many values `like_them` than these lie apart."""
+    scale, wider = ([value for value in own if value not in _NINES] for own in (values, like_them))
+
+    def is_far_out(code: float) -> bool:
+        is_apart = len(set(wider)) > 1 and max(min(wider) - code, code - max(wider)) > max(wider) - min(wider)
+        return is_apart or all(value / code < 0.1 for value in scale)
+
+    return [code for code in _NINES if code in values and scale and is_far_out(code)]

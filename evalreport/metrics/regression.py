@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import special
 
+from evalreport.merging import Additive
 from evalreport.metrics import requests
 from evalreport.metrics.declaration import (
     POSITIVE,
@@ -41,15 +42,11 @@ def absolute_error(rows: Rows) -> Array:
 
 
 @dataclass(frozen=True)
-class Extent:
-    low: float
-    high: float
+class Extent(Additive):
+    low: Annotated[float, min]
+    high: Annotated[float, max]
     total: float  # weighted
     weight: float
-
-    def __add__(self, other: "Extent") -> "Extent":
-        low, high = min(self.low, other.low), max(self.high, other.high)
-        return Extent(low, high, self.total + other.total, self.weight + other.weight)
 
     @property
     def centre(self) -> float:

@@ -1,44 +1,31 @@
 """How many rows, how much weight, and which units a subset has. Every other summary may build on this one."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
+from evalreport.merging import Additive
 from evalreport.metrics.summary import Rows, Summary
 from evalreport.stats.errors import kish_size
 from evalreport.truth import Array
 
 
 @dataclass(frozen=True)
-class RowCounts:
+class RowCounts(Additive):
     """Weights are shares of the heaviest in the input."""
 
     n: int
     carrying: int  # the rows whose weight is above 0
     weight: float
     squared_weight: float
-    lightest: float
-    heaviest: float
+    lightest: Annotated[float, min]
+    heaviest: Annotated[float, max]
     class_rows: Array
     class_carrying: Array
     class_weights: Array
     unit_rows: Array  # those that carry weight, for every unit of the split
     group_weights: Array | None
-
-    def __add__(self, other: "RowCounts") -> "RowCounts":
-        return RowCounts(
-            self.n + other.n,
-            self.carrying + other.carrying,
-            self.weight + other.weight,
-            self.squared_weight + other.squared_weight,
-            min(self.lightest, other.lightest),
-            max(self.heaviest, other.heaviest),
-            self.class_rows + other.class_rows,
-            self.class_carrying + other.class_carrying,
-            self.class_weights + other.class_weights,
-            self.unit_rows + other.unit_rows,
-            None if self.group_weights is None else self.group_weights + other.group_weights,
-        )
 
     @property
     def is_weighted(self) -> bool:

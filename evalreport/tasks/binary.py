@@ -23,14 +23,15 @@ from evalreport.inputs.labels import (
     usual_pair,
 )
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.other_truth import OtherTruth
 from evalreport.inputs.scores import ByClass, read_column, read_matrix, sigmoid
-from evalreport.inputs.signs import PredictedLabel, TableOfCounts
+from evalreport.inputs.signs.decisions import PredictedLabel
+from evalreport.inputs.signs.layouts import TableOfCounts
+from evalreport.inputs.signs.other_truth import OtherTruth
+from evalreport.inputs.signs.stand_ins import CodesAmongScores
+from evalreport.inputs.signs.unfilled import UnfilledOutputs
 from evalreport.inputs.sources import Sources
-from evalreport.inputs.stand_ins import CodesAmongScores
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.telltales import is_of_its_label
-from evalreport.inputs.unfilled import UnfilledOutputs
 from evalreport.metrics import cutoffs, diagnosis, labels, probability, recalibration, roc, summary
 from evalreport.metrics.costs import BINARY_KINDS, Costs, by_outcome
 from evalreport.metrics.declaration import MetricSpec

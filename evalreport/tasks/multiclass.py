@@ -23,11 +23,11 @@ from evalreport.inputs.labels import (
     missing_words,
     refuse_foreign_labels,
     refuse_other_codes,
+    refuse_other_spellings,
     refuse_padding,
     with_strays,
 )
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.other_truth import OtherTruth
 from evalreport.inputs.scores import (
     ByClass,
     check_sums,
@@ -37,7 +37,8 @@ from evalreport.inputs.scores import (
     require_by_class,
     softmax,
 )
-from evalreport.inputs.signs import TableOfCounts
+from evalreport.inputs.signs.layouts import TableOfCounts
+from evalreport.inputs.signs.other_truth import OtherTruth
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.metrics import labels, probability, roc
@@ -175,6 +176,7 @@ class Multiclass(OneClassARow):
         classes = classes_in_truth(truth)
         for predicted in (column for key, column in found.items() if key):
             refuse_foreign_labels(predicted, Classes(truth.values))
+            refuse_other_spellings(predicted, truth)
             refuse_other_codes(predicted, truth)
             classes.include(predicted.values)
         fractional = [name for name in classes.names if is_number(name) and not float(name).is_integer()]

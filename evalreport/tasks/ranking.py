@@ -14,7 +14,7 @@ from evalreport.diagnostics import mistakes
 from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel, rounded_sums
 from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import CaseRule, Job, Run
-from evalreport.inputs.joining import refuse_lost_zeros
+from evalreport.inputs.joining import refuse_lost_zeros, without_zero_decimals
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.repeats import has_repeats
@@ -27,6 +27,7 @@ from evalreport.predictions import Layout, Output
 from evalreport.results import DepthCurve, Topic
 from evalreport.tables.cases import CaseTable
 from evalreport.tables.cells import Arrow, blanked, first_true, from_numpy, hashed, to_numpy
+from evalreport.tables.spelling import spelling
 from evalreport.tables.table import Table
 from evalreport.tasks.task import Task, one_column, one_truth
 from evalreport.text import folded
@@ -192,6 +193,11 @@ def _ids(table: Table, column: str, rows: Ragged, texts: Arrow, query: Callable[
     return ids
 
 
+def _keeping_zeros(table: Table) -> Table:
+    """A rank of 0 may be no rank, but a grade or an id of 0 is one like any other."""
+    return replace(table, na_values=tuple(text for text in table.na_values if spelling(text) != "0"))
+
+
 def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arrow]:
     """The items' rows, how many each query has, and their ids."""
     assert isinstance(table, CaseTable)
@@ -201,9 +207,7 @@ def _rows_of_queries(job: Job, table: Table) -> tuple[Table, Ragged, Array, Arro
     def query(case: int) -> str:
         return f"the query {quoted(table.texts(job.case_columns[-1])[case].as_py())}"
 
-    texts = members.texts(column)
-    if pc.all(pc.ends_with(texts, ".0")).as_py():  # as pandas writes whole numbers once a cell has been empty
-        texts = pc.utf8_slice_codeunits(texts, 0, -2)
+    texts = without_zero_decimals(_keeping_zeros(members).texts(column))
     return members, rows, _ids(members, column, rows, texts, query), texts
 
 
@@ -313,7 +317,7 @@ class Ranking(Task):
         column = job.truth_columns[0]
         if job.config.data.item:
             members, rows, ids, _ = _rows_of_queries(job, table)
-            order = _best_first(rows, values := members.numbers(column))
+            order = _best_first(rows, values := _keeping_zeros(members).numbers(column))
             items, grades = (Ragged.of(own[order], rows.owners[order], len(table)) for own in (ids, values))
             is_unjudged = items.lengths == 0
         else:

@@ -12,10 +12,10 @@ from evalreport.errors import ConfigError, Key, quoted
 from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.other_truth import OtherTruth
-from evalreport.inputs.series_totals import TotalSeries
-from evalreport.inputs.stand_ins import CodesAmongMeasurements, CopiedTruth
-from evalreport.inputs.unfilled import UnfilledOutputs, UnfilledTruth
+from evalreport.inputs.signs.other_truth import LogScale, OtherTruth
+from evalreport.inputs.signs.series_totals import TotalSeries
+from evalreport.inputs.signs.stand_ins import CodesAmongMeasurements, CopiedTruth
+from evalreport.inputs.signs.unfilled import UnfilledOutputs, UnfilledTruth
 from evalreport.metrics import correlation, forecasts, regression
 from evalreport.metrics.costs import REGRESSION_KINDS, Costs, by_direction
 from evalreport.metrics.declaration import MetricSpec
@@ -36,6 +36,7 @@ class Regression(Task):
         UnfilledOutputs(("prediction",)),
         TotalSeries(),
         OtherTruth(of_labels=False),
+        LogScale(),
     )
     estimator_kind = "regressor"
     options = ("costs", "data.history")

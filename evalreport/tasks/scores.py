@@ -14,8 +14,8 @@ from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import ClassSet
 from evalreport.inputs.marks import read_marks
 from evalreport.inputs.missing import CellReader
-from evalreport.inputs.signs import FailedState
-from evalreport.inputs.stand_ins import CodesAmongMarks
+from evalreport.inputs.signs.failures import FailedState
+from evalreport.inputs.signs.stand_ins import CodesAmongMarks
 from evalreport.metrics.declaration import MetricSpec, Naming
 from evalreport.metrics.marks import mean_mark
 from evalreport.metrics.summary import given

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from evalreport.diagnostics.declaration import Diagnostic, MeasuredModel
 from evalreport.errors import ConfigError, Key, examples, quoted
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import CaseRule, Job, Run
-from evalreport.inputs.labels import Classes, ClassSet, LabelSet, with_strays
-from evalreport.inputs.markers import Observations, Problems, SignInValues
+from evalreport.inputs.labels import Classes, ClassSet, LabelSet, refuse_other_spellings, with_strays
 from evalreport.inputs.missing import CellReader
+from evalreport.inputs.signs.sign import Faults, Sign
 from evalreport.inputs.sources import Sources
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.telltales import is_named
@@ -140,6 +139,11 @@ def _parsed(tag: str, error: Callable[[str, str], Exception]) -> tuple[int, str 
     return _PLACES[match[1]], match[2] or _UNTYPED
 
 
+def _types(tags: LabelSet, parsed: list[tuple[int, str | None]]) -> LabelSet:
+    places = {name: tags.places[tag] for tag, (_, name) in zip(tags.values, parsed, strict=True) if name}
+    return LabelSet(dict.fromkeys(places, 1), places)
+
+
 def _read_spans(job: Job, table: Table, column: str, classes: ClassSet, reader: CellReader) -> tuple[Array, Ragged]:
     """Each sequence's length and spans. One with an empty tag counts as an empty cell."""
     tags, source, tokens = _tags(table, column)
@@ -200,23 +204,25 @@ def _matched(output: Output, truth: Truth, said: Ragged) -> Output:
     )
 
 
-class _TokensOutOfOrder(SignInValues):
+class _TokensOutOfOrder(Sign[dict[bool, str]]):
     """A spare column that numbers the tokens of every sequence, and does not always count up."""
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return [column for column in spare if job.case_columns and is_named(_TOKEN_NUMBER, column)]
 
-    def observe(self, job: Job, batch: Batch, subject: str) -> Observations:
+    def look(self, job: Job, batch: Batch) -> dict[bool, str]:
+        """The first place out of order, by whether the column would count up once sorted."""
         assert isinstance(batch.table, CaseTable)
         members, tokens = batch.table.unfolded()
-        numbers, goes_on = members.numbers(subject), np.diff(tokens.owners) == 0
-        if (is_out := (np.diff(numbers) != 1) & goes_on).any():
-            is_numbering = (np.diff(numbers[np.lexsort((numbers, tokens.owners))])[goes_on] == 1).all()
-            yield bool(is_numbering), members.place(int(is_out.argmax()) + 1, subject)
+        numbers, goes_on = members.numbers(self.subject), np.diff(tokens.owners) == 0
+        if not (is_out := (np.diff(numbers) != 1) & goes_on).any():
+            return {}
+        is_numbering = (np.diff(numbers[np.lexsort((numbers, tokens.owners))])[goes_on] == 1).all()
+        return {bool(is_numbering): members.place(int(is_out.argmax()) + 1, self.subject)}
 
-    def judge(self, job: Job, subject: str, seen: list[Any], *, is_repeated: bool) -> Problems:
-        if seen == [True]:
-            yield True, "the tokens of this sequence are out of order. Sort the rows by sequence, then by this column."
+    def faults(self, job: Job, seen: dict[bool, str]) -> Faults:
+        if list(seen) == [True]:
+            yield seen[True], "the tokens of this sequence are out of order. Sort by sequence, then by this column."
 
 
 class Spans(Task):
@@ -268,8 +274,8 @@ class Spans(Task):
 
     def settle_classes(self, job: Job, found: FoundLabels, sources: Sources) -> ClassSet:
         parsed = {key: [_parsed(tag, tags.error) for tag in tags.values] for key, tags in found.items()}
-        types = {key: dict.fromkeys((name for _, name in own if name), 1) for key, own in parsed.items()}
-        refuse(not types[None], ("data", "truth"), "the truth has no span: every tag is O.")
+        types = {key: _types(found[key], own) for key, own in parsed.items()}
+        refuse(not types[None].values, ("data", "truth"), "the truth has no span: every tag is O.")
         places = {place for place, _ in parsed[None]}
         if job.config.strict and not places & {_BEGIN, _SINGLE}:
             raise ConfigError(
@@ -278,8 +284,10 @@ class Spans(Task):
         if listed := job.config.classes:
             classes = ClassSet(Classes(listed), list(range(len(listed))))
         else:
-            classes = with_strays(Classes(name for own in types.values() for name in own), LabelSet(types[None], {}))
-            if (alike := classes.classes.lookalikes()) and not set(alike) <= set(types[None]):
+            classes = with_strays(Classes(name for own in types.values() for name in own.values), types[None])
+            for own in types.values():
+                refuse_other_spellings(own, types[None])
+            if (alike := classes.classes.lookalikes()) and not set(alike) <= set(types[None].values):
                 problem = f"the types {examples(alike)} differ only in letter case or width. List the truth's here."
                 raise ConfigError(("classes",), problem)
         return replace(classes, scheme=_CLOSED if places & {_END, _SINGLE} else "")

@@ -19,9 +19,9 @@ from evalreport.inputs.job import Job, Run
 from evalreport.inputs.labels import Classes, ClassSet, LabelSet, missing_words, usual_pair
 from evalreport.inputs.missing import CellReader
 from evalreport.inputs.scores import read_column
-from evalreport.inputs.signs import DelayedEntry
+from evalreport.inputs.signs.follow_up import DelayedEntry, PredictedTime
+from evalreport.inputs.signs.stand_ins import CodesAmongMeasurements, CodesAmongScores
 from evalreport.inputs.sources import Sources
-from evalreport.inputs.stand_ins import CodesAmongScores
 from evalreport.inputs.task_reader import FoundLabels
 from evalreport.inputs.telltales import NO_EVENT, is_named
 from evalreport.metrics import requests
@@ -338,7 +338,7 @@ def _spelt(time: float) -> str:
 
 class Survival(Task):
     name = "survival"
-    signs = (DelayedEntry(), CodesAmongScores())
+    signs = (DelayedEntry(), CodesAmongMeasurements(), CodesAmongScores(), PredictedTime())
     needs_all_rows = True
     options = ("positive", "horizons", "decision_thresholds")
     outputs = ("score", "risk", "survival")

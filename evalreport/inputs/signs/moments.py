@@ -1,8 +1,17 @@
 """A correlation from sums that add up over batches."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
+from evalreport.merging import Additive
 from evalreport.truth import Array
+
+
+@dataclass(frozen=True)
+class Agreement(Additive):
+    products: Array = field(default_factory=lambda: np.zeros((3, 3)))
+    place: str = ""
 
 
 def products(first: Array, second: Array) -> Array:

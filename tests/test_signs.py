@@ -12,8 +12,9 @@ from test_init_layouts import CHANCE, Y, by_model, csv, init, run
 
 import evalreport
 from evalreport.inputs import telltales
-from evalreport.inputs.markers import FirstPlaces
-from evalreport.inputs.signs import TrainingRows
+from evalreport.inputs.signs.sign import Beside
+from evalreport.inputs.signs.training_rows import TrainingRows
+from evalreport.merging import merged
 
 __all__ = ["init", "run"]  # fixtures
 
@@ -78,8 +79,10 @@ def test_features_that_are_no_split():
 
 
 def test_batches_add_up_to_the_first_place():
-    total = FirstPlaces({"IS": "line 2"}) + FirstPlaces({"OOS": "line 9", "IS": "line 8"})
-    assert next(TrainingRows().faults(None, "set", total, is_repeated=False)).startswith("line 2: ")
+    first, later = {"IS": Beside("line 2", 1, 5, 5, 5)}, {"OOS": Beside("line 9", 1, 0, 0, 0)}
+    total = merged(first, later | {"IS": Beside("line 8", 2, 1, 3, 4)})
+    assert total["IS"] == Beside("line 2", 3, 1, 5, 9)
+    assert next(TrainingRows(subject="set").faults(None, total))[0] == "line 2"
 
 
 @pytest.mark.parametrize("code", [99, 9999, -100])

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalreport.inputs import moments
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
-from evalreport.inputs.markers import Sign
+from evalreport.inputs.signs import moments
+from evalreport.inputs.signs.sign import Faults, Sign
+from evalreport.merging import Additive
 from evalreport.metrics.summary import given
 from evalreport.tables.table import Table
 from evalreport.truth import Array
@@ -20,7 +21,7 @@ _KEEP = "If the zeros are real, add `na_values: []` under `data`."
 
 
 @dataclass(frozen=True)
-class _Zeros:
+class _Zeros(Additive):
     """The rows at which a column is 0, and the others."""
 
     count: int
@@ -37,10 +38,6 @@ class _Zeros:
         elsewhere = moments.products(own[kept], other[kept]) * (len(own) - len(rows)) / max(len(kept), 1)
         place = table.place(int(rows[0]), column) if len(rows) else ""
         return cls(len(rows), float(other[rows].sum(dtype=float)), elsewhere, place, int(np.count_nonzero(near_zero)))
-
-    def __add__(self, later: "_Zeros") -> "_Zeros":
-        sums = (self.count + later.count, self.total + later.total, self.elsewhere + later.elsewhere)
-        return _Zeros(*sums, self.place or later.place, self.near_zero + later.near_zero)
 
     @property
     def others(self) -> float:
@@ -79,20 +76,21 @@ class UnfilledOutputs(Sign[_Zeros]):
         """A forecast has no folds, and is 0 for what is new or was sold out."""
         return [] if job.config.data.time else _runs_of_one_column(job, self.kinds)
 
-    def look(self, job: Job, batch: Batch, subject: str) -> _Zeros:
-        (column, values), truth = _single_output(job, batch, subject), batch.sample.truth.values
+    def look(self, job: Job, batch: Batch) -> _Zeros:
+        (column, values), truth = _single_output(job, batch, self.subject), batch.sample.truth.values
         near_zero = truth <= 0 if truth.dtype.kind == "f" else truth[:0]
-        return _Zeros.of(batch.by_run[subject], column, values, truth, near_zero)
+        return _Zeros.of(batch.by_run[self.subject], column, values, truth, near_zero)
 
-    def faults(self, job: Job, subject: str, seen: _Zeros, *, is_repeated: bool) -> Iterable[str]:
+    def faults(self, job: Job, seen: _Zeros) -> Faults:
         """No output of a weak model says much of the truth, 0 or not."""
         are_many = (
             seen.count >= max(_FEWEST_ROWS, seen.others / 24) and seen.total > 1 and 20 * seen.near_zero < seen.others
         )
         if are_many and seen.say_nothing and moments.correlation(seen.elsewhere) > max(0.3, 2.5 / seen.others**0.5):
             yield (
-                f"{seen.place}: {seen.count:,} predictions are exactly 0, though their truth is like that of the "
-                f"other rows, as when a fold was never predicted. Empty these cells, or remove their rows. {_KEEP}"
+                seen.place,
+                f"{seen.count:,} predictions are exactly 0, though their truth is like that of the "
+                f"other rows, as when a fold was never predicted. Empty these cells, or remove their rows. {_KEEP}",
             )
 
 
@@ -123,24 +121,25 @@ class UnfilledTruth(Sign[_LateZeros]):
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         return job.truth_columns if _runs_of_one_column(job, ("prediction",)) else []
 
-    def look(self, job: Job, batch: Batch, subject: str) -> _LateZeros:
+    def look(self, job: Job, batch: Batch) -> _LateZeros:
         truth = batch.sample.truth.values
         is_zero = truth == 0
         near_zero = (truth <= 1) & ~is_zero  # a count may fall from 1 to 0
         by_run = [
-            _Zeros.of(batch.table, subject, truth, _single_output(job, batch, run)[1], near_zero)
+            _Zeros.of(batch.table, self.subject, truth, _single_output(job, batch, run)[1], near_zero)
             for run in _runs_of_one_column(job, ("prediction",))
         ]
         times = np.arange(len(truth), dtype=float) if batch.times is None else batch.times
         ends = times.min(where=is_zero, initial=np.inf), times.max(where=~is_zero, initial=-np.inf)
         return _LateZeros(by_run, *ends, bool((truth[1:] > truth[:-1]).any()), len(truth) if batch.times is None else 0)
 
-    def faults(self, job: Job, subject: str, seen: _LateZeros, *, is_repeated: bool) -> Iterable[str]:
+    def faults(self, job: Job, seen: _LateZeros) -> Faults:
         zeros = seen.by_run[0]
         are_last = seen.ever_rises and seen.last_value < seen.first_zero and 1 < zeros.count <= zeros.others
         if are_last and not zeros.near_zero and all(own.say_nothing for own in seen.by_run):
             yield (
-                f"{zeros.place}: the truth is 0 from here to the end ({zeros.count:,} rows) and never before, "
+                zeros.place,
+                f"the truth is 0 from here to the end ({zeros.count:,} rows) and never before, "
                 "though the predictions go on, as when it is not yet known. Remove these rows, or add "
-                f"`na_values: [0]` and `missing: drop` under `data`. {_KEEP}"
+                f"`na_values: [0]` and `missing: drop` under `data`. {_KEEP}",
             )

@@ -10,9 +10,8 @@ from evalreport.config.schema import as_list
 from evalreport.errors import quoted
 from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import Job
-from evalreport.inputs.markers import Sign
-from evalreport.inputs.profile import merged
-from evalreport.inputs.signs import first_values
+from evalreport.inputs.signs.sign import Faults, Sign, first_values
+from evalreport.merging import merged
 from evalreport.tables.stray_rows import LEADING_COLUMNS, is_summary_word
 from evalreport.tables.table import Table
 
@@ -62,18 +61,21 @@ class TotalSeries(Sign[_Totals]):
         repeating = (one for one in spare if 0 < 2 * len(first_values(head, one, texts_only=True)) <= len(head))
         return islice(repeating, LEADING_COLUMNS + 1)
 
-    def look(self, job: Job, batch: Batch, subject: str) -> _Totals:
-        names, codes = batch.series if batch.series and job.config.data.series else batch.table.coded(subject)
+    def look(self, job: Job, batch: Batch) -> _Totals:
+        names, codes = batch.series if batch.series and job.config.data.series else batch.table.coded(self.subject)
         if len(names) > _MOST_SERIES or not names:
             return _Totals(are_too_many=bool(names))
         sums = np.bincount(codes + 1, batch.sample.truth.values, len(names) + 1)[1:]
         suspects = [int(sums.argmax()), *(code for code, name in enumerate(names) if is_summary_word(name))]
-        places = {names[code]: batch.table.place(int((codes == code).argmax()), subject) for code in suspects}
+        places = {names[code]: batch.table.place(int((codes == code).argmax()), self.subject) for code in suspects}
         return _Totals({name: float(own) for name, own in zip(names, sums, strict=True) if own}, places)
 
-    def faults(self, job: Job, subject: str, seen: _Totals, *, is_repeated: bool) -> Iterable[str]:
+    def faults(self, job: Job, seen: _Totals) -> Faults:
         return (
-            f"{seen.places[name]}: the series {quoted(name)} is the {what} of the others, which would count twice. "
-            "Remove it, keep the others by `data.where`, or name this column under `slices` to keep them all."
+            (
+                seen.places[name],
+                f"the series {quoted(name)} is the {what} of the others, which would count twice. "
+                "Remove it, keep the others by `data.where`, or name this column under `slices` to keep them all.",
+            )
             for name, what in seen.summaries()
         )

@@ -1,0 +1,1 @@
+"""What in the rows shows the config to misread them, and stops the run."""
