@@ -14,7 +14,7 @@ from pytest import approx
 
 import evalreport
 from evalreport.config import limits
-from evalreport.inputs import loader
+from evalreport.inputs import loader, repeats
 from evalreport.inputs.loader import Span
 from evalreport.pipeline import cluster, memory, streaming
 from evalreport.tables import text_file
@@ -86,10 +86,10 @@ def test_what_is_not_data_is_refused_alike(tmp_path, text, words):
     assert all(word in message for word in words), message
 
 
-@pytest.mark.parametrize(("again", "count"), [(LINES[1:], "600"), (LINES[7:8], "1")])
-def test_a_repeated_id_is_found_across_batches(tmp_path, again, count):
+@pytest.mark.parametrize(("again", "first"), [(LINES[1:], "k0"), (LINES[7:8], "k6")])
+def test_a_repeated_id_is_found_across_batches(tmp_path, again, first):
     message = both_refusals(config(tmp_path, "".join(LINES + again), id="id"))
-    assert f"line 602, column 'id': {count} of the ids are repeated" in message
+    assert f"line 602, column 'id': the id '{first}' is repeated" in message
 
 
 @pytest.mark.parametrize(
@@ -246,3 +246,16 @@ def test_closing_tags_that_come_late_settle_the_scheme_of_all(tmp_path):
     text = FRAME.assign(y=tags, p=["O", "O", *tags[2:]], id=np.arange(ROWS) // 2).to_csv(index=False)
     for found in both(config(tmp_path, text, task="spans", sequence="id") | {"strict": True}):
         assert value(found, "recall_micro") == 1
+
+
+def test_a_decimal_comma_that_only_late_rows_show(tmp_path):
+    rows = [f"{row * 7 % 1009};{row * 11 % 997}\n" for row in range(1500)]
+    expected = (sum(abs(row * 7 % 1009 - row * 11 % 997) for row in range(1500)) + 0.25) / 1501
+    for results in both(config(tmp_path, "".join(["y;p\n", *rows, "3;3,25\n"]))):
+        assert value(results, "mae") == approx(expected)
+
+
+def test_a_resumed_stretch_in_a_long_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(repeats, "_MANY_ROWS", 100)
+    lines = [*LINES[:401], *LINES[351:]]
+    assert "line 402: 50 rows from here on repeat" in both_refusals(config(tmp_path, "".join(line.partition(",")[2] for line in lines)))

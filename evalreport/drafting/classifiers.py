@@ -62,6 +62,10 @@ def _says_the_same(values: Array, others: list[Scored], *, is_chance: bool) -> b
     return False
 
 
+def _is_sureness_of(confidence: Array | None, chances: Array) -> bool:
+    return confidence is not None and not (np.abs(np.abs(confidence - 0.5) - np.abs(chances - 0.5)) > 0.006).any()
+
+
 def _positive_scores(file: InputFile, free: list[str], by_class: list[Scored]) -> list[Scored]:
     scored: list[Scored] = []
     chances = [column for column in free if is_probability(file.numbers(column))]
@@ -170,6 +174,9 @@ def guess_classifiers(
     confidences = _confidences(file, classes, free, labels)
     rest = [column for column in free if column not in (*labels, *confidences.values())]
     single = [] if classes[2:] else _positive_scores(file, rest, scored)
+    for label in list(confidences):
+        if any(_is_sureness_of(file.matrix([confidences[label]]), chances) for _, chances in single):
+            file.leave_out("a probability beside it says the same", confidences.pop(label))
     models = [model for model, _ in (*scored, *single)]
     # A confidence's labels may belong to the probabilities of all classes, but to no other single score.
     labels = _give_labels(file, labels, scored)

@@ -126,7 +126,7 @@ def _repeated_id(loader: Loader, spans: list[Span], repeated: Array) -> EvalRepo
     for aligned in _batches(loader, spans):
         ids = joining.ids_to_join(table := aligned.sources.main, loader.job)
         if (again := np.isin(own := hashed(ids), seen)).any():
-            return joining.repeated_id(table, ids, int(again.argmax()), columns, len(repeated))
+            return joining.repeated_id(table, ids, int(again.argmax()), columns)
         seen = np.append(seen, own[np.isin(own, repeated)])
     return EvalReportError(f"{len(repeated):,} of the ids are repeated. Give each row its own id.")
 

@@ -23,6 +23,7 @@ from evalreport.inputs.telltales import (
     SUBJECT_WITHIN,
     is_named,
 )
+from evalreport.merging import merged
 from evalreport.tables.cells import hashed
 from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
@@ -99,7 +100,7 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
     seen: dict[str, str] = {}
     for table in tables():
         cells = table.coded(column)
-        seen = {value: table.place(cells.first_row(value), column) for value in cells.values} | seen
+        seen = merged(seen, {value: table.place(cells.first_row(value), column) for value in cells.values})
     first = next(tables()).texts(column)[0].as_py()
     place = next((place for value, place in seen.items() if value != first), quoted(column))
     return EvalReportError(f"{place}: every case has a row for each of {examples(seen)}. {problem}")

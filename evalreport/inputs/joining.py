@@ -75,11 +75,11 @@ class RowsDiffer(EvalReportError):
     """Two files do not hold the same rows."""
 
 
-def repeated_id(table: Table, ids: Arrow, row: int, columns: list[str], count: int) -> EvalReportError:
+def repeated_id(table: Table, ids: Arrow, row: int, columns: list[str]) -> EvalReportError:
     return table.error(
         row,
         ", ".join(columns),
-        f"{count:,} of the ids are repeated: {_shown(ids[row : row + 1])} is the first. Give each row its own id, "
+        f"the id {_shown(ids[row : row + 1])} is repeated here. Give each row its own id, "
         "or name more columns as `data.id`, as in [split, id]. "
         "If rows belong together, such as one patient's, name that column as `group`; in a long table, give each model "
         "a `where`.",
@@ -93,7 +93,7 @@ def unique_ids(table: Table, ids: Arrow, columns: list[str]) -> Arrow:
         raise table.error(row, ", ".join(columns), problem)
     codes = to_numpy(in_one_piece(pc.dictionary_encode(ids)).indices)  # numbered as they first occur
     if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
-        raise repeated_id(table, ids, int(repeats[0]), columns, int((np.bincount(codes) > 1).sum()))
+        raise repeated_id(table, ids, int(repeats[0]), columns)
     return ids
 
 

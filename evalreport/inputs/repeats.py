@@ -21,7 +21,7 @@ _PROSE = 12  # letters
 _FEWEST_CHANGES = 8
 _FEWEST_VALUES = 30
 _SHORTEST_STRETCH = 3
-_MOST_FOR_OVERLAPS = 1 << 18
+_MANY_ROWS, _PROBED = 1 << 18, 300
 _BY_CHANCE = 0.002
 Grouping = Callable[[Sample], Array]
 
@@ -124,7 +124,7 @@ class RowHashes(Additive):
 
     def overlap(self) -> tuple[int, str] | None:
         """As `first_copy`, of a stretch anywhere. Two models that agree for a while look the same."""
-        if sum(map(len, self.rows)) > _MOST_FOR_OVERLAPS or not (found := _copied_stretch(np.concatenate(self.rows))):
+        if not (found := _copied_stretch(np.concatenate(self.rows)[:MOST_ROWS])):
             return None
         problem = "rows from here on repeat earlier ones in their order, as when a run is resumed. Keep one each."
         return found[0], f"{found[1]:,} {problem}"
@@ -152,7 +152,9 @@ def _errors(sample: Sample) -> Array:
 
 def _copied_stretch(rows: Array) -> tuple[int, int] | None:
     """The start and the length of the longest, if it is too long for chance, given how often two rows are alike."""
-    if not has_repeats(rows):
+    stretches = rows[2:] + np.uint64(3) * rows[1:-1] + np.uint64(9) * rows[:-2]
+    # Where the shortest stretches repeat at once, as bare labels do, a long search would find nothing.
+    if (len(rows) > _MANY_ROWS and has_repeats(stretches[:_PROBED])) or not has_repeats(stretches):
         return None
     _, firsts, codes, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
     sources = firsts[codes]

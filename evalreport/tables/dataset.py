@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Protocol
 
@@ -125,16 +125,19 @@ class Dataset:
         return replace(table, decimal=self.decimal, marks=dict(self.marks))
 
     def for_batches(self, wanted: grid.Wanted) -> "Dataset":
-        """The first rows settle the decimal mark for every batch. If they show none, one in doubt is refused."""
+        """The first rows settle the decimal mark for every batch; between semicolons, the first that show one."""
         if not self.separator:
             return self
-        head = self.head()
-        for column in (column for column in head.names if wanted(folded(column))):
-            with suppress(EvalReportError):
-                cells = head.cells(column, numeric=True)
-                if not is_text(cells.type) or pc.any(pc.match_substring_regex(cells, "[.,．，]")).as_py():
-                    head.numbers(column)
-        return replace(self, marks=head.marks or dict.fromkeys(".," if head.separator == ";" else ".", ""))
+        later = self.batches(self.cuts) if self.separator == ";" and not self.decimal else ()
+        for table in chain([self.head()], later):
+            for column in (column for column in table.names if wanted(folded(column))):
+                with suppress(EvalReportError):
+                    cells = table.cells(column, numeric=True)
+                    if not is_text(cells.type) or pc.any(pc.match_substring_regex(cells, "[.,．，]")).as_py():
+                        table.numbers(column)
+            if table.marks:
+                return replace(self, marks=table.marks)
+        return replace(self, marks=dict.fromkeys(".," if self.separator == ";" else ".", ""))
 
 
 def _open_part(part: Part, options: FileConfig, wanted: grid.Wanted) -> File:
