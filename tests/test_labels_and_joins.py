@@ -104,7 +104,7 @@ def test_ids_join_as_text_in_any_order(tmp_path):
     [
         ("id,p\nk1,1\n", ["1 missing ('k2')"]),
         ("id,p\nk1,1\nk2,0\nk9,0\n", ["1 extra ('k9')"]),
-        ("id,p\nk1,1\nk2,0\nk2,1\n", ["line 4", "repeated: 'k2'"]),
+        ("id,p\nk1,1\nk2,0\nk2,1\n", ["line 4", "'k2' is repeated"]),
         ("id,p,y\nk2,0,1\nk1,1,1\n", ["line 2", "p.csv, line 3", "truth"]),
         ("id,p\nk2,x\nk1,1\n", ["line 2", "'x'"]),
         ("p\n1\n0\n", ["no column 'id'"]),

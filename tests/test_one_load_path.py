@@ -258,4 +258,6 @@ def test_a_decimal_comma_that_only_late_rows_show(tmp_path):
 def test_a_resumed_stretch_in_a_long_file(tmp_path, monkeypatch):
     monkeypatch.setattr(repeats, "_MANY_ROWS", 100)
     lines = [*LINES[:401], *LINES[351:]]
-    assert "line 402: 50 rows from here on repeat" in both_refusals(config(tmp_path, "".join(line.partition(",")[2] for line in lines)))
+    assert "line 402: 50 rows from here on repeat" in both_refusals(
+        config(tmp_path, "".join(line.partition(",")[2] for line in lines))
+    )

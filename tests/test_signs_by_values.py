@@ -247,7 +247,7 @@ def test_a_lent_model_answered_the_same_questions(run, tmp_path):
 
 
 LEFT_OPEN = {
-    "a better model without a name": ({"y": TRUE, "pred_rf": FAR, "xgboost": NEAR}, "models.xgboost.prediction"),
+    "a better model without a name": ({"y": TRUE, "pred_rf": FAR, "ours": NEAR}, "models.ours.prediction"),
     "a probability of the other class": ({"y": Y, "phat": 1 - CHANCE}, "models.p.probability"),
     "classes under other words": ({"y": Y, "prob_fraud": CHANCE, "prob_legit": 1 - CHANCE}, "models.p.probability.0"),
     "failures that may be the model's": (

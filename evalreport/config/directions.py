@@ -17,7 +17,8 @@ _HIGHER = re.compile(
     r"\b(acc(uracy)?|correct(ness)?|match(es)?|em|f1|precision|recall|auc|auroc|r2|mcc|(sacre)?bleu\d?|bleurt|chrf"
     r"|rouge\w*|meteor|comet|bertscore|mc[12]|ndcg|mrr|iou|dice|psnr|ssim|pass(ed)?|success|solved|resolved|ok|wins?"
     r"|reward|faithful(ness)?|relevanc[ey]|similarity|grounded(ness)?|helpful(ness)?|coherence|fluency|quality"
-    r"|factuality|throughput|(tokens )?per sec(ond)?|tokens (per )?s(ec(ond)?)?)\b|正答|正誤|精度|(?<!不)合格"
+    r"|hits?( at)? \d+|factuality|throughput|(tokens )?per sec(ond)?|tokens (per )?s(ec(ond)?)?)\b"
+    r"|正答|正誤|精度|(?<!不)合格"
 )
 # "Score" says nothing beside a word that we do not know, as in risk_score.
 _PLAIN_MARK = re.compile(

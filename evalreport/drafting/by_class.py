@@ -15,7 +15,7 @@ from evalreport.drafting.vocabulary import Hint, label_of, output_hint
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs.class_columns import PLACEHOLDER
 from evalreport.tables.spelling import likeness
-from evalreport.text import folded
+from evalreport.text import common_start, folded, words
 from evalreport.truth import Array
 
 
@@ -49,7 +49,7 @@ def in_columns(file: InputFile, classes: list[str], free: list[str]) -> Iterator
         *_patterns(file, classes, free),
         *_patterns(file, labels, free if labels != classes else []),
     ]:
-        stem = pattern.replace(PLACEHOLDER, "").strip(" ._-")
+        stem = re.sub(rf"[ ._-]?{re.escape(PLACEHOLDER)}", "", pattern).strip(" ._-")
         hint = output_hint(stem) if stem else Hint(output_hint(file.stem).role)
         is_spelt = file.find(pattern.replace(PLACEHOLDER, classes[0])) == columns[:1]
         if (matrix := file.matrix(columns)) is not None:
@@ -105,6 +105,8 @@ def _paired(file: InputFile, classes: list[str], run: list[str], matrix: Array) 
     for order in permutations(run) if len(run) <= 6 else []:
         if all(folded(column).endswith(folded(label)) for label, column in zip(classes, order, strict=True)):
             return list(order), "matched by the ends of their names"
+        if all(words(one).split("_")[-1].startswith(folded(label)) for label, one in zip(classes, order, strict=True)):
+            return list(order), "matched by the initials of their last words"
     top, wanted = matrix.argmax(axis=1).tolist(), list(map(likeness, classes))
     for column in (column for column in file.named("prediction") if follows(file, column, matrix)):
         decided = {likeness(label): run[at] for (label,), at in zip(file.rows(column), top, strict=True)}
@@ -125,11 +127,14 @@ def _summing_to_one(file: InputFile, classes: list[str], free: list[str]) -> Ite
     shares, count = [column for column in free if is_probability(file.numbers(column))], len(classes)
     if set(file.named("prediction")).intersection(free).difference(shares) or len(shares) > count:
         shares = list(filter(file.holds_fractions, shares))  # beside other predictions, 0 and 1 are a one-hot feature
-    for start in range(len(shares) - count + 1 if count > 1 else 0):
-        if (matrix := file.matrix(run := shares[start : start + count])) is not None and sums_to_one(matrix, 0.02):
-            columns, reason = _paired(file, classes, run, matrix)
-            yield ClassOutput(Hint(), dict(zip(classes, columns, strict=True)), run, matrix, reason=reason)
-            return
+    while count > 1 and len(run := shares[:count]) == count:
+        if (matrix := file.matrix(run)) is None or not sums_to_one(matrix, 0.02):
+            shares = shares[1:]
+            continue
+        (columns, reason), shares = _paired(file, classes, run, matrix), shares[count:]
+        stem = re.sub(r"[\W_]*[^\W_]*$", "", common_start(run))
+        hint = output_hint(stem) if output_hint(stem).role else Hint(None, stem or None)
+        yield ClassOutput(hint, dict(zip(classes, columns, strict=True)), run, matrix, reason=reason)
 
 
 def class_outputs(file: InputFile, classes: list[str], free: list[str]) -> list[ClassOutput]:

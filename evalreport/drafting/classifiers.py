@@ -1,5 +1,6 @@
 """Guesses the models of a task with one class a row."""
 
+import re
 from math import comb
 
 import numpy as np
@@ -16,6 +17,8 @@ from evalreport.text import folded
 from evalreport.truth import Array
 
 _SCORES = ("probability", "score", "confidence")
+_VAGUE_OUTPUT = r"(?!.*prob)(.+_(score|risk)|risk_.+)"
+_FEWEST_FEATURES = 3
 Scored = tuple[ModelDraft, Array]  # a model, and its scores as a matrix
 
 
@@ -163,13 +166,26 @@ def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
             model.add(Entry("threshold", f"{cut:.12g}", f"it gives the decisions in {column}"), column)
 
 
+def _leave_out_features(file: InputFile, free: list[str], *, has_outputs: bool) -> None:
+    """Among features, a `credit_score` or a `risk_ratio` is one more, unless a prediction goes with it."""
+    features = [column for column in free if not file.hint(column).role and file.numbers(column) is not None]
+    vague = [column for column in file.matching(_VAGUE_OUTPUT) if column in free and file.hint(column).model]
+    plain = [column for column in free if column in file.outputs and column not in vague]
+    for column in vague if len(features) >= _FEWEST_FEATURES and (plain or has_outputs) else []:
+        name = file.hint(column).model
+        has_own = any(file.hint(one).model == name or follows(file, one, file.matrix([column])) for one in plain)
+        if not (has_own or re.search(f"{vocabulary.A_MODEL}|model|pred|{vocabulary.BASELINE}", str(name).lower())):
+            file.leave_out("it seems to be one of the features", column)
+
+
 def guess_classifiers(
     file: InputFile, free: list[str], *, classes: list[str], positive: str | None
 ) -> list[ModelDraft]:
     by_class = class_outputs(file, classes, free)
     scored = [(output.as_model(score_key(output)), output.matrix) for output in by_class]
     taken = {column for output in by_class for column in output.columns}
-    free = [column for column in free if column not in taken]
+    _leave_out_features(file, [column for column in free if column not in taken], has_outputs=bool(taken))
+    free = [column for column in free if column not in taken and not file.roles.get(column, "").startswith("left")]
     labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
     confidences = _confidences(file, classes, free, labels)
     rest = [column for column in free if column not in (*labels, *confidences.values())]
@@ -188,7 +204,12 @@ def guess_classifiers(
             model.add(Entry("confidence", score, "it seems to be the probability of the predicted label"), score)
         models.append(model)
     # Columns without a telling name count only when no other does.
-    tiers = ({*file.outputs, *taken}, set(file.find("label")), set(free))
+    named = {*file.outputs, *taken}
+    tiers = (
+        {*named, *file.matching(vocabulary.A_MODEL)} if named.difference(file.roles) else named,
+        set(file.find("label")),
+        set(free),
+    )
     models = next(filter(None, ([model for model in models if tier.intersection(model.columns)] for tier in tiers)), [])
     for model, scores in (pair for pair in single if pair[0] in models):
         if positive:

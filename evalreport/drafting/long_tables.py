@@ -11,6 +11,8 @@ from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.keys import RESAMPLING, dividers
 from evalreport.errors import EvalReportError, examples, quoted
 
+_A_PIECE = r"(window|frame|slice|segment|chunk|patch|tile|crop|clip)(_(idx|index|id|no|num(ber)?))?"  # of a case
+
 
 @dataclass(frozen=True)
 class RowDividers:
@@ -69,6 +71,8 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
         ]
     # A tuning parameter has any name, but every case is predicted under each of its values.
     crossed = [column for column in unnamed if file.crossing(key, column) > 0.8]
+    if pieces := [column for column in file.matching(_A_PIECE) if column in crossed]:
+        crossed, resampling = [one for one in crossed if not file.settles(pieces, one)], [*resampling, *pieces]
     models = file.narrowing([], [*(column for column in named if file.crossing(key, column)), *crossed])
     models = file.narrowing(key, models)
     found = RowDividers(models, seeds, file.narrowing([*key, *models, *seeds], resampling))

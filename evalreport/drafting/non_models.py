@@ -1,13 +1,15 @@
 """Sets aside the columns that would pass for a model's output, and are none."""
 
 import re
+from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import counts_rows, is_probability, is_relabelling
+from evalreport.drafting.evidence import MOST_COMPARED, counts_rows, follows, is_probability, is_relabelling
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import label_of
 from evalreport.tables.spelling import likeness
@@ -69,8 +71,17 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
     return "too small for a probability" if is_small and not hint.role and file.holds_fractions(column) else None
 
 
+def _making_up_the_truth(file: InputFile, truth: TrueColumns) -> Iterator[str]:
+    """As the points of two teams give the winner."""
+    whole = [column for column in file.named("score") if file.values(column)[2:] and not file.holds_fractions(column)]
+    for pair in combinations(whole[:MOST_COMPARED], 2) if file is truth.file and len(file.table) > 5 else ():
+        if (values := file.matrix(list(pair))) is not None and follows(file, truth.columns[0], values):
+            yield from pair
+
+
 def set_aside(file: InputFile, truth: TrueColumns) -> None:
     file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
+    file.leave_out("the truth follows from it", *set(_making_up_the_truth(file, truth)).intersection(file.free))
     classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
     for column in file.free:
         if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`
@@ -83,4 +94,5 @@ def candidates(file: InputFile) -> list[str]:
     """The free columns that may be outputs. One that is called `model` may be."""
     unnamed = {column for column in file.free if file.hint(column).role in (None, "truth", "model")}
     unnamed = {column for column in unnamed if not (vocabulary.is_id(column) or counts_rows(file, column))}
+    unnamed = {column for column in unnamed if not len(file.values(column)) == 1 < file.distinct(column)}  # a mark
     return [column for column in file.free if column in unnamed or file.hint(column).is_output]

@@ -14,11 +14,10 @@ from evalreport.drafting.evidence import (
     without_bounds,
 )
 from evalreport.drafting.input_file import InputFile
-from evalreport.drafting.vocabulary import words
+from evalreport.drafting.vocabulary import A_MODEL, words
 from evalreport.errors import EvalReportError, quoted
 from evalreport.text import folded
 
-_NAIVE = r"y_(baseline|dummy)|(y_)?(s|seasonal_)?naive"
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
 _LOWER = re.compile(
     rf"(?:(.+)[._-])?\.?({'|'.join(_UPPER)})(?:_bound)?(?:[._ -]?(\d\d(?:\.\d+)?|0\.\d+))?", re.IGNORECASE
@@ -95,14 +94,18 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
     ranges = _ranges(file, free)
     free = [column for column in free if not any(column in model.columns for model in ranges.values())]
     has_quantiles = None in ranges and "quantiles" in ranges[None].entries
-    named = [*file.named("prediction"), *(file.matching(_NAIVE) if file.named("prediction") else [])]
+    named = [*file.named("prediction"), *(file.matching(A_MODEL) if file.named("prediction") else [])]
     tiers = [named, file.outputs, file.find("mean", "median")[:1] if None in ranges else [], file.find("label")]
     tiers.append([column for column in free if column in ranges or not has_quantiles])
     points = _plausible(file, next(filter(None, ([c for c in tier if c in free] for tier in tiers)), []), truth)
+    if None in ranges:  # with no name of their own, they are of the prediction that they follow
+        first = file.columns.index(ranges[None].columns[0])
+        for column in [column for column in points if file.columns.index(column) < first][-1:] or points[:1]:
+            ranges.setdefault(column, ranges.pop(None))
     models = []
     for column in points:
         hint = file.hint(column)
-        stems = [column, column.removesuffix("-median"), *filter(None, [hint.model]), *([] if points[1:] else [None])]
+        stems = [column, column.removesuffix("-median"), *filter(None, [hint.model])]
         model = next((ranges.pop(stem) for stem in stems if stem in ranges), ModelDraft(None))
         model.name = (
             hint.model if hint.is_output or file.is_array or folded(column) in ("mean", "median", "label") else column

@@ -23,11 +23,6 @@ _VERDICTS = [
 _REPEATS = r"epoch|trial|attempt|turn|sample(_(idx|index))?|generation"
 _AN_ERROR = rf"(.+_)?(status|error|exception)(_.+)?|{telltales.JUDGED}|.*エラー"
 _MOST_METRICS = 24
-_MODEL_AND_SCORE = (
-    r"(?P<model>.+?)[._](?P<score>.+)",
-    r"(?P<model>.+)[._](?P<score>.+)",
-    r"(?P<score>.+)[._](?P<model>.+)",
-)
 _ASPECTS = r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level"
 _EXPENSE = r"(.+_)?(latency(_m?s)?|cost_usd|(input|output|prompt|completion|total)_tokens)"
 Marks = dict[str | None, dict[str, str]]  # each model's column of each score
@@ -76,7 +71,8 @@ def _predicts(file: InputFile, column: str, truth: str) -> bool:
         return False
     if _direction(file, column) and file.numbers(column) is not None:  # one number cannot predict several classes
         return len(file.labels(truth)) <= 2 or file.numbers(truth) is not None or len(file.named("score")) > 1
-    return file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column) or column in file.outputs
+    is_named = column in (*file.outputs, *file.matching(vocabulary.FORECAST))
+    return is_named or file.holds_labels(column, file.labels(truth)) or file.holds_fractions(column)
 
 
 def _holds_marks(file: InputFile, marks: list[str]) -> bool:
@@ -89,7 +85,9 @@ def _holds_marks(file: InputFile, marks: list[str]) -> bool:
     for truth in (column for column in file.named("truth") if column in short and column not in marks):
         is_open_ended = not file.holds_fractions(truth) and file.distinct(truth) > max(3, 0.7 * len(file.table))
         is_predicted = any(_predicts(file, column, truth) for column in short)
-        return bool(known and not is_predicted) or bool(judged and has_texts and is_open_ended)
+        # Texts that hardly repeat are no classes, and any measure of them is a mark.
+        are_texts = file.numbers(truth) is None and any(not re.fullmatch(_EXPENSE, mark) for mark in known)
+        return bool(known and not is_predicted) or (is_open_ended and bool(are_texts or (judged and has_texts)))
     outputs = [column for column in file.named("prediction", "probability", "logit") if column not in known]
     if set(outputs).intersection(short) and not (judged and has_texts):
         return False
@@ -156,19 +154,21 @@ def _failure_codes(files: list[InputFile], column: str) -> list[int]:
 
 
 def _by_model(marks: list[str]) -> Marks | None:
-    """With a_correct and b_correct, one row holds the marks of several models."""
-    for shape in _MODEL_AND_SCORE:
-        grid: Marks = {}
-        for found in filter(None, (re.fullmatch(shape, mark) for mark in marks)):
-            is_aspect = leaning(found["model"]) or re.fullmatch(_ASPECTS, found["model"])
-            if leaning(found["score"]) and not is_aspect:
-                grid.setdefault(found["model"], {})[found["score"]] = found[0]
-        if (
-            len(grid) > 1
-            and sum(map(len, grid.values())) == len(marks)
-            and len(set(map(frozenset, grid.values()))) == 1
-        ):
-            return grid
+    """With a_correct and b_correct, one row holds the marks of several models. Other measures rule that out."""
+    by_score: dict[tuple[str, int], dict[str, str]] = {}  # by the score, and the side of the header that it is on
+    for mark in marks:
+        for gap in re.finditer(r"(?<=\S)[\s._|:/-]+(?=\S)", mark):
+            sides = mark[: gap.start()], mark[gap.end() :]
+            for side, (score, model) in enumerate((sides, sides[::-1])):
+                if not (leaning(model) or re.fullmatch(_ASPECTS, model)):
+                    by_score.setdefault((score, side), {})[model] = mark
+    known = [(own, side) for (score, side), own in by_score.items() if leaning(score) and len(own) > 1]
+    for models, side in sorted(known, key=lambda one: (-len(one[0]), -one[1], len("".join(one[0])))):
+        scores = {score: own for (score, at), own in by_score.items() if at == side and own.keys() >= models.keys()}
+        rest = set(marks).difference(own[model] for own in scores.values() for model in models)
+        if not any(known_direction(mark) for mark in rest):
+            ordered = sorted(scores, key=lambda score: leaning(score) != "higher")
+            return {model: {_key(score, ordered): scores[score][model] for score in ordered} for model in models}
     return None
 
 
@@ -185,6 +185,8 @@ def _model(name: str | None, columns: dict[str, str]) -> ModelDraft:
 def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     first = files[0]
     marks = [column for column in first.free if all(_may_be_mark(file, column) for file in files)]
+    is_setting = {mark: all(file.distinct(mark) == 1 < len(file.table) for file in files) for mark in marks}
+    marks = [mark for mark in marks if _direction(first, mark) or not is_setting[mark] or all(is_setting.values())]
     marks.sort(key=lambda mark: _direction(first, mark) != "higher")  # the first one ranks the models
     rest = [column for column in first.free if not vocabulary.is_id(column)]
     is_all = not files[1:] and len(rest) == 1 < len(first.free) and rest == marks  # there is nothing to predict
@@ -195,8 +197,10 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
     marks = [mark for mark in marks if not any(mark in file.named("failure") for file in files)]
     for file in files:
         _keep_marked_rows(file, marks)
-        file.take("score", *marks)
     grid = (None if files[1:] else _by_model(marks)) or {None: {_key(mark, marks): mark for mark in marks}}
+    marks = [column for columns in grid.values() for column in columns.values()]
+    for file in files:
+        file.take("score", *marks)
     models = [_model(name, columns) for name, columns in grid.items()]
     task = TaskDraft("scores", "each row already holds its marks", TrueColumns(first, []), lambda file, free: models)
     best = {

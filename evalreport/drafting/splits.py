@@ -58,6 +58,8 @@ def split_entries(files: list[InputFile], main: InputFile) -> Iterator[Entry]:
             names_parts = file.hint(column).role in ("split", "site", "fold")
             if not (sides := split_sides(column, file.labels(column), names_parts=names_parts)):
                 continue
+            if len(sides) == len(file.table) > 3:  # names of cases, which `run` looks at
+                continue
             if file is not main:
                 raise EvalReportError(
                     f"{file.name}: {quoted(column)} holds {examples(sides)}, which must not be pooled. "

@@ -1,5 +1,6 @@
 """Guesses the task from the truth and from what the models give."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -67,7 +68,8 @@ def _are_amounts(truth: TrueColumns, classes: list[str], files: list[InputFile])
     predicted = [_sorted_classes(other.labels(c)) for other, c in _predictions(files) if other.numbers(c) is not None]
     fewest = 1 if np.ptp(codes) > 2 * len(codes) > 8 else 2  # among scattered numbers, one new one is no slip
     is_new = bool(predicted) and all(len(set(labels).difference(classes)) >= fewest for labels in predicted)
-    return is_new or (len(codes) > 4 and len(codes) > 0.7 * len(file.table))
+    filled = sum(is_number(value) for (value,) in file.rows(*truth.columns))
+    return is_new or (len(codes) > 4 and len(codes) > 0.7 * filled)
 
 
 def _is_measured(truth: TrueColumns, classes: list[str], files: list[InputFile]) -> bool:
@@ -133,6 +135,15 @@ def _refuse_sequences(file: InputFile, column: str) -> None:
         )
 
 
+def _refuse_joined_labels(file: InputFile, column: str, labels: list[str]) -> None:
+    for label in labels:
+        if (parts := re.split(r"\s*[|;,、]\s*", label))[1:] and set(parts) <= set(labels) and not is_number(parts[0]):
+            raise EvalReportError(
+                f"{file.name}: {quoted(label)} in {quoted(column)} seems to be several labels. Save each cell as a "
+                'list, as in ["a", "b"], or write `task: multiclass` by hand if each combination is a class.'
+            )
+
+
 def guess_task(truth: TrueColumns, files: list[InputFile], positive: str | None) -> TaskDraft:
     main, (column, *others) = truth.file, truth.columns
     if others:
@@ -156,6 +167,7 @@ def guess_task(truth: TrueColumns, files: list[InputFile], positive: str | None)
     absent = odd_ones_out(values)
     if not (found := _sorted_classes([value for value in values if value not in absent])):
         raise EvalReportError(f"{main.name}: {quoted(column)} is empty. Name the true values with --truth.")
+    _refuse_joined_labels(main, column, found)
     padding = _padding(found, files)
     classes = [label for label in found if label not in padding]
     if _is_measured(truth, classes, files):

@@ -28,7 +28,7 @@ _FILE_WORDS = (
     (2, r"y?true|truth|gold|solutions?|answers?|actuals?|labels?|targets?"),
     (1, r"y|test|val|valid|train|data"),
 )
-_NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|実[測績])"
+_NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|real|実[測績])"
 _MAY_MEAN_ANOTHER_THING = r"y|target|obs|label|class|reference"
 
 
@@ -130,10 +130,17 @@ def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
     return []
 
 
+def _names_the_target(file: InputFile, column: str) -> bool:
+    """A `target` that says what was predicted, beside the true values."""
+    others = [other for other in file.named("truth") if other != column and file.numbers(other) is not None]
+    return file.numbers(column) is None and any(file.distinct(one) > 2 * file.distinct(column) for one in others)
+
+
 def _guessed(ranked: list[InputFile]) -> TrueColumns:
     why = ""
     for name in vocabulary.TRUTH:
         holders = [(file, column) for file in ranked for column in file.find(name) or file.matching(name)[:1]]
+        holders = [(file, column) for file, column in holders if not _names_the_target(file, column)]
         if name == "label" and holders:
             why = f"{quoted(holders[0][1])} may be a model's prediction, so "
             holders = [(file, column) for file, column in holders if not is_predicted_label(file, column)]

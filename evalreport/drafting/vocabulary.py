@@ -12,6 +12,7 @@ TRUTH = (  # the surest first
     *("y_true", "ytrue", "truth", "true", "target", "obs", "observed", "actual", "actuals", "ground_truth"),
     *("true_label", "y_test", "gold", "gold_label", "label_ids", "true_labels", "target_value", "label", "y", "class"),
     *("outcome", "labels", "targets", "正解", "正解ラベル", "正解値", "実測値", "実測", "実績", "実績値", "目的変数"),
+    *("y_real", "real", "gt_label", "expected_label", "correct_label", "human_label", "真实值", "实际值"),
 )
 # From here on, patterns are matched against `words(text)`.
 _ROLES = {
@@ -22,10 +23,11 @@ _ROLES = {
     "fold": r"(cv_|k_?|outer_)?fold(_(id|no|num|number|idx|index|assignment))?|cv_split|resample|フォールド",
     "repeat": r"repeat(_id)?|rep|repetition",
     "resampling": r"iteration|iter|id2",
-    "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード",
+    "seed": r"(random_)?seed|random_state|run(_id)?|(乱数)?シード|semilla",
     "model": MODEL,
     "split": r"(data_)?split|part|partition|set|subset",
-    "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?|target_name|variable|施設名?|病院",
+    "site": r"(site|hospital|cent(er|re)|cohort|data_?set|test_set)(_name|_id)?"
+    r"|target_name|variable|endpoint|assay|施設名?|病院",
     "subject": SUBJECT,
     "group": r"group",
     "weight": r"(sampl(e|ing)|case|survey|instance)_weights?",
@@ -43,7 +45,7 @@ _ROLES = {
     r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no|propensity_score",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+(_.+)?|(.+_)?top_?[2-9](_.+)?"
     r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
-    "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*)(_.+)?"
+    "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*|half_?width)(_.+)?"
     r"|(pred(iction)?|y_?hat)_var|prediction_(cost|time)|(pred(iction)?|forecast|standard)_(err(or)?|latency|ms|time_m?s)|残差|予測誤差"
     r"|prob_(iqr|cv|margin)|pred(ict)?_(ms|elapsed)|forecast_attainment",
 }
@@ -54,7 +56,7 @@ _OUTPUTS = {
     r"|scored probabilities|予測確率|確率",
     "score": r"(?:y_?|pred(?:icted|iction)?_)?scores?|スコア|異常度",
     "prediction": r"y_?pred|y_?hat|(?:prediction|predicted|pred|scored)[_ ]?(?:labels?|class)|predictions?"
-    r"|predicted|predict|(?:oof_)?preds?|oof|予測ラベル|予測値|予測",
+    r"|predicted|predict|(?:oof_)?preds?|oof|予測ラベル|予測値|予測|预测值?|predicci[oó]n|predicho",
 }
 # A layout that is known by name: the headers that it has, and the roles that it gives to headers.
 _LAYOUTS = {
@@ -92,7 +94,13 @@ _LAYOUTS = {
     "OpenAI Evals": ("event_id sample_id type", {"text": r"(spec|final_report)(\..*)?|event_id|run_id|created_\w+"}),
 }
 FORECAST = r"(.+_)?(forecast|fcst)(_.+)?"
+# Beside columns that are named as outputs, these are models too.
+A_MODEL = (
+    r"y_(baseline|dummy)|(y_)?(s|seasonal_)?naive|persistence|ensemble|blend|stack(ed|ing)|(auto_?|s)?arimax?|prophet"
+    r"|xgb(oost)?|lgbm?|light_?gbm|cat_?boost|svm|svc|mlp|knn|log_?reg|(random_)?forest|lstm|cnn|bert"
+)
 BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
+_AN_ABLATION = r"(^|_)(w_o|wo|with|aux(iliary)?|focal)_"
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 
 
@@ -142,7 +150,7 @@ def is_id(header: str) -> bool:
 
 def is_measure(header: str) -> bool:
     """Whether it is named for how well or how dearly a model did. A toxicity may be what it predicts."""
-    return bool(leaning(header)) and not re.search(_PREDICTABLE, words(header))
+    return bool(leaning(header)) and not re.search(f"{_PREDICTABLE}|{_AN_ABLATION}", words(header))
 
 
 def label_of(column: str) -> str:

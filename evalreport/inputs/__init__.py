@@ -1,1 +1,1 @@
-"""Files to aligned, checked predictions; fitting; and the guesses behind `init`."""
+"""Batches of tables to aligned, checked predictions."""

@@ -46,14 +46,18 @@ def _hashes(tables: Tables, column: str, part: str | None = None) -> Array | Non
     return None
 
 
-def _crosses(cases: Array, values: Array, count: int) -> bool:
-    """Whether every value stands beside the same cases, or once beside most of them. `count` is that of the cases."""
+def _crosses(cases: Array, values: Array, count: int, *, of_cases: bool) -> bool:
+    """Whether every value stands beside the same cases, or once beside most of them. `count` is that of the cases.
+
+    Where the name of their column says that they are `of_cases`, two rows for each will do.
+    """
     distinct, codes = np.unique(values, return_inverse=True)
     if not 1 < len(distinct) <= min(limits.MODELS, count):
         return False
     sums = np.zeros(len(distinct), np.uint64)
     np.add.at(sums, codes, scrambled(cases))
-    return not np.ptp(sums) or (len(cases) > _DENSE * count * len(distinct) and _tell_rows_apart(cases, [values]))
+    is_dense = len(cases) > _DENSE * count * len(distinct) or (of_cases and len(cases) >= 2 * count)
+    return not np.ptp(sums) or (is_dense and _tell_rows_apart(cases, [values]))
 
 
 def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
@@ -103,12 +107,15 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
         seen = merged(seen, {value: table.place(cells.first_row(value), column) for value in cells.values})
     first = next(tables()).texts(column)[0].as_py()
     place = next((place for value, place in seen.items() if value != first), quoted(column))
-    return EvalReportError(f"{place}: every case has a row for each of {examples(seen)}. {problem}")
+    return EvalReportError(f"{place}: cases have a row for each of {examples(seen)}. {problem}")
 
 
 def _refuse_long_table(tables: Tables, spare: list[str], key: str, cases: Array) -> None:
     count, others = len(np.unique(cases)), ((column, _hashes(tables, column)) for column in spare if column != key)
-    crossed = {column: own for column, own in others if own is not None and _crosses(cases, own, count)}
+    of_cases = bool(key) and is_named(f"{OF_ONE_CASE}|{QUESTION_ID}", key)
+    crossed = {
+        column: own for column, own in others if own is not None and _crosses(cases, own, count, of_cases=of_cases)
+    }
     repeats = [values for column, values in crossed.items() if is_named(REPEAT, column)]
     column = next((column for column in crossed if not is_named(REPEAT, column)), None)
     if column is not None and not _tell_rows_apart(cases, repeats):

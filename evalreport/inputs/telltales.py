@@ -53,10 +53,10 @@ _OFF_AND_ON = (("n", "y"), ("×", "○"), ("×", "〇"))
 _SIDES_IN_CODES = ({"0", "1"}, {"0", "1", "2"}, {"1", "2", "3"})
 _SAS_PARTS = {"1": "train", "0": "validation", "2": "test"}
 
-SURELY_A_MODEL = r"(model|llm|agent|provider)(_(name|id|label))?|モデル名?"  # beside marks
+SURELY_A_MODEL = r"(model|llm|agent|provider|arm)(_(name|id|label))?|モデル名?"  # beside marks
 MODEL = (
     r"wflow_id|(model|learner)(_name|_id)?|method|algorithm|estimator|classifier|regressor|forecaster"
-    r"|system|config|モデル名?|手法"
+    r"|system|config|モデル名?|手法|modelo"
 )
 
 REPEAT = (
@@ -75,7 +75,7 @@ SUBJECT = (
     r"|(患者|カルテ|被験者)(id|番号|no)"
 )
 OF_ONE_CASE = (  # an unnamed index too
-    r"|idx|index|row|path|smiles|question|image|file(name)?|(image|img|file|doc|question|example|instance)_(id|name|path)"
+    r"|idx|index|row|path|smiles|question|query|image|file(name)?|(image|img|file|doc|question|example|instance)_(id|name|path)"
 )
 AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_.+)?"
 OF_A_FORECAST = rf"h|horizon|step|lead(_time)?|{AN_ORIGIN}|(forecast|reference)_date"
@@ -109,7 +109,10 @@ NO_EVENT = r".*(cens|cnsr|alive|surviv(ed|or|ing)|event_free|no_event|打ち切�
 RISES_WITH_TIME = (
     r"(?!.*(risk|hazard)).*(surv|time|duration|lifespan|days|months|years|median|生存|期間).*|(.+_)?(aft|rul)(_.+)?"
 )
-MASK = r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|labell?ed|pad(ded|ding)?|ignored?|missing|imputed)|usage"
+MASK = (
+    r"(.+_)?mask(ed)?|w|(is_|has_)?(observed|available|labell?ed|pad(ded|ding)?|ignored?|missing|imputed)|usage"
+    r"|has_(.+_)?(label|truth|target|outcome)"
+)
 ENTRY = r"(entry|enter|t_?start|start|(left_)?truncation)(_(time|days?|months?|years?))?|time_(of_)?entry"
 
 

@@ -125,16 +125,18 @@ class Dataset:
         return replace(table, decimal=self.decimal, marks=dict(self.marks))
 
     def for_batches(self, wanted: grid.Wanted) -> "Dataset":
-        """The first rows settle the decimal mark for every batch; between semicolons, the first that show one."""
+        """The first rows settle the decimal mark for every batch; between semicolons, so does a later comma."""
         if not self.separator:
             return self
         later = self.batches(self.cuts) if self.separator == ";" and not self.decimal else ()
-        for table in chain([self.head()], later):
+        for is_later, table in enumerate(chain([self.head()], later)):
             for column in (column for column in table.names if wanted(folded(column))):
                 with suppress(EvalReportError):
                     cells = table.cells(column, numeric=True)
                     if not is_text(cells.type) or pc.any(pc.match_substring_regex(cells, "[.,．，]")).as_py():
                         table.numbers(column)
+            if is_later and "." in table.marks:  # earlier rows such as 950 may put 1.250 in doubt
+                break
             if table.marks:
                 return replace(self, marks=table.marks)
         return replace(self, marks=dict.fromkeys(".," if self.separator == ";" else ".", ""))
