@@ -1,12 +1,13 @@
 """Predictions saved beside the features, or with several rows for each case, as analysts' own tables have them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import refusal, write_files
 from pytest import approx
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 from test_init_layouts import by_model, csv, init, run
-from test_signs import SCORES
+from test_signs import REGRESSION, SCORES
 from test_signs_by_values import AUC, CHANCE, CLASS, FAR, IDS, MAE, NEAR, QUESTIONS, SHARES, STARS, TRUE, N, Y, stacked
 
 import evalreport
@@ -55,6 +56,37 @@ READ = {
         "mean",
         {"small": Y.mean(), "large": 1 - Y.mean()},
     ),
+    "features on the truth's scale": (
+        FEATURES | {"age": TRUE[::-1] + (TRUE - 50), "y": TRUE, "ours": NEAR, "lwr": NEAR - 4, "upr": NEAR + 4},
+        "mae",
+        {"ours": MAE},
+    ),
+    "a poor model with no features beside it": (
+        {"y": TRUE, "ours": NEAR, "theirs": TRUE + 12},
+        "mae",
+        {"ours": MAE, "theirs": 12},
+    ),
+    "many features between 0 and 1": (
+        {f"band{at}": RANDOM.random(N) * 0.9 + Y / 10 for at in range(60)} | {"y": Y, "ours": CHANCE},
+        "roc_auc",
+        {"ours": AUC},
+    ),
+    "a flag that the model leans on": (
+        {"smoker": 1 * (CHANCE > 0.3)} | FEATURES | {"y": Y, "prob": CHANCE},
+        "accuracy",
+        {"p": np.mean((CHANCE > 0.5) == Y)},
+    ),
+    "bounds of a class's probability": (
+        {"y": Y, "pred_0": 1 - CHANCE, "pred_1": CHANCE, "pred_lower_1": CHANCE / 2, "pred_upper_1": CHANCE**0.5},
+        "roc_auc",
+        {"p": AUC},
+    ),
+    "small tuning parameters": (
+        {"rowIndex": [*IDS] * 2, "lambda": np.repeat([0.001, 0.01], N), "obs": [*Y] * 2}
+        | {"prob": np.r_[CHANCE, CHANCE.round(0)]},
+        "roc_auc",
+        {"lambda=0.001": AUC, "lambda=0.01": roc_auc_score(Y, CHANCE.round(0))},
+    ),
     "a setting beside a mark": ({"id": IDS, "beams": 4, "hit@5": Y}, "mean", {"p": Y.mean()}),
 }
 
@@ -75,6 +107,56 @@ def test_labels_joined_in_one_cell(init):
     assert "seems to be several labels" in init({"p.csv": csv(y=labels, pred=labels[::-1])}, status=2)
 
 
+def test_a_coordinate_called_y(init):
+    said = init({"p.csv": csv(y=FAR / 10, price=TRUE * 100, pred=NEAR * 100)}, status=2)
+    assert "'price' is a likelier truth than 'y'" in said
+
+
+DAYS = RANDOM.permutation(N) * 9 + 5
+FOLLOWED = {"status": 1 * (IDS % 3 > 0), "lp": -np.log(DAYS)}
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"Age_in_years": FAR, "Months_from_Diagnosis": STARS, "Survival_in_days": DAYS},
+        {"diag.time": STARS, "stime": DAYS},
+        {"grade": STARS, "rfstime": DAYS},
+        {"os_days": DAYS, "os_years": DAYS / 365},
+    ],
+)
+def test_the_time_to_the_event_among_other_times(init, run, times):
+    assert by_model(run(init({"p.csv": csv(times | FOLLOWED)})), "c_index") == {"p": 1}
+
+
+def test_two_endpoints_are_asked_about(init, run):
+    files = {"p.csv": csv(pfs_time=FAR, pfs_event=Y, os_time=DAYS, os_event=FOLLOWED["status"], lp=FOLLOWED["lp"])}
+    assert "--truth pfs_time,pfs_event or --truth os_time,os_event" in init(files, status=2)
+    assert by_model(run(init(files, "--truth", "os_time,os_event")), "c_index") == {"p": 1}
+
+
+def test_two_scores_without_a_name_are_two_models(init, run):
+    draft = init({"p.csv": csv({"time": DAYS, "risk": -(DAYS // 100)} | FOLLOWED)})
+    assert by_model(run(draft), "c_index").keys() == {"p", "lp"}
+
+
+def resampled(key, size):
+    """As caret and tidymodels save the held-out rows of each resample."""
+    rows = pd.DataFrame({key: IDS, "y": TRUE.round()})
+    drawn = (rows.assign(Resample=f"R{at}", pred=NEAR + RANDOM.normal(size=N)) for at in range(5))
+    return stacked(*(own.sample(size, random_state=RANDOM) for own in drawn))
+
+
+def panel(unit, shifts):
+    units = np.repeat(np.arange(12), 5)
+    return csv({unit: units, "year": 2020 + IDS % 5, "y": TRUE, "pred": NEAR + shifts * RANDOM.normal(size=12)[units]})
+
+
+def test_a_panel_whose_errors_are_not_alike(run, tmp_path):
+    (tmp_path / "p.csv").write_text(panel("firm", 0))
+    assert by_model(run(REGRESSION), "mae") == approx({"m": MAE})
+
+
 def sampled(key, column, values):
     """Each case has rows for two of the values."""
     drawn = (np.take(values, (IDS + at) % len(values)) for at in (0, 1))
@@ -85,6 +167,14 @@ BINARY = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability:
 # The file, the config, and words of the refusal.
 STOPS = {
     "two of five systems for each query": (sampled("query", "engine", list("abcde")), SCORES, "a row for each of"),
+    "bootstrapped rows": (resampled("rowIndex", 22), REGRESSION, "`group: rowIndex`"),
+    "repeats with their folds": (
+        resampled("row_ids", N),
+        REGRESSION.replace("truth: y", "truth: y, fold: Resample"),
+        "`data.group`",
+    ),
+    "repeats of a truth with ties": (resampled(".row", N), REGRESSION, "`group: .row`"),
+    "a panel": (panel("firm", 20), REGRESSION, "`group: firm`"),
     "arms beside marks": (csv(arm=np.repeat(["a", "b"], N // 2), score=CHANCE), SCORES, "a row of another model"),
     "a flag of rows with a label": (
         csv(has_gold_label=1 * (IDS < 40), y=Y * (IDS < 40), p=CHANCE),

@@ -77,7 +77,7 @@ def test_a_code_among_the_times_to_an_event():
     assert "9999 lies outside" in refusal(survival, np.append(DAYS[1:], 9999), "risk", -DAYS)
 
 
-@pytest.mark.parametrize("column", ["pred_time", "median_survival", "expected_days"])
+@pytest.mark.parametrize("column", ["pred_time", "median_survival", "expected_days", "pred"])
 def test_a_predicted_time_is_no_risk(column):
     assert "this rises with the time" in refusal(survival, DAYS, column, DAYS * 1.1)
     assert value(survival(DAYS, column, -DAYS), "c_index") == 1

@@ -1,6 +1,6 @@
 """Guesses the models of a task with one class a row."""
 
-import re
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -8,7 +8,14 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.by_class import class_outputs, score_key
 from evalreport.drafting.entries import Entry, ModelDraft
-from evalreport.drafting.evidence import correlation, follows, is_probability, label_above_cut, without_bounds
+from evalreport.drafting.evidence import (
+    FEWEST_FEATURES,
+    correlation,
+    follows,
+    is_probability,
+    label_above_cut,
+    without_bounds,
+)
 from evalreport.drafting.input_file import InputFile
 from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs import telltales
@@ -18,7 +25,6 @@ from evalreport.truth import Array
 
 _SCORES = ("probability", "score", "confidence")
 _VAGUE_OUTPUT = r"(?!.*prob)(.+_(score|risk)|risk_.+)"
-_FEWEST_FEATURES = 3
 Scored = tuple[ModelDraft, Array]  # a model, and its scores as a matrix
 
 
@@ -58,7 +64,8 @@ def _says_the_same(values: Array, others: list[Scored], *, is_chance: bool) -> b
     ):
         sureness = np.abs(chances - 0.5)
         crosses = len(values) >= telltales.FEWEST_FOR_A_CUT and chances.min() < 0.4 < 0.6 < chances.max()
-        if crosses and any((side * np.diff(sureness) > -0.01).all() for side in (1, -1)):
+        falls_back = min((np.maximum.accumulate(own) - own).max() for own in (sureness, -sureness))
+        if crosses and falls_back < min(0.06, np.ptp(sureness) / 4):
             return True
         if not is_chance and np.ptp(chances) and (np.diff(chances) >= 0).all():
             return True
@@ -72,7 +79,8 @@ def _is_sureness_of(confidence: Array | None, chances: Array) -> bool:
 def _positive_scores(file: InputFile, free: list[str], by_class: list[Scored]) -> list[Scored]:
     scored: list[Scored] = []
     chances = [column for column in free if is_probability(file.numbers(column))]
-    for column in (*without_bounds(file, chances), *(column for column in free if column not in chances)):
+    unbounded = without_bounds(file, [*(column for model, _ in by_class for column in model.columns), *chances])
+    for column in (*(one for one in chances if one in unbounded), *(one for one in free if one not in chances)):
         role = vocabulary.output_hint(file.stem).role or "score" if file.is_array else file.hint(column).role
         is_named = file.is_array or column in file.outputs
         if (values := file.matrix([column])) is None or not (is_named or is_probability(values)):
@@ -115,9 +123,12 @@ def _confidences(file: InputFile, classes: list[str], free: list[str], labels: l
     return found
 
 
-def _is_decision(file: InputFile, column: str, scores: Array) -> bool:
-    """Among a handful of rows, labels follow a score by chance."""
+def _is_decision(file: InputFile, column: str, model: ModelDraft, scores: Array) -> bool:
+    """Labels follow a score by chance among a handful of rows, and so does a feature that the model leans on."""
     counts = np.bincount(file.combinations(column))
+    between = file.columns[file.columns.index(column) : file.columns.index(model.columns[0])]
+    if column not in file.outputs and len(file.unnamed_numbers(between[1:])) >= FEWEST_FEATURES:
+        return False
     return (counts.sum() > 100 or comb(counts.sum(), counts.max()) >= 15) and follows(file, column, scores)
 
 
@@ -127,7 +138,7 @@ def _give_labels(file: InputFile, labels: list[str], scored: list[Scored]) -> li
     def is_namesake(column: str, model: ModelDraft, scores: Array) -> bool:
         return model.name == _name_of(file, column)
 
-    for is_own in (is_namesake, lambda column, model, scores: _is_decision(file, column, scores)):
+    for is_own in (is_namesake, partial(_is_decision, file)):
         for model, scores in scored:
             own = (column for column in labels if "prediction" not in model.entries and is_own(column, model, scores))
             if column := next(own, None):
@@ -142,7 +153,7 @@ def _name_of(file: InputFile, column: str) -> str | None:
 
 def _refuse_other_class(file: InputFile, model: ModelDraft, scores: Array, classes: list[str], positive: str) -> None:
     column, of_class = model.columns[0], None
-    if model.columns[1:] and _is_decision(file, model.columns[1], scores):
+    if model.columns[1:] and _is_decision(file, model.columns[1], model, scores):
         of_class = label_above_cut(file, model.columns[1], scores[:, 0])
     elif model.name and model.name in classes and not file.has(column.replace(model.name, positive)):
         of_class = None if model.name.isdigit() and model.name != "0" else model.name
@@ -160,7 +171,7 @@ def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
         values = file.values(column) if file.hint(column).role == "threshold" else file.labels(column)
         if file.hint(column).role == "threshold" and len(values) == 1 and file.numbers(column) is not None:
             model.add(Entry("threshold", values[0], f"as {column} states"), column)
-        elif len(values) == 2 and column not in model.columns and _is_decision(file, column, scores):
+        elif len(values) == 2 and column not in model.columns and _is_decision(file, column, model, scores):
             is_above = np.array(file.rows(column)) == label_above_cut(file, column, scores[:, 0])
             cut = (np.nanmax(scores[~is_above]) + np.nanmin(scores[is_above])) / 2
             model.add(Entry("threshold", f"{cut:.12g}", f"it gives the decisions in {column}"), column)
@@ -168,13 +179,12 @@ def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
 
 def _leave_out_features(file: InputFile, free: list[str], *, has_outputs: bool) -> None:
     """Among features, a `credit_score` or a `risk_ratio` is one more, unless a prediction goes with it."""
-    features = [column for column in free if not file.hint(column).role and file.numbers(column) is not None]
     vague = [column for column in file.matching(_VAGUE_OUTPUT) if column in free and file.hint(column).model]
     plain = [column for column in free if column in file.outputs and column not in vague]
-    for column in vague if len(features) >= _FEWEST_FEATURES and (plain or has_outputs) else []:
+    for column in vague if len(file.unnamed_numbers(free)) >= FEWEST_FEATURES and (plain or has_outputs) else []:
         name = file.hint(column).model
         has_own = any(file.hint(one).model == name or follows(file, one, file.matrix([column])) for one in plain)
-        if not (has_own or re.search(f"{vocabulary.A_MODEL}|model|pred|{vocabulary.BASELINE}", str(name).lower())):
+        if not (has_own or vocabulary.may_name_a_model(str(name))):
             file.leave_out("it seems to be one of the features", column)
 
 
@@ -185,7 +195,7 @@ def guess_classifiers(
     scored = [(output.as_model(score_key(output)), output.matrix) for output in by_class]
     taken = {column for output in by_class for column in output.columns}
     _leave_out_features(file, [column for column in free if column not in taken], has_outputs=bool(taken))
-    free = [column for column in free if column not in taken and not file.roles.get(column, "").startswith("left")]
+    free = [column for column in free if column not in taken and not file.is_left_out(column)]
     labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
     confidences = _confidences(file, classes, free, labels)
     rest = [column for column in free if column not in (*labels, *confidences.values())]

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.inputs.labels import usual_pair
+from evalreport.stats.errors import ratio
 from evalreport.tables.spelling import likeness
 from evalreport.text import words
 from evalreport.truth import Array
@@ -16,6 +17,7 @@ _BOUND = r"(^|_)(low(er)?|upper|high|lo|hi|lwr|upr|[lu]c[lbi]m?|[lu]b|min|max|[l
 _FEWEST_IN_ORDER = 30  # rows; over so many, rivals cross
 BY_CHANCE, BEYOND_DOUBT = 3, 4  # of a `correlation`
 _FEWEST_TO_CORRELATE = 8
+FEWEST_FEATURES = 3  # columns of numbers that are no outputs, which show that the features were saved too
 MOST_COMPARED = 50  # columns, of which each pair is tried
 
 
@@ -95,6 +97,15 @@ def correlation(file: InputFile, column: str, other: str) -> float:
     if len(pairs := pairs[np.isfinite(pairs).all(axis=1)]) < 3 or not np.ptp(pairs, axis=0).all():
         return 0
     return float(np.ravel(np.corrcoef(pairs.T))[1] * np.sqrt(len(pairs)))
+
+
+def misses(file: InputFile, column: str, truth: str) -> float:
+    """Its squared error, over that of the truth's mean; NaN if there is none to measure."""
+    values, true = file.numbers(column), _quantities(file, truth) if file.has(truth) else None
+    if values is None or true is None:
+        return np.nan
+    codings = [true] if file.numbers(truth) is not None else [true, ~true]  # either label may be the positive one
+    return min(float(ratio(np.nanmean((values - own) ** 2), float(np.nanvar(own)))) for own in codings)
 
 
 def clearly(file: InputFile, bar: float) -> float:

@@ -77,6 +77,9 @@ class InputFile:
     def leave_out(self, reason: str, *columns: str) -> None:
         self.take(f"left out, as {reason}", *columns)
 
+    def is_left_out(self, column: str) -> bool:
+        return self.roles.get(column, "").startswith("left out")
+
     @property
     def free(self) -> list[str]:
         return [column for column in self.columns if column not in self.roles]
@@ -116,6 +119,10 @@ class InputFile:
 
     def named(self, *roles: str) -> list[str]:
         return [column for role in roles for column in self.columns if self.hints[column].role == role]
+
+    def unnamed_numbers(self, columns: list[str]) -> list[str]:
+        """Those that hold numbers under a name that says nothing, as features do."""
+        return [column for column in columns if not self.hint(column).role and self.numbers(column) is not None]
 
     def matching(self, pattern: str) -> list[str]:
         return [column for column in self.columns if re.fullmatch(pattern, vocabulary.words(column))]

@@ -64,7 +64,8 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
         *file.named("text"),
         *set(file.named("step")).difference(file.find("step")),
     }
-    unnamed = [column for column in file.free if column not in barred and file.dates(column) is None]
+    spare = [column for column in file.columns if column in file.free or file.is_left_out(column)]
+    unnamed = [column for column in spare if column not in barred and file.dates(column) is None]
     if not truth:  # a column that says the mark in words
         unnamed = [
             one for one in unnamed if file.distinct(one) != 2 or not any(file.settles([one], o) for o in outputs)

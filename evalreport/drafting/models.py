@@ -2,22 +2,31 @@
 
 import re
 from dataclasses import replace
-
-import numpy as np
+from math import isfinite
 
 from evalreport.config.schema import OPEN
 from evalreport.drafting.entries import Entry, ModelDraft, TaskDraft, Value, one_or_list
-from evalreport.drafting.evidence import BEYOND_DOUBT, BY_CHANCE, MOST_COMPARED, clearly, correlation, is_off_scale
+from evalreport.drafting.evidence import (
+    BEYOND_DOUBT,
+    BY_CHANCE,
+    FEWEST_FEATURES,
+    MOST_COMPARED,
+    clearly,
+    correlation,
+    is_off_scale,
+    misses,
+)
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.long_tables import RowDividers, variants
 from evalreport.drafting.non_models import candidates
-from evalreport.drafting.vocabulary import BASELINE, is_measure, label_of, words
+from evalreport.drafting.vocabulary import BASELINE, is_measure, label_of, may_name_a_model, words
 from evalreport.errors import EvalReportError, examples
 from evalreport.inputs.labels import usual_pair
 from evalreport.inputs.telltales import is_named
-from evalreport.stats.errors import ratio
 
-_FAR_OFF = 4  # of `_misses`
+_FAR_OFF = 4  # of `misses`
+_CLEAR_WIN = 0.95
+_MOST_RIVALS = 10  # that lose to the mean
 _RISING = ("probability", "logit", "score")
 
 
@@ -28,29 +37,38 @@ def _is_named_otherwise(column: str, rivals: list[str], truth: str) -> bool:
     return any(is_named("_".join(other if word == words(truth) else word for word in own), column) for own in shapes)
 
 
-def _misses(file: InputFile, column: str, truth: str) -> float:
-    """Its squared error, over that of the truth's mean; NaN if there is none to measure."""
-    values = file.matrix([column, truth])
-    return np.nan if values is None else float(ratio(np.nanmean(np.diff(values) ** 2), float(np.nanvar(values[:, 1]))))
+def _features(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[str]:
+    """Among other features, those that would pass for a model, but lose to the truth's mean where some model wins."""
+    errors = {one.columns[0]: misses(file, one.columns[0], task.truth.columns[0]) for one in models}
+    unnamed = file.unnamed_numbers(free)
+    doubtful = {column: errors[column] for column in unnamed if column in errors and not may_name_a_model(column)}
+    best = min(filter(isfinite, errors.values()), default=1)
+    are_many = sum(own > 1 for own in doubtful.values()) > _MOST_RIVALS  # and then some win narrowly by chance
+    is_crowded = are_many or len(set(unnamed).difference(*(one.columns for one in models))) >= FEWEST_FEATURES
+    bar = (1 + best) / 2 if are_many else 1
+    return [column for column, own in doubtful.items() if own > bar] if is_crowded and best < _CLEAR_WIN else []
 
 
 def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
     """What it says of a column that it follows the truth, fails to, or runs against it."""
     truth = task.truth.columns[0]
-    following = {column: correlation(file, column, truth) for column in free[:MOST_COMPARED]}
+    file.leave_out("it seems to be one of the features", *(features := _features(file, task, models, free)))
+    models = [model for model in models if model.columns[0] not in features]
+    compared = [*free[:MOST_COMPARED], *(model.columns[0] for model in models if model.columns[0] in free)]
+    following = {column: correlation(file, column, truth) for column in compared}
     best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
     sound = [column for model in models for column in model.columns if following.get(column, 0) > BEYOND_DOUBT]
-    near = [] if task.classes else [one.columns[0] for one in models if _misses(file, one.columns[0], truth) < 0.5]
+    near = [] if task.classes else [one.columns[0] for one in models if misses(file, one.columns[0], truth) < 0.5]
     kept = []
     for model in models:
         column, *others = model.columns
         hint, own = file.hint(column), abs(following.get(column, best))
-        is_far = near and _misses(file, column, truth) > _FAR_OFF and _is_named_otherwise(column, near, label_of(truth))
+        is_far = near and misses(file, column, truth) > _FAR_OFF and _is_named_otherwise(column, near, label_of(truth))
         if is_far or (0 < own < BY_CHANCE and _is_named_otherwise(column, sound, truth)):
             file.leave_out("another target or its prediction", *model.columns)
             continue
         is_unnamed = not (task.classes or hint.role or re.search(BASELINE, column, re.IGNORECASE))
-        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not _misses(file, column, truth) < 1.5)
+        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not misses(file, column, truth) < 1.5)
         if is_doubtful and not others and best > BEYOND_DOUBT + 2 and own < BY_CHANCE - 1:
             file.leave_out("it does not follow the truth", column)
             continue
@@ -114,7 +132,7 @@ def place_models(
     for model in outputs if task.truth.columns else []:
         file.take(f"output of {model.name}" if model.name else "output", *model.columns)
     for role, columns in {"model": dividers.models, "run": dividers.seed, "repeat": dividers.repeats}.items():
-        file.take(role, *set(columns).intersection(file.free))
+        file.take(role, *(column for column in columns if column in file.free or file.is_left_out(column)))
     place = [] if file is main and task.truth.columns else [Entry("path", file.name)]
     if file.runs:
         place = [Entry("runs", file.runs, "its files hold the same rows, so each is one run")]

@@ -116,5 +116,6 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
             reason = f"{column} is far off the truth's scale; write it if their units are the same, or else convert it"
             entry = Entry("prediction", OPEN, reason)
         model.entries = {"prediction": entry} | model.entries
-        models.append(model.add(entry, column))
+        model.columns = [column, *model.columns]
+        models.append(model)
     return models + [model for model in ranges.values() if any(entry.active for entry in model.entries.values())]

@@ -105,10 +105,9 @@ def other_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterat
             else:
                 yield Entry("count", OPEN, f"write {column} if a row stands for that many; if not, remove this line")
     for column in free("weight", "weight or feature"):
-        has_features = any(main.numbers(other) is not None for other in main.free if not main.hint(other).role)
         if main.hint(column).role == "weight":
             yield _taken(main, "weight", column, "by its name")
-        elif has_features or main.numbers(column) is None:
+        elif main.unnamed_numbers(main.free) or main.numbers(column) is None:
             yield Entry("weight", column, "if it holds sampling weights", False)
         else:
             yield Entry("weight", OPEN, f"write {column} if it holds sampling weights; if not, remove this line")

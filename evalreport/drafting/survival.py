@@ -14,7 +14,13 @@ from evalreport.errors import EvalReportError, examples, quoted
 from evalreport.inputs import telltales
 from evalreport.inputs.labels import usual_pair
 
-_TIME = r"(.+_)?(time|futime|duration|days|months|years|follow_?up|tte)(_.+)?|t|.*(期間|日数|時間)"
+_TIME = (
+    r"(?!age(_|$))(.+_)?((s|surv|fu|os|[dpr](fs)?)?time|duration|days|months|years|follow_?up|tte)(_.+)?"
+    r"|t|.*(期間|日数|時間)"
+)
+_SURELY_THE_TIME = (
+    r"(s|fu)?time|t|duration|(.+_)?(surv(ival|time)?|follow_?up|fu|tte|time_to|observed|event)(_.+)?|(生存|観察|追跡).*"
+)
 _EVENT = (
     r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?|cnsr|alive)(_(observed|indicator))?|e"
     r"|イベント|転帰|死亡|打ち切り"
@@ -79,8 +85,9 @@ def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: b
         if not found or (values := file.numbers(column)) is None:
             continue
         name = re.sub(r"^pred(icted)?(_|$)", "", "_".join(filter(None, [found["before"], found["after"]]))) or None
+        name = column if not found["horizon"] and name in models and "score" in models[name].entries else name
         model = models.setdefault(name, ModelDraft(name))
-        if not found["horizon"] and "score" not in model.entries:
+        if not found["horizon"]:
             model.add(_score(file, column, truth), column)
         elif found["horizon"] and is_probability(values):
             key = _curve_key(file, found, column, truth)
@@ -96,29 +103,46 @@ def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: b
     return [model for model in models.values() if model.entries]
 
 
-def _time_and_event(file: InputFile, given: str | None) -> list[str]:
-    """`--truth` may name both, under any names, or one of a pair with usual names."""
+def _times_and_events(file: InputFile, given: str | None) -> list[list[str]]:
+    """The likeliest pairs. `--truth` may name both, under any names, or one of a pair with usual names."""
     named = file.find(*given.split(",")) if given else []
     events, times = (named, named) if named[1:] else (file.matching(_EVENT), file.matching(_TIME))
     events = [column for column in events if 1 < len(file.labels(column)) <= 3 and not file.holds_fractions(column)]
     # A request's status beside its duration is no event.
     events = [c for c in events if usual_pair(file.labels(c)) or re.search(_OUTCOME, " ".join(file.labels(c)).lower())]
-    times = sorted(times, key=lambda column: not named[1:] and telltales.is_named(telltales.ENTRY, column))
     times = [column for column in times if column not in events and file.numbers(column) is not None]
     times = [column for column in times if named[1:] or column not in (*file.outputs, *file.matching(_HORIZON))]
-    pair = [min(columns, key=lambda column: column not in named) for columns in (times, events) if columns]
-    is_agreed = set(named if given else file.named("truth")) <= set(pair) and (not given or file.has(*given.split(",")))
-    return pair if pair[1:] and is_agreed else []
+
+    def claim(pair: list[str]) -> tuple[bool, ...]:
+        time, event = (set(vocabulary.words(column).split("_")) for column in pair)
+        is_entry, is_sure = (telltales.is_named(names, pair[0]) for names in (telltales.ENTRY, _SURELY_THE_TIME))
+        return not is_entry, bool(time & event), is_sure, len(event) == 1
+
+    wanted = set(named if given else file.named("truth"))
+    pairs = [[time, event] for time in times for event in events if wanted <= {time, event}]
+    pairs = pairs if not given or file.has(*given.split(",")) else []
+    return [pair for pair in pairs if claim(pair) == max(map(claim, pairs))]
+
+
+def _refuse_other_endpoints(file: InputFile, pairs: list[list[str]]) -> None:
+    """The same time in other units, or the event in other words, is no other endpoint."""
+    (time, event), most = pairs[0], 0.999 * len(file.table) ** 0.5
+    for other in pairs[1:]:
+        if not (other[0] == time or correlation(file, other[0], time) > most) or not file.settles([event], other[1]):
+            choices = " or ".join(f"--truth {','.join(pair)}" for pair in (pairs[0], other))
+            raise EvalReportError(f"{file.name}: which time and event do the models predict? Pass {choices}.")
 
 
 def guess_survival(files: list[InputFile], given: str | None) -> TaskDraft | None:
-    found = (TrueColumns(file, pair) for file in files if (pair := _time_and_event(file, given)))
-    if (truth := next(found, None)) is None:
+    main, pairs = next(((file, own) for file in files if (own := _times_and_events(file, given))), (files[0], []))
+    if not pairs:
         return None
+    truth = TrueColumns(main, pairs[0])
     # With only the event as --truth, a plain probability is that of a binary task.
     (time, event), find = truth.columns, partial(_models, truth=truth, any_name=given != truth.columns[1])
     if not (models := [model for file in files for model in find(file, file.free)]):
         return None
+    _refuse_other_endpoints(main, pairs)
     for column in (column for column in truth.file.matching(_HORIZON) if truth.file.values(column)[1:]):
         problem = "a case has a row for each horizon. Save one row a case, with a column such as `surv_365` for each."
         raise EvalReportError(f"{truth.file.name}, column {quoted(column)}: {problem}")

@@ -15,6 +15,7 @@ from evalreport.drafting.evidence import (
     counts_rows,
     is_probability,
     is_relabelling,
+    misses,
 )
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import label_of
@@ -60,6 +61,11 @@ def _is_doubtful_label(file: InputFile, label: str, *, alone: bool) -> bool:
     return any(folded(column) in vocabulary.TRUTH for column in rivals) or (is_unaided and len(rivals) == 1)
 
 
+def _suits_better(file: InputFile, other: str, column: str) -> bool:
+    predictions = file.named("prediction")[:1]
+    return any(misses(file, one, other) < 0.5 and misses(file, one, column) > 100 for one in predictions)
+
+
 def _better_truth(file: InputFile, column: str) -> str | None:
     """`y` may be a coordinate, `Obs` a row number and `target` a goal. The outputs then follow another column."""
     if vocabulary.words(column) == "class" and is_predicted_label(file, column):  # as R's `predict` names it
@@ -86,7 +92,8 @@ def _better_truth(file: InputFile, column: str) -> str | None:
         is_unfollowed = (
             own < clearly(file, BY_CHANCE - 1) and (file.outputs or is_numbering) and not file.hint(other).role
         )
-        if is_unfollowed and following(other) > clearly(file, BEYOND_DOUBT):
+        is_on_its_scale = following(other) > own and _suits_better(file, other, column)
+        if (is_unfollowed or is_on_its_scale) and following(other) > clearly(file, BEYOND_DOUBT):
             return other
     return None
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from evalreport.config.directions import leaning
-from evalreport.inputs.telltales import CASE, COUNT, JUDGED, MODEL, ROW_ID, SUBJECT
+from evalreport.inputs.telltales import CASE, COUNT, JUDGED, MODEL, OCCASION, ROW_ID, ROW_NUMBER, SUBJECT
 from evalreport.text import words as words
 
 TRUTH = (  # the surest first
@@ -17,7 +17,7 @@ TRUTH = (  # the surest first
 # From here on, patterns are matched against `words(text)`.
 _ROLES = {
     "truth": "|".join(TRUTH),
-    "row": r"row(_?index|_ids)?",
+    "row": ROW_NUMBER,
     "id": ROW_ID,
     "case": CASE,
     "fold": r"(cv_|k_?|outer_)?fold(_(id|no|num|number|idx|index|assignment))?|cv_split|resample|フォールド",
@@ -34,7 +34,7 @@ _ROLES = {
     "weight or feature": r"weights?|重み",
     "count": COUNT,
     "origin": r"cutoff(_date)?|origin(_date)?|(forecast|reference|issued?)_date|as_of|予測日|起点",
-    "step": r"date|time|timestamp|ds|year|month|week|day|visit|step|h|horizon|lead(_time)?",
+    "step": rf"{OCCASION}|step|h|horizon|lead(_time)?",
     "series": r"unique_id|item_id|series(_id)?",
     "quantile": r"quantile(_level)?|percentile|tau|output_type_id|分位点?",
     "metric": r"(metric|scorer|criterion|evaluator|judge|structure|organ)(_name)?|指標|評価(項目|観点)",
@@ -100,6 +100,10 @@ A_MODEL = (
     r"|xgb(oost)?|lgbm?|light_?gbm|cat_?boost|svm|svc|mlp|knn|log_?reg|(random_)?forest|lstm|cnn|bert"
 )
 BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
+_MAY_BE_A_MODEL = (
+    rf"{A_MODEL}|{BASELINE}|model|pred|(^|_)(fit|rf|lr|dt|nb|nn|g?lm|gam|gbm|ols|ets|ces|theta|ridge|lasso|tree|net)"
+    r"(_|\d|$)"
+)
 _AN_ABLATION = r"(^|_)(w_o|wo|with|aux(iliary)?|focal)_"
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"
 
@@ -151,6 +155,10 @@ def is_id(header: str) -> bool:
 def is_measure(header: str) -> bool:
     """Whether it is named for how well or how dearly a model did. A toxicity may be what it predicts."""
     return bool(leaning(header)) and not re.search(f"{_PREDICTABLE}|{_AN_ABLATION}", words(header))
+
+
+def may_name_a_model(name: str) -> bool:
+    return re.search(_MAY_BE_A_MODEL, words(name)) is not None
 
 
 def label_of(column: str) -> str:

@@ -14,14 +14,17 @@ from evalreport.inputs.spare_columns import is_measured
 from evalreport.inputs.telltales import (
     CASE,
     CLUSTER,
+    OCCASION,
     OF_A_FORECAST,
     OF_ONE_CASE,
     PART,
     QUESTION_ID,
     REPEAT,
     ROW_ID,
+    ROW_NUMBER,
     SUBJECT_WITHIN,
     is_named,
+    those_named,
 )
 from evalreport.merging import merged
 from evalreport.tables.cells import hashed
@@ -34,6 +37,7 @@ _MOST_COLUMNS = 200
 _MOST_TO_TRY_ALL = 200_000  # rows; in more, only a column that is named as an id may name the cases
 _FEWEST_CASES = 4
 _FEWEST_UNNAMED = 20  # values of a column that is no id by its name; fewer may be the levels of a designed study
+_FEWEST_IN_A_PANEL = 10
 _DENSE = 0.8  # of the pairs of a case and a value occur in a long table
 Tables = Callable[[], Iterator[Table]]  # the test rows, batch by batch
 
@@ -66,15 +70,14 @@ def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
     return not has_repeats(cases)
 
 
-def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array, bool]]:
-    """Each column that may name cases and repeats, with its hashes and whether its name says so."""
-    named = [name for name in spare if is_id_name(name) or is_named(f"{OF_ONE_CASE}|{CASE}|{CLUSTER}", name)][
-        :LEADING_COLUMNS
-    ]
+def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array]]:
+    """Each column that may name cases and repeats, with its hashes."""
+    usual = f"{OF_ONE_CASE}|{ROW_ID}|{CASE}|{CLUSTER}"
+    named = [name for name in spare if is_id_name(name) or is_named(usual, name)][:LEADING_COLUMNS]
     leading = (column for column in spare[:LEADING_COLUMNS] if not is_measured(top, column))
     for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
         if (keys := _hashes(tables, column)) is not None and has_repeats(keys):
-            yield column, keys, column in named
+            yield column, keys
 
 
 def _cluster(keys: Array, errors: Array) -> bool:
@@ -112,7 +115,7 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
 
 def _refuse_long_table(tables: Tables, spare: list[str], key: str, cases: Array) -> None:
     count, others = len(np.unique(cases)), ((column, _hashes(tables, column)) for column in spare if column != key)
-    of_cases = bool(key) and is_named(f"{OF_ONE_CASE}|{QUESTION_ID}", key)
+    of_cases = bool(key) and is_named(f"{OF_ONE_CASE}|{ROW_NUMBER}|{QUESTION_ID}", key)
     crossed = {
         column: own for column, own in others if own is not None and _crosses(cases, own, count, of_cases=of_cases)
     }
@@ -147,6 +150,14 @@ def _splits(keys: Array, values: Array) -> bool:
     return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
 
 
+def _is_followed(job: Job, tables: Tables, spare: list[str], key: str, keys: Array) -> bool:
+    """As in a panel, where each firm or animal has one row at each time."""
+    if not job.truth_columns or is_named(OCCASION, key) or len(np.unique(keys)) < _FEWEST_IN_A_PANEL:
+        return False
+    times = (_hashes(tables, column) for column in those_named(OCCASION, spare))
+    return any(own is not None and has_repeats(own) and _tell_rows_apart(keys, [own]) for own in times)
+
+
 def _are_copies(key: str, keys: Array, rows: RowHashes) -> bool:
     """A benchmark may well ask a question twice, but not one in twenty. An id has no such excuse."""
     share = len(np.unique(keys)) / len(keys)
@@ -166,12 +177,16 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
     """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
     spare, truths, errors = job.spare_headers(top), np.concatenate(rows.truths), np.concatenate(rows.errors)
     if case_count is not None:
-        return _refuse_long_table(tables, spare, "", cases_of(truths, case_count))
-    is_sliced = bool(job.config.slicings or job.config.data.fold)  # perhaps by what tells the repeats apart
-    for key, keys, is_named_so in _repeating_keys(tables, top, spare, len(truths)):
+        _refuse_long_table(tables, spare, "", cases := cases_of(truths, case_count))
+        if case_count * np.unique(cases, return_counts=True)[1].min() > 0.9 * len(cases):
+            return  # else many cases share a truth, and a column of ids would tell them apart
+    is_sliced = bool(job.config.slicings)  # perhaps by what tells the repeats apart
+    for key, keys in _repeating_keys(tables, top, spare, len(truths)):
         if _numbers_anew(job, tables, top, key, keys):
             continue
-        is_telling = is_id_name(key) or is_named(OF_ONE_CASE, key) or (rows.are_measured and rows.have_fractions)
+        is_telling = (
+            is_id_name(key) or is_named(f"{OF_ONE_CASE}|{ROW_ID}", key) or (rows.are_measured and rows.have_fractions)
+        )
         names_cases = not (job.truth_columns and _splits(keys, truths))
         if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_telling else _FEWEST_UNNAMED):
             _refuse_long_table(tables, spare, key, keys)
@@ -180,7 +195,8 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
                 problem = "this row's id is an earlier one's. Remove any copies, or name its column as `data.group`."
                 raise _at_first_repeat(tables, key, keys, problem)
         is_topic = is_named("subject", key) and not _says_throughout(top, key, r"\d")
-        if is_named_so and is_named(f"{CASE}|{CLUSTER}", key) and not is_topic and _cluster(keys, errors):
+        is_unit = is_named(f"{CASE}|{CLUSTER}|{ROW_ID}", key) and not is_topic
+        if (is_unit or _is_followed(job, tables, spare, key, keys)) and _cluster(keys, errors):
             problem = "rows that share this have errors alike, so the intervals would be too narrow."
             raise _at_first_repeat(tables, key, keys, f"{problem} Write `group: {key}` under `data`.")
     for column in spare[:LEADING_COLUMNS]:
@@ -188,7 +204,6 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
         if is_within and (own := _hashes(tables, column, SUBJECT_WITHIN)) is not None and _cluster(own, errors):
             problem = "this names a subject, whose rows have errors alike. Add a column of subjects as `data.group`."
             raise _at_first_repeat(tables, column, own, problem)
-    return None
 
 
 def _says_throughout(top: Table, column: str, pattern: str) -> bool:

@@ -67,7 +67,9 @@ A_WHOLE_REPEAT = rf"(cv_)?(rep(eat|etition)?|seed|random_state|iter(ation)?)(_?(
 PART = (
     r"(task|subject|category|data_?set|benchmark|subset|domain|topic|suite|section|lang(uage)?|split|site|file)(_.+)?"
 )
-ROW_ID = r"((row|case|sample|prediction|response)_)?id|uid|症例id|番号"
+ROW_NUMBER = r"row(_?index|_ids|_number)?"
+ROW_ID = rf"((row|case|sample|prediction|response)_)?id|uid|症例id|番号|{ROW_NUMBER}"
+OCCASION = r"date|time|timestamp|ds|year|month|week|day|visit"
 QUESTION_ID = r"(doc|question|example|instance|problem|task)_id"
 CASE = r"question|prompt|(user_)?input|text|image|file(_?name)?|test_(case|name)|質問|問題"
 SUBJECT = (

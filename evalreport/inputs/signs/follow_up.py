@@ -34,8 +34,10 @@ class DelayedEntry(Sign[dict[str, str]]):
 
 
 class PredictedTime(Sign[moments.Agreement]):
+    """It is named as a time, or is on the scale of the times."""
+
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
-        return [run.key for run in job.given_runs if is_named(telltales.RISES_WITH_TIME, str(run.gives.score))]
+        return [run.key for run in job.given_runs if run.gives.score]
 
     def look(self, job: Job, batch: Batch) -> moments.Agreement:
         scores, table = given(batch.sample.outputs[self.subject].score), batch.by_run[self.subject]
@@ -43,7 +45,10 @@ class PredictedTime(Sign[moments.Agreement]):
         return moments.Agreement(moments.products(scores, batch.sample.truth.values), place)
 
     def faults(self, job: Job, seen: moments.Agreement) -> Faults:
-        if moments.correlation(seen.products) > min(_BEYOND_CHANCE / seen.products[0, 0] ** 0.5, 0.5):
+        (rows, scores, times), own = seen.products[0], moments.correlation(seen.products)
+        is_named_so = is_named(telltales.RISES_WITH_TIME, str(job.gives(self.subject).score))
+        bar = _BEYOND_CHANCE / rows**0.5
+        if own > min(bar, 0.5) if is_named_so else own > 2 * bar and times / 3 < scores < 10 * times:
             yield (
                 seen.place,
                 "this rises with the time, but a `score` must be higher for an earlier event. Save it with a minus "

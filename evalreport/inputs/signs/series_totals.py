@@ -47,7 +47,7 @@ class _Totals:
             is_total = times > 0.5 and abs(times - round(times)) < 1e-3
         else:
             is_total = total >= _LEAST_UNNAMED and times > 0.5 and abs(times - round(times)) < 1e-7
-            is_total = is_total and len(set(self.sums.values())) > 2
+            is_total = is_total and len({round(own / total, 9) for own in self.sums.values()}) > 2
         if is_total:
             yield name, "sum"
 
