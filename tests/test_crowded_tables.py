@@ -107,6 +107,15 @@ def test_labels_joined_in_one_cell(init):
     assert "seems to be several labels" in init({"p.csv": csv(y=labels, pred=labels[::-1])}, status=2)
 
 
+@pytest.mark.parametrize("header", ["", "Unnamed: 0", "__index_level_0__"])
+def test_dates_in_an_index_without_a_name(init, run, header):
+    days = pd.date_range("2024-01-01", periods=N)
+    named, unnamed = (init({"p.csv": csv({own: days}, y=TRUE, pred=NEAR)}) for own in ("day", header))
+    assert "  time: day " in named
+    assert f"time: '{header or 'Unnamed: 0'}'" in unnamed  # in its account of the columns
+    assert by_model(run(unnamed), "mae") == approx({"p": MAE})
+
+
 def test_a_coordinate_called_y(init):
     said = init({"p.csv": csv(y=FAR / 10, price=TRUE * 100, pred=NEAR * 100)}, status=2)
     assert "'price' is a likelier truth than 'y'" in said
@@ -152,8 +161,13 @@ def panel(unit, shifts):
     return csv({unit: units, "year": 2020 + IDS % 5, "y": TRUE, "pred": NEAR + shifts * RANDOM.normal(size=12)[units]})
 
 
-def test_a_panel_whose_errors_are_not_alike(run, tmp_path):
-    (tmp_path / "p.csv").write_text(panel("firm", 0))
+def dated(predictions, header="day"):
+    return csv({header: pd.date_range("2024-01-01", periods=N)}, y=TRUE, pred=predictions)
+
+
+@pytest.mark.parametrize("text", [panel("firm", 0), dated(NEAR)])
+def test_errors_that_are_not_alike(run, tmp_path, text):
+    (tmp_path / "p.csv").write_text(text)
     assert by_model(run(REGRESSION), "mae") == approx({"m": MAE})
 
 
@@ -167,13 +181,15 @@ BINARY = "task: binary\ndata: {path: p.csv, truth: y}\nmodels: {m: {probability:
 # The file, the config, and words of the refusal.
 STOPS = {
     "two of five systems for each query": (sampled("query", "engine", list("abcde")), SCORES, "a row for each of"),
-    "bootstrapped rows": (resampled("rowIndex", 22), REGRESSION, "`group: rowIndex`"),
+    "bootstrapped rows": (resampled("rowIndex", 22), REGRESSION, "rowIndex"),
     "repeats with their folds": (
         resampled("row_ids", N),
         REGRESSION.replace("truth: y", "truth: y, fold: Resample"),
         "`data.group`",
     ),
     "repeats of a truth with ties": (resampled(".row", N), REGRESSION, "`group: .row`"),
+    "errors that last": (dated(np.sort(NEAR - TRUE) + TRUE), REGRESSION, "`time: 'day'`"),
+    "errors that last, by an index": (dated(np.sort(NEAR - TRUE) + TRUE, ""), REGRESSION, "`time: 'Unnamed: 0'`"),
     "a panel": (panel("firm", 20), REGRESSION, "`group: firm`"),
     "arms beside marks": (csv(arm=np.repeat(["a", "b"], N // 2), score=CHANCE), SCORES, "a row of another model"),
     "a flag of rows with a label": (

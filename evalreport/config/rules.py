@@ -66,7 +66,7 @@ def _check_data(config: Config) -> None:
     data = config.data
     for role in ("id", "weight", "count", "group", "fold", "split", "time", "series"):
         unnamed = getattr(data, role) in ("", []) or (role in ("id", "series") and "" in as_list(getattr(data, role)))
-        refuse(unnamed, ("data", role), "a column needs a name. Give it one in the file's header.")
+        refuse(unnamed, ("data", role), "a column needs a name. A first one with no header is 'Unnamed: 0'.")
     for needs_rows, what in ((config.fits, "fitting"), (config.segments, "the search for `segments`")):
         refuse(data.count and needs_rows, ("data", "count"), f"{what} needs a row for each case. Write the rows out.")
     if data.dataset:

@@ -15,7 +15,7 @@ from evalreport.inputs.labels import MISSING_WORDS, odd_ones_out
 from evalreport.inputs.spare_columns import is_row_index
 from evalreport.tables.filtering import keep_rows
 from evalreport.tables.spelling import likeness
-from evalreport.tables.table import Table
+from evalreport.tables.table import UNNAMED_INDEX, Table
 from evalreport.tables.times import read_times
 from evalreport.truth import Array
 
@@ -46,11 +46,12 @@ class InputFile:
         self.roles: dict[str, str] = {}  # what each column was taken for, or why it was left out
         self.filters: dict[str, tuple[list[str], str]] = {}  # the values that are kept, and why
         self._look_at(table)
-        names = [name for name in dict.fromkeys(table.names) if not is_row_index(name)]
+        self._names = [name if name or at else UNNAMED_INDEX for at, name in enumerate(table.names)]
+        names = [one for one in dict.fromkeys(self._names) if not is_row_index(one) or self.dates(one) is not None]
         parents = {name.rpartition(".")[0] for name in names}
         vectors = [name for name in parents if {f"{name}.{part}" for part in _SPARK_VECTOR} <= set(names)]
         outputs = {f"{name}.values": hint for name in vectors if (hint := vocabulary.output_hint(name)).role}
-        # Without a saved row index, and with a struct's leaves in place of the struct.
+        # Without a saved row index, unless it holds dates, and with a struct's leaves in place of the struct.
         names = [name for name in names if name in outputs or name.rpartition(".")[0] not in vectors]
         self.columns = [name for name in names if not (name in parents and table.holds_lists(name))]
         self.hints = vocabulary.hints(self.columns) | outputs
@@ -109,7 +110,7 @@ class InputFile:
 
     def find(self, *headers: str) -> list[str]:
         """Those that the file has, as it spells them."""
-        return [self.table.names[at] for header in headers for at in self.table.positions(header)[:1]]
+        return [self._names[at] for header in headers for at in self.table.positions(header)[:1]]
 
     def has(self, *headers: str) -> bool:
         return all(map(self.table.positions, headers))

@@ -14,6 +14,7 @@ from evalreport.inputs.batch import Batch
 from evalreport.inputs.job import FileKey, Job
 from evalreport.inputs.loader import AlignedBatch, Loader, Span
 from evalreport.inputs.repeats import RowHashes
+from evalreport.inputs.rereading import Tables, error_at
 from evalreport.inputs.signs.sign import Sign, look_for, refuse_signs
 from evalreport.merging import Additive
 from evalreport.tables import stray_rows
@@ -136,9 +137,9 @@ def _test_tables(loader: Loader, spans: list[Span]) -> Iterator[Table]:
     return (part["test"].table for part in parts if "test" in part)
 
 
-def _copied_rows(start: int, problem: str, tests: crossing.Tables) -> EvalReportError:
+def _copied_rows(start: int, problem: str, tests: Tables) -> EvalReportError:
     way_out = "If these really are other cases, name a column of ids as `data.id`."
-    return crossing.error_at(tests, start, None, f"{problem} {way_out}")
+    return error_at(tests, start, None, f"{problem} {way_out}")
 
 
 def refuse_faults(
@@ -166,4 +167,4 @@ def refuse_faults(
     # The second column of an id, a slice or a fold may say why a model was run twice on the same cases.
     if not (job.id_columns[1:] or job.config.slicings or job.config.data.fold) and (copy := rows.renumbered_copy()):
         way_out = "If they are repeats on purpose, name the cases by `data.group`."
-        raise crossing.error_at(tables, copy[0], None, f"{copy[1]} Only their ids are new. {way_out}")
+        raise error_at(tables, copy[0], None, f"{copy[1]} Only their ids are new. {way_out}")

@@ -1,20 +1,14 @@
 """Finds rows that share a case, though the config takes each for a case of its own."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-
 import numpy as np
-import pyarrow.compute as pc
 
 from evalreport.config import limits
 from evalreport.errors import EvalReportError, examples, quoted
+from evalreport.inputs.dependence import refuse_alike_errors
 from evalreport.inputs.job import Job
 from evalreport.inputs.repeats import RowHashes, cases_of, has_repeats
-from evalreport.inputs.spare_columns import is_measured
+from evalreport.inputs.rereading import Tables, at_first_repeat, cell_hashes, repeating_keys, tell_rows_apart
 from evalreport.inputs.telltales import (
-    CASE,
-    CLUSTER,
-    OCCASION,
     OF_A_FORECAST,
     OF_ONE_CASE,
     PART,
@@ -22,32 +16,17 @@ from evalreport.inputs.telltales import (
     REPEAT,
     ROW_ID,
     ROW_NUMBER,
-    SUBJECT_WITHIN,
     is_named,
-    those_named,
 )
 from evalreport.merging import merged
-from evalreport.tables.cells import hashed
-from evalreport.tables.stray_rows import LEADING_COLUMNS
 from evalreport.tables.table import Table
 from evalreport.text import is_id_name, is_number
 from evalreport.truth import Array, hashes, scrambled
 
 _MOST_COLUMNS = 200
-_MOST_TO_TRY_ALL = 200_000  # rows; in more, only a column that is named as an id may name the cases
 _FEWEST_CASES = 4
 _FEWEST_UNNAMED = 20  # values of a column that is no id by its name; fewer may be the levels of a designed study
-_FEWEST_IN_A_PANEL = 10
 _DENSE = 0.8  # of the pairs of a case and a value occur in a long table
-Tables = Callable[[], Iterator[Table]]  # the test rows, batch by batch
-
-
-def _hashes(tables: Tables, column: str, part: str | None = None) -> Array | None:
-    """Of the cells, or of the first match of a pattern in each."""
-    with suppress(EvalReportError):  # an unused column never stops a run by its type
-        texts = (table.texts(column).fill_null("") for table in tables())
-        return np.concatenate([hashed(pc.replace_substring_regex(own, part, r"\1") if part else own) for own in texts])
-    return None
 
 
 def _crosses(cases: Array, values: Array, count: int, *, of_cases: bool) -> bool:
@@ -61,45 +40,7 @@ def _crosses(cases: Array, values: Array, count: int, *, of_cases: bool) -> bool
     sums = np.zeros(len(distinct), np.uint64)
     np.add.at(sums, codes, scrambled(cases))
     is_dense = len(cases) > _DENSE * count * len(distinct) or (of_cases and len(cases) >= 2 * count)
-    return not np.ptp(sums) or (is_dense and _tell_rows_apart(cases, [values]))
-
-
-def _tell_rows_apart(cases: Array, columns: list[Array]) -> bool:
-    for place, values in enumerate(columns):
-        cases = cases + scrambled(values + np.uint64(place))
-    return not has_repeats(cases)
-
-
-def _repeating_keys(tables: Tables, top: Table, spare: list[str], rows: int) -> Iterator[tuple[str, Array]]:
-    """Each column that may name cases and repeats, with its hashes."""
-    usual = f"{OF_ONE_CASE}|{ROW_ID}|{CASE}|{CLUSTER}"
-    named = [name for name in spare if is_id_name(name) or is_named(usual, name)][:LEADING_COLUMNS]
-    leading = (column for column in spare[:LEADING_COLUMNS] if not is_measured(top, column))
-    for column in dict.fromkeys([*named, *leading] if rows <= _MOST_TO_TRY_ALL else named):
-        if (keys := _hashes(tables, column)) is not None and has_repeats(keys):
-            yield column, keys
-
-
-def _cluster(keys: Array, errors: Array) -> bool:
-    """Whether the design effect of these groups is above 1.5 beyond doubt, so that intervals would be too narrow."""
-    distinct, codes = np.unique(keys, return_inverse=True)
-    deviations = errors - errors.mean(dtype=float)
-    between = (np.bincount(codes, deviations) ** 2).sum()
-    least = (1.5 + 4 * (2 / len(distinct)) ** 0.5) * (deviations @ deviations)
-    return len(distinct) >= _FEWEST_CASES and bool(between > least)
-
-
-def error_at(tables: Tables, row: int, column: str | None, problem: str) -> EvalReportError:
-    for table in tables():
-        if row < len(table):
-            break
-        row -= len(table)
-    return table.error(row, column, problem)
-
-
-def _at_first_repeat(tables: Tables, column: str, keys: Array, problem: str) -> EvalReportError:
-    row = int(np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])[0])
-    return error_at(tables, row, column, f"{problem} If the rows are independent, list it under `report.columns`.")
+    return not np.ptp(sums) or (is_dense and tell_rows_apart(cases, [values]))
 
 
 def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
@@ -114,14 +55,14 @@ def _refusal(tables: Tables, column: str, problem: str) -> EvalReportError:
 
 
 def _refuse_long_table(tables: Tables, spare: list[str], key: str, cases: Array) -> None:
-    count, others = len(np.unique(cases)), ((column, _hashes(tables, column)) for column in spare if column != key)
+    count, others = len(np.unique(cases)), ((column, cell_hashes(tables, column)) for column in spare if column != key)
     of_cases = bool(key) and is_named(f"{OF_ONE_CASE}|{ROW_NUMBER}|{QUESTION_ID}", key)
     crossed = {
         column: own for column, own in others if own is not None and _crosses(cases, own, count, of_cases=of_cases)
     }
     repeats = [values for column, values in crossed.items() if is_named(REPEAT, column)]
     column = next((column for column in crossed if not is_named(REPEAT, column)), None)
-    if column is not None and not _tell_rows_apart(cases, repeats):
+    if column is not None and not tell_rows_apart(cases, repeats):
         raise _refusal(
             tables,
             column,
@@ -141,21 +82,13 @@ def _numbers_anew(job: Job, tables: Tables, top: Table, key: str, keys: Array) -
     if job.truth_columns or not is_number(next(tables()).texts(key)[0].as_py() or ""):
         return False
     parts = (
-        _hashes(tables, column) for column in top.names[:_MOST_COLUMNS] if is_named(PART, column) and column != key
+        cell_hashes(tables, column) for column in top.names[:_MOST_COLUMNS] if is_named(PART, column) and column != key
     )
-    return any(own is not None and not _tell_rows_apart(own, []) and _splits(keys, own) for own in parts)
+    return any(own is not None and not tell_rows_apart(own, []) and _splits(keys, own) for own in parts)
 
 
 def _splits(keys: Array, values: Array) -> bool:
     return len(np.unique(keys + scrambled(values))) > len(np.unique(keys))
-
-
-def _is_followed(job: Job, tables: Tables, spare: list[str], key: str, keys: Array) -> bool:
-    """As in a panel, where each firm or animal has one row at each time."""
-    if not job.truth_columns or is_named(OCCASION, key) or len(np.unique(keys)) < _FEWEST_IN_A_PANEL:
-        return False
-    times = (_hashes(tables, column) for column in those_named(OCCASION, spare))
-    return any(own is not None and has_repeats(own) and _tell_rows_apart(keys, [own]) for own in times)
 
 
 def _are_copies(key: str, keys: Array, rows: RowHashes) -> bool:
@@ -175,15 +108,15 @@ def refuse_shared_times(job: Job, tables: Tables, top: Table, moments: Array) ->
 
 def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, case_count: int | None) -> None:
     """`top` is the file's head. `case_count` is given if the truth has shown that the cases repeat."""
-    spare, truths, errors = job.spare_headers(top), np.concatenate(rows.truths), np.concatenate(rows.errors)
+    spare, truths = job.spare_headers(top), np.concatenate(rows.truths)
     if case_count is not None:
         _refuse_long_table(tables, spare, "", cases := cases_of(truths, case_count))
         if case_count * np.unique(cases, return_counts=True)[1].min() > 0.9 * len(cases):
             return  # else many cases share a truth, and a column of ids would tell them apart
     is_sliced = bool(job.config.slicings)  # perhaps by what tells the repeats apart
-    for key, keys in _repeating_keys(tables, top, spare, len(truths)):
-        if _numbers_anew(job, tables, top, key, keys):
-            continue
+    repeating = repeating_keys(tables, top, spare, len(truths))
+    shared = {key: keys for key, keys in repeating if not _numbers_anew(job, tables, top, key, keys)}
+    for key, keys in shared.items():
         is_telling = (
             is_id_name(key) or is_named(f"{OF_ONE_CASE}|{ROW_ID}", key) or (rows.are_measured and rows.have_fractions)
         )
@@ -193,20 +126,5 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
             is_an_id = is_named(ROW_ID if job.truth_columns else f"{ROW_ID}|{QUESTION_ID}", key)
             if (is_an_id or _are_copies(key, keys, rows)) and not is_sliced:
                 problem = "this row's id is an earlier one's. Remove any copies, or name its column as `data.group`."
-                raise _at_first_repeat(tables, key, keys, problem)
-        is_topic = is_named("subject", key) and not _says_throughout(top, key, r"\d")
-        is_unit = is_named(f"{CASE}|{CLUSTER}|{ROW_ID}", key) and not is_topic
-        if (is_unit or _is_followed(job, tables, spare, key, keys)) and _cluster(keys, errors):
-            problem = "rows that share this have errors alike, so the intervals would be too narrow."
-            raise _at_first_repeat(tables, key, keys, f"{problem} Write `group: {key}` under `data`.")
-    for column in spare[:LEADING_COLUMNS]:
-        is_within = _says_throughout(top, column, SUBJECT_WITHIN)
-        if is_within and (own := _hashes(tables, column, SUBJECT_WITHIN)) is not None and _cluster(own, errors):
-            problem = "this names a subject, whose rows have errors alike. Add a column of subjects as `data.group`."
-            raise _at_first_repeat(tables, column, own, problem)
-
-
-def _says_throughout(top: Table, column: str, pattern: str) -> bool:
-    with suppress(EvalReportError):
-        return bool(pc.all(pc.match_substring_regex(top.texts(column), pattern)).as_py())
-    return False
+                raise at_first_repeat(tables, key, keys, problem)
+    refuse_alike_errors(job, tables, top, shared, rows)

@@ -14,7 +14,7 @@ from evalreport.inputs.class_columns import PLACEHOLDER, captured, is_by_class, 
 from evalreport.inputs.labels import Classes
 from evalreport.inputs.slicing import one_spelling
 from evalreport.tables.cells import Arrow
-from evalreport.tables.table import Table
+from evalreport.tables.table import UNNAMED_INDEX, Table
 from evalreport.tables.trec import TrecFile
 from evalreport.text import folded
 
@@ -133,9 +133,8 @@ class Job:
 
     @cached_property
     def _named(self) -> set[str]:
-        return set(
-            map(folded, (*self.roles.values(), *(column for run in self.runs for column in run.columns.values())))
-        )
+        named = {*self.roles.values(), *(column for run in self.runs for column in run.columns.values())}
+        return set(map(folded, named | ({""} if UNNAMED_INDEX in named else set())))
 
     @cached_property
     def _others(self) -> set[str]:

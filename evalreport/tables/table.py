@@ -36,6 +36,8 @@ INDEX_COLUMN = "__evalreport_index__"
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[^\W\d_a-z]+(/0)?[!?])")  # #VALUE!, #DIV/0!, #スピル! and the like
 _ROUND_ID = r"^[1-9](\.\d+)?e\+(0\d|1[0-4])$"  # R writes 100000 as 1e+05
 
+UNNAMED_INDEX = "Unnamed: 0"  # as pandas calls a first column with no header, and as a config may
+
 
 @lru_cache(maxsize=32)
 def _headers(names: tuple[str, ...]) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
@@ -45,6 +47,8 @@ def _headers(names: tuple[str, ...]) -> tuple[dict[str, list[int]], dict[str, li
     for position, name in enumerate(names):
         exact.setdefault(name, []).append(position)
         alike.setdefault(folded(name), []).append(position)
+    if names[:1] == ("",):
+        exact.setdefault(UNNAMED_INDEX, [0])
     return exact, alike
 
 
