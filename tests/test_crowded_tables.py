@@ -36,7 +36,7 @@ READ = {
         {"p": 1},
     ),
     "a target that names what was predicted": ({"target": "price", "actual": TRUE, "pred": NEAR}, "mae", {"p": MAE}),
-    "Spanish": ({"real": TRUE, "predicción": NEAR}, "mae", {"p": MAE}),
+    "Spanish": ({"valor_real": TRUE, "predicción": NEAR}, "mae", {"p": MAE}),
     "Chinese": ({"真实值": TRUE, "预测值": NEAR}, "mae", {"p": MAE}),
     "half a width": ({"y": TRUE, "pred": NEAR, "pred_half_width": FAR}, "mae", {"p": MAE}),
     "two models' shares": (
@@ -57,7 +57,7 @@ READ = {
         {"small": Y.mean(), "large": 1 - Y.mean()},
     ),
     "features on the truth's scale": (
-        FEATURES | {"age": TRUE[::-1] + (TRUE - 50), "y": TRUE, "ours": NEAR, "lwr": NEAR - 4, "upr": NEAR + 4},
+        FEATURES | {"age": 110 - FAR, "y": TRUE, "ours": NEAR, "lwr": NEAR - 4, "upr": NEAR + 4},
         "mae",
         {"ours": MAE},
     ),
@@ -87,6 +87,28 @@ READ = {
         "roc_auc",
         {"lambda=0.001": AUC, "lambda=0.01": roc_auc_score(Y, CHANCE.round(0))},
     ),
+    "coordinates beside labels": (
+        {"x": TRUE, "y": FAR, "y_true": np.take(ANIMALS, CLASS), "y_pred": "cat"},
+        "accuracy",
+        {"p": 1 / 3},
+    ),
+    "lengths of a window": (
+        {"id": [*IDS] * 2, "window": np.repeat([7, 14], N), "y": [*TRUE] * 2, "pred": np.r_[NEAR, FAR]},
+        "mae",
+        {"window=7": MAE, "window=14": FAR_MAE},
+    ),
+    "a badly calibrated model among features": (
+        FEATURES | {"y": Y, "plain": CHANCE, "weighted": 0.9 + CHANCE / 10},
+        "roc_auc",
+        {"plain": AUC, "weighted": AUC},
+    ),
+    "a rival's score among features": (
+        FEATURES | {"y": Y, "champion_prob": CHANCE, "challenger_score": CHANCE**2},
+        "roc_auc",
+        {"champion": AUC, "challenger": AUC},
+    ),
+    "kinds of ROUGE": ({"id": IDS, "rouge_1": CHANCE, "rouge_2": CHANCE / 2}, "rouge_1", {"p": CHANCE.mean()}),
+    "kinds of a match": ({"id": IDS, "Exact Match": Y, "Fuzzy Match": CHANCE}, "Exact_Match", {"p": Y.mean()}),
     "a setting beside a mark": ({"id": IDS, "beams": 4, "hit@5": Y}, "mean", {"p": Y.mean()}),
 }
 
@@ -96,10 +118,14 @@ def test_init_reads(init, run, columns, metric, expected):
     assert by_model(run(init({"p.csv": csv(columns)})), metric) == approx(expected)
 
 
-def test_bounds_belong_to_the_prediction_before_them(init, run):
-    draft = init({"p.csv": csv(y=TRUE, pred_a=FAR, pred_b=NEAR, lower_90=TRUE - 1, upper_90=TRUE + 1)})
+def test_bounds_belong_to_the_prediction_that_they_lie_around(init, run):
+    draft = init({"p.csv": csv(y=TRUE, pred_b=NEAR, pred_a=FAR, lower_90=NEAR - 3, upper_90=NEAR + 3)})
     covered = [one.model for one in run(draft).estimates if one.metric.startswith("coverage")]
     assert set(covered) == {"b"}
+
+
+def test_a_truth_that_is_empty(init):
+    assert "'label' is empty" in init({"p.csv": csv(id=IDS, label="", score=CHANCE)}, status=2)
 
 
 def test_labels_joined_in_one_cell(init):
@@ -130,6 +156,7 @@ FOLLOWED = {"status": 1 * (IDS % 3 > 0), "lp": -np.log(DAYS)}
     [
         {"Age_in_years": FAR, "Months_from_Diagnosis": STARS, "Survival_in_days": DAYS},
         {"diag.time": STARS, "stime": DAYS},
+        {"smoking_years": FAR, "smoking_status": Y, "days": DAYS},
         {"grade": STARS, "rfstime": DAYS},
         {"os_days": DAYS, "os_years": DAYS / 365},
     ],
@@ -191,6 +218,16 @@ STOPS = {
     "errors that last": (dated(np.sort(NEAR - TRUE) + TRUE), REGRESSION, "`time: 'day'`"),
     "errors that last, by an index": (dated(np.sort(NEAR - TRUE) + TRUE, ""), REGRESSION, "`time: 'Unnamed: 0'`"),
     "a panel": (panel("firm", 20), REGRESSION, "`group: firm`"),
+    "a few ids of training rows": (
+        csv(id=["train_0", "train_1", "test_2", "test_3"], y=TRUE[:4], pred=NEAR[:4]),
+        REGRESSION.replace("truth: y", "truth: y, id: id"),
+        "this name is of training rows",
+    ),
+    "forecasts by their maker": (
+        stacked(*({"day": IDS, "made_by": who, "y": TRUE, "pred": own} for who, own in (("a", NEAR), ("b", FAR)))),
+        REGRESSION.replace("truth: y", "truth: y, time: day"),
+        "`where: {made_by: …}`",
+    ),
     "arms beside marks": (csv(arm=np.repeat(["a", "b"], N // 2), score=CHANCE), SCORES, "a row of another model"),
     "a flag of rows with a label": (
         csv(has_gold_label=1 * (IDS < 40), y=Y * (IDS < 40), p=CHANCE),

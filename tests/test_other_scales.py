@@ -115,3 +115,15 @@ def test_a_shuffled_index_in_a_few_rows(tmp_path):
     own = "task: regression\ndata: {path: t.csv, truth: y}\nmodels: {m: {path: m.csv, prediction: p}}\n"
     files = {"t.csv": ",y\n2,30\n0,10\n3,40\n1,20\n", "m.csv": ",p\n0,11\n1,21\n2,31\n3,41\n"}
     assert "in another order" in refusal(evaluate_files, tmp_path, own, files)
+
+
+def test_labels_that_are_another_models_at_a_half(tmp_path):
+    own = beside_labels(tmp_path, (CHANCE > 0.5).astype(int), probability="p")
+    (tmp_path / "p.csv").write_text(csv(y=CLASSES, p=CHANCE, q=CHANCE**2, y_pred=1 * (CHANCE > 0.5)))
+    own["models"]["other"] = {"probability": "q"}
+    assert value(evalreport.evaluate(own), "accuracy", "other") == approx(np.mean((CHANCE**2 > 0.5) == CLASSES))
+
+
+def test_a_time_of_999_in_a_long_tail():
+    days = np.append(DAYS[1:] // 7, 999)
+    assert value(survival(days, "risk", -days), "c_index") == 1

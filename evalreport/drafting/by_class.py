@@ -33,8 +33,8 @@ class ClassOutput(NamedTuple):
 
 
 def _patterns(file: InputFile, labels: list[str], free: list[str]) -> Iterator[tuple[str, list[str]]]:
-    allowed = set(free)
-    for found in (found for header in free for found in re.finditer(re.escape(labels[0]), header, re.IGNORECASE)):
+    allowed, headers = set(free), free if labels else []
+    for found in (found for header in headers for found in re.finditer(re.escape(labels[0]), header, re.IGNORECASE)):
         before, after = found.string[: found.start()], found.string[found.end() :]
         if file.has(before + labels[-1] + after):
             columns = file.find(*(before + label + after for label in labels))

@@ -178,13 +178,14 @@ def _add_threshold(file: InputFile, model: ModelDraft, scores: Array) -> None:
 
 
 def _leave_out_features(file: InputFile, free: list[str], *, has_outputs: bool) -> None:
-    """Among features, a `credit_score` or a `risk_ratio` is one more, unless a prediction goes with it."""
+    """Among features and beside a probability, a `credit_score` is one more, unless a prediction goes with it."""
     vague = [column for column in file.matching(_VAGUE_OUTPUT) if column in free and file.hint(column).model]
     plain = [column for column in free if column in file.outputs and column not in vague]
-    for column in vague if len(file.unnamed_numbers(free)) >= FEWEST_FEATURES and (plain or has_outputs) else []:
+    has_chances = has_outputs or any(is_probability(file.numbers(one)) and file.holds_fractions(one) for one in plain)
+    for column in vague if len(file.unnamed_numbers(free)) >= FEWEST_FEATURES and has_chances else []:
         name = file.hint(column).model
         has_own = any(file.hint(one).model == name or follows(file, one, file.matrix([column])) for one in plain)
-        if not (has_own or vocabulary.may_name_a_model(str(name))):
+        if not (has_own or is_probability(file.numbers(column)) or vocabulary.may_name_a_model(str(name))):
             file.leave_out("it seems to be one of the features", column)
 
 

@@ -46,6 +46,12 @@ def _refuse_unjoinable(file: InputFile, truth: list[str], outputs: set[str]) -> 
             )
 
 
+def _counts_up(file: InputFile, column: str) -> bool:
+    """Windows 0, 1 and 2 are pieces, and windows of 7, 14 and 28 are settings."""
+    numbers = {value.lstrip("0") or "0" for value in file.values(column)}
+    return any(numbers == set(map(str, range(start, start + len(numbers)))) for start in (0, 1))
+
+
 def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: set[str]) -> RowDividers:
     if not key or not file.has(*key):
         _refuse_unjoinable(file, truth, outputs)
@@ -72,7 +78,7 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
         ]
     # A tuning parameter has any name, but every case is predicted under each of its values.
     crossed = [column for column in unnamed if file.crossing(key, column) > 0.8]
-    if pieces := [column for column in file.matching(_A_PIECE) if column in crossed]:
+    if pieces := [column for column in file.matching(_A_PIECE) if column in crossed and _counts_up(file, column)]:
         crossed, resampling = [one for one in crossed if not file.settles(pieces, one)], [*resampling, *pieces]
     models = file.narrowing([], [*(column for column in named if file.crossing(key, column)), *crossed])
     models = file.narrowing(key, models)

@@ -25,7 +25,7 @@ from evalreport.inputs.labels import usual_pair
 from evalreport.inputs.telltales import is_named
 
 _FAR_OFF = 4  # of `misses`
-_CLEAR_WIN = 0.95
+_CLEAR_WIN, _UNRELATED = 0.95, 2.5  # another draw of the truth has 2
 _MOST_RIVALS = 10  # that lose to the mean
 _RISING = ("probability", "logit", "score")
 
@@ -37,25 +37,31 @@ def _is_named_otherwise(column: str, rivals: list[str], truth: str) -> bool:
     return any(is_named("_".join(other if word == words(truth) else word for word in own), column) for own in shapes)
 
 
-def _features(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[str]:
-    """Among other features, those that would pass for a model, but lose to the truth's mean where some model wins."""
+def _features(file: InputFile, task: TaskDraft, models: list[ModelDraft], following: dict[str, float]) -> list[str]:
+    """Among other features, those that would pass for a model, but lose to the truth's mean and hardly follow it."""
     errors = {one.columns[0]: misses(file, one.columns[0], task.truth.columns[0]) for one in models}
-    unnamed = file.unnamed_numbers(free)
+    unnamed = file.unnamed_numbers(list(following))
     doubtful = {column: errors[column] for column in unnamed if column in errors and not may_name_a_model(column)}
-    best = min(filter(isfinite, errors.values()), default=1)
-    are_many = sum(own > 1 for own in doubtful.values()) > _MOST_RIVALS  # and then some win narrowly by chance
-    is_crowded = are_many or len(set(unnamed).difference(*(one.columns for one in models))) >= FEWEST_FEATURES
-    bar = (1 + best) / 2 if are_many else 1
-    return [column for column, own in doubtful.items() if own > bar] if is_crowded and best < _CLEAR_WIN else []
+    least, best = min(filter(isfinite, errors.values()), default=1), max(abs(following.get(one, 0)) for one in errors)
+    if not least < _CLEAR_WIN:
+        return []
+    if sum(own > 1 for own in doubtful.values()) > _MOST_RIVALS:  # of so many, some win narrowly by chance
+        return [one for one, own in doubtful.items() if own > (1 + least) / 2 and abs(following[one]) < 0.8 * best]
+    if len(set(unnamed).difference(*(one.columns for one in models))) < FEWEST_FEATURES:
+        return []
+    if task.classes:
+        return [one for one, own in doubtful.items() if own > 1 and abs(following[one]) < best / 2]
+    is_weak = {one: own > _UNRELATED and following[one] < best / 2 for one, own in doubtful.items()}
+    return [one for one in doubtful if is_weak[one] or following[one] < -BY_CHANCE]
 
 
 def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
     """What it says of a column that it follows the truth, fails to, or runs against it."""
     truth = task.truth.columns[0]
-    file.leave_out("it seems to be one of the features", *(features := _features(file, task, models, free)))
-    models = [model for model in models if model.columns[0] not in features]
     compared = [*free[:MOST_COMPARED], *(model.columns[0] for model in models if model.columns[0] in free)]
     following = {column: correlation(file, column, truth) for column in compared}
+    file.leave_out("it seems to be one of the features", *(features := _features(file, task, models, following)))
+    models = [model for model in models if model.columns[0] not in features]
     best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
     sound = [column for model in models for column in model.columns if following.get(column, 0) > BEYOND_DOUBT]
     near = [] if task.classes else [one.columns[0] for one in models if misses(file, one.columns[0], truth) < 0.5]

@@ -74,8 +74,8 @@ def _why_no_model(file: InputFile, column: str, truth: TrueColumns) -> str | Non
 def _making_up_the_truth(file: InputFile, truth: TrueColumns) -> Iterator[str]:
     """As the points of two teams give the winner."""
     whole = [column for column in file.named("score") if file.values(column)[2:] and not file.holds_fractions(column)]
-    for pair in combinations(whole[:MOST_COMPARED], 2) if file is truth.file and len(file.table) > 5 else ():
-        if (values := file.matrix(list(pair))) is not None and follows(file, truth.columns[0], values):
+    for pair in combinations(whole[:MOST_COMPARED], 2) if file is truth.file and file.outputs[2:] else ():
+        if len(file.table) > 5 and follows(file, truth.columns[0], file.matrix(list(pair))):
             yield from pair
 
 

@@ -16,6 +16,7 @@ from evalreport.drafting.evidence import (
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import A_MODEL, words
 from evalreport.errors import EvalReportError, quoted
+from evalreport.metrics.summary import given
 from evalreport.text import folded
 
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
@@ -89,6 +90,13 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
     return without_bounds(file, [column for column in columns if column not in file.roles])
 
 
+def _nearest(file: InputFile, points: list[str], ends: list[str]) -> str:
+    """The prediction that bounds or quantiles with no name of their own lie around."""
+    values = np.nan_to_num(given(file.matrix([*points, *ends])))
+    middle = values[:, len(points) :].mean(axis=1, keepdims=True)
+    return points[int(np.abs(values[:, : len(points)] - middle).sum(axis=0).argmin())]
+
+
 def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) -> list[ModelDraft]:
     free = [column for column in free if file.numbers(column) is not None]
     ranges = _ranges(file, free)
@@ -98,10 +106,8 @@ def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) ->
     tiers = [named, file.outputs, file.find("mean", "median")[:1] if None in ranges else [], file.find("label")]
     tiers.append([column for column in free if column in ranges or not has_quantiles])
     points = _plausible(file, next(filter(None, ([c for c in tier if c in free] for tier in tiers)), []), truth)
-    if None in ranges:  # with no name of their own, they are of the prediction that they follow
-        first = file.columns.index(ranges[None].columns[0])
-        for column in [column for column in points if file.columns.index(column) < first][-1:] or points[:1]:
-            ranges.setdefault(column, ranges.pop(None))
+    if None in ranges and points:
+        ranges.setdefault(_nearest(file, points, ranges[None].columns), ranges.pop(None))
     models = []
     for column in points:
         hint = file.hint(column)

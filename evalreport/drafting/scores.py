@@ -23,7 +23,11 @@ _VERDICTS = [
 _REPEATS = r"epoch|trial|attempt|turn|sample(_(idx|index))?|generation"
 _AN_ERROR = rf"(.+_)?(status|error|exception)(_.+)?|{telltales.JUDGED}|.*エラー"
 _MOST_METRICS = 24
-_ASPECTS = r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level"
+_ASPECTS = (
+    r"answer|context|prompt|completion|input|output|total|response|retrieval|working|.*_level|tool|format|strict|loose"
+    r"|exact|fuzzy|macro|micro|weighted|semantic|lexical"
+)
+_AT_A_DEPTH = r"(rouge|bleu|recall|precision|ndcg|hits?|pass)_(at_)?(\d+|l|lsum)"
 _EXPENSE = r"(.+_)?(latency(_m?s)?|cost_usd|(input|output|prompt|completion|total)_tokens)"
 Marks = dict[str | None, dict[str, str]]  # each model's column of each score
 
@@ -157,10 +161,10 @@ def _by_model(marks: list[str]) -> Marks | None:
     """With a_correct and b_correct, one row holds the marks of several models. Other measures rule that out."""
     by_score: dict[tuple[str, int], dict[str, str]] = {}  # by the score, and the side of the header that it is on
     for mark in marks:
-        for gap in re.finditer(r"(?<=\S)[\s._|:/-]+(?=\S)", mark):
+        for gap in re.finditer(r"(?<=\S)\s*[._|:/]+\s*(?=\S)", mark):
             sides = mark[: gap.start()], mark[gap.end() :]
             for side, (score, model) in enumerate((sides, sides[::-1])):
-                if not (leaning(model) or re.fullmatch(_ASPECTS, model)):
+                if not (leaning(model) or telltales.is_named(_ASPECTS, model) or telltales.is_named(_AT_A_DEPTH, mark)):
                     by_score.setdefault((score, side), {})[model] = mark
     known = [(own, side) for (score, side), own in by_score.items() if leaning(score) and len(own) > 1]
     for models, side in sorted(known, key=lambda one: (-len(one[0]), -one[1], len("".join(one[0])))):

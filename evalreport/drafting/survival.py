@@ -19,8 +19,10 @@ _TIME = (
     r"|t|.*(期間|日数|時間)"
 )
 _SURELY_THE_TIME = (
-    r"(s|fu)?time|t|duration|(.+_)?(surv(ival|time)?|follow_?up|fu|tte|time_to|observed|event)(_.+)?|(生存|観察|追跡).*"
+    r"(s|fu)?time|t|duration|days|months|years|(.+_)?(surv(ival|time)?|follow_?up|fu|tte|observed|event)(_.+)?"
+    r"|(生存|観察|追跡).*"
 )
+_ANOTHER_STATUS = r"(?!(vital|os|[dpre]fs|dss|surv(ival)?|event|death)_).+_status"  # such as smoking_status
 _EVENT = (
     r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?|cnsr|alive)(_(observed|indicator))?|e"
     r"|イベント|転帰|死亡|打ち切り"
@@ -116,7 +118,8 @@ def _times_and_events(file: InputFile, given: str | None) -> list[list[str]]:
     def claim(pair: list[str]) -> tuple[bool, ...]:
         time, event = (set(vocabulary.words(column).split("_")) for column in pair)
         is_entry, is_sure = (telltales.is_named(names, pair[0]) for names in (telltales.ENTRY, _SURELY_THE_TIME))
-        return not is_entry, bool(time & event), is_sure, len(event) == 1
+        is_an_outcome = not telltales.is_named(_ANOTHER_STATUS, pair[1])
+        return not is_entry, is_an_outcome, is_sure, bool(time & event), len(event) == 1
 
     wanted = set(named if given else file.named("truth"))
     pairs = [[time, event] for time in times for event in events if wanted <= {time, event}]

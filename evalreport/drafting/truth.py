@@ -20,7 +20,7 @@ from evalreport.drafting.evidence import (
 from evalreport.drafting.input_file import InputFile, has_fractions
 from evalreport.drafting.vocabulary import label_of
 from evalreport.errors import EvalReportError, quoted, suggestion
-from evalreport.inputs.telltales import RECODED
+from evalreport.inputs.telltales import RECODED, is_named
 from evalreport.tables.spelling import likeness
 from evalreport.text import folded
 
@@ -29,7 +29,7 @@ _FILE_WORDS = (
     (2, r"y?true|truth|gold|solutions?|answers?|actuals?|labels?|targets?"),
     (1, r"y|test|val|valid|train|data"),
 )
-_NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|real|実[測績])"
+_NAMED_AS_TRUE = r"(true|truth|actual|observed|gold|実[測績])_.+|.+_(true|truth|actual|observed|gold|実[測績])"
 _MAY_MEAN_ANOTHER_THING = r"y|target|obs|label|class|reference"
 
 
@@ -139,8 +139,9 @@ def _with_own_outputs(main: InputFile, files: list[InputFile]) -> list[str]:
 
 def _names_the_target(file: InputFile, column: str) -> bool:
     """A `target` that says what was predicted, beside the true values."""
-    others = [other for other in file.named("truth") if other != column and file.numbers(other) is not None]
-    return file.numbers(column) is None and any(file.distinct(one) > 2 * file.distinct(column) for one in others)
+    sure = [other for other in file.named("truth") if not is_named(_MAY_MEAN_ANOTHER_THING, other)]
+    has_rival = any(map(file.holds_fractions, sure)) or (file.distinct(column) == 1 and file.named("truth")[1:])
+    return is_named("target", column) and file.numbers(column) is None and bool(has_rival)
 
 
 def _guessed(ranked: list[InputFile]) -> TrueColumns:

@@ -12,7 +12,7 @@ TRUTH = (  # the surest first
     *("y_true", "ytrue", "truth", "true", "target", "obs", "observed", "actual", "actuals", "ground_truth"),
     *("true_label", "y_test", "gold", "gold_label", "label_ids", "true_labels", "target_value", "label", "y", "class"),
     *("outcome", "labels", "targets", "正解", "正解ラベル", "正解値", "実測値", "実測", "実績", "実績値", "目的変数"),
-    *("y_real", "real", "gt_label", "expected_label", "correct_label", "human_label", "真实值", "实际值"),
+    *("y_real", "valor_real", "gt_label", "expected_label", "correct_label", "human_label", "真实值", "实际值"),
 )
 # From here on, patterns are matched against `words(text)`.
 _ROLES = {
@@ -97,12 +97,12 @@ FORECAST = r"(.+_)?(forecast|fcst)(_.+)?"
 # Beside columns that are named as outputs, these are models too.
 A_MODEL = (
     r"y_(baseline|dummy)|(y_)?(s|seasonal_)?naive|persistence|ensemble|blend|stack(ed|ing)|(auto_?|s)?arimax?|prophet"
-    r"|xgb(oost)?|lgbm?|light_?gbm|cat_?boost|svm|svc|mlp|knn|log_?reg|(random_)?forest|lstm|cnn|bert"
+    r"|xgb(oost)?|lgbm?|light_?gbm|cat_?boost|svm|svc|mlp|knn|log_?reg|random_forest|lstm|cnn|bert"
 )
 BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 _MAY_BE_A_MODEL = (
     rf"{A_MODEL}|{BASELINE}|model|pred|(^|_)(fit|rf|lr|dt|nb|nn|g?lm|gam|gbm|ols|ets|ces|theta|ridge|lasso|tree|net)"
-    r"(_|\d|$)"
+    r"(_|\d|$)|forest"
 )
 _AN_ABLATION = r"(^|_)(w_o|wo|with|aux(iliary)?|focal)_"
 _PREDICTABLE = r"^(scores?|スコア)$|toxic|hallucinat|bias|harm|unsafe|similarity|relevanc|quality|reward|rating|grade"

@@ -113,7 +113,6 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
         _refuse_long_table(tables, spare, "", cases := cases_of(truths, case_count))
         if case_count * np.unique(cases, return_counts=True)[1].min() > 0.9 * len(cases):
             return  # else many cases share a truth, and a column of ids would tell them apart
-    is_sliced = bool(job.config.slicings)  # perhaps by what tells the repeats apart
     repeating = repeating_keys(tables, top, spare, len(truths))
     shared = {key: keys for key, keys in repeating if not _numbers_anew(job, tables, top, key, keys)}
     for key, keys in shared.items():
@@ -124,7 +123,9 @@ def refuse_shared_cases(job: Job, tables: Tables, top: Table, rows: RowHashes, c
         if names_cases and len(np.unique(keys)) >= (_FEWEST_CASES if is_telling else _FEWEST_UNNAMED):
             _refuse_long_table(tables, spare, key, keys)
             is_an_id = is_named(ROW_ID if job.truth_columns else f"{ROW_ID}|{QUESTION_ID}", key)
-            if (is_an_id or _are_copies(key, keys, rows)) and not is_sliced:
+            # A slice may tell the repeats apart. So may folds that number their own rows, and have labels in one order.
+            is_numbered_anew = job.config.data.fold and not (rows.are_measured or is_named(ROW_NUMBER, key))
+            if (is_an_id or _are_copies(key, keys, rows)) and not (job.config.slicings or is_numbered_anew):
                 problem = "this row's id is an earlier one's. Remove any copies, or name its column as `data.group`."
                 raise at_first_repeat(tables, key, keys, problem)
     refuse_alike_errors(job, tables, top, shared, rows)

@@ -79,7 +79,7 @@ SUBJECT = (
 OF_ONE_CASE = (  # an unnamed index too
     r"|idx|index|row|path|smiles|question|query|image|file(name)?|(image|img|file|doc|question|example|instance)_(id|name|path)"
 )
-AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_.+)?"
+AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_(?!by).+)?"
 OF_A_FORECAST = rf"h|horizon|step|lead(_time)?|{AN_ORIGIN}|(forecast|reference)_date"
 CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
@@ -311,12 +311,13 @@ def failure_codes(marks: Collection[float], name: str) -> list[int]:
 
 
 def missing_codes(values: Collection[float], like_them: Collection[float] = ()) -> list[float]:
-    """Among measurements, only a run of nines is suspect: ten times as far out as any other value, or further from
-    many values `like_them` than these lie apart."""
+    """Among measurements, only a run of nines is suspect: ten times as far out as any other value, or further below
+    many values `like_them` than these lie apart, or twice that above."""
     scale, wider = ([value for value in own if value not in _NINES] for own in (values, like_them))
 
     def is_far_out(code: float) -> bool:
-        is_apart = len(set(wider)) > 1 and max(min(wider) - code, code - max(wider)) > max(wider) - min(wider)
+        gap = max(min(wider) - code, (code - max(wider)) / 2) if wider else 0  # prices and times have long tails
+        is_apart = len(set(wider)) > 1 and gap > max(wider) - min(wider)
         return is_apart or all(value / code < 0.1 for value in scale)
 
     return [code for code in _NINES if code in values and scale and is_far_out(code)]

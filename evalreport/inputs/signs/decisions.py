@@ -35,10 +35,10 @@ class PredictedLabel(Sign[dict[str, ByValue]]):
         if all(own.low == own.high for own in seen[_TRUTH].values()):  # a copy of the truth
             return
         way_out = "If this column is no prediction, list it under `report.columns`."
-        for run in filter(None, seen):
-            sides = sorted((own for label, own in seen[run].items() if label), key=lambda own: own.high)
-            if len(sides) != 2:
-                continue
+        by_run = {run: [own for label, own in seen[run].items() if label] for run in seen if run}
+        pairs = {run: sorted(sides, key=lambda own: own.high) for run, sides in by_run.items() if len(sides) == 2}
+        is_explained = any(below.high <= 0.5 <= above.low for below, above in pairs.values())
+        for run, sides in pairs.items():
             (below, above), model, column = sides, quoted(model_of(run)), quoted(self.subject)
             rows, ends = below.rows + above.rows, [(own.low, own.high) for own in sides]
             is_sure_of_all = min(below.low, above.low) >= 0.5 and rows < telltales.FEWEST_FOR_A_CUT
@@ -49,7 +49,7 @@ class PredictedLabel(Sign[dict[str, ByValue]]):
                     f"positive class. Name it under `confidence`, and {column} under `prediction`. {way_out}",
                 )
             is_a_cut = below.high < above.low and (rows >= _LEAST_ORDERS or comb(rows, below.rows) >= _LEAST_ORDERS)
-            if is_a_cut and job.gives(run).threshold is None and (below.high > 0.5 or above.low < 0.5):
+            if is_a_cut and job.gives(run).threshold is None and not is_explained:
                 yield (
                     above.place,
                     f"these labels cut the probability of {model} near {round_between(below.high, above.low):g}, and "

@@ -59,7 +59,8 @@ class TrainingNames(Sign[dict[str | None, str]]):
         yield from [""] if head.places.parts and not (data.filters or job.config.slicings) else []
         for column in (*spare, *(column for column in job.id_columns if column not in job.config.report.columns)):
             values = first_values(head, column, texts_only=True)
-            if len(values) > telltales.MOST_PARTS and all(map(telltales.side_within, values)):
+            are_names = len(values) > telltales.MOST_PARTS or (column in job.id_columns and len(values) == len(head))
+            if are_names and all(map(telltales.side_within, values)):
                 yield column
 
     def look(self, job: Job, batch: Batch) -> dict[str | None, str]:
