@@ -109,6 +109,27 @@ READ = {
     ),
     "kinds of ROUGE": ({"id": IDS, "rouge_1": CHANCE, "rouge_2": CHANCE / 2}, "rouge_1", {"p": CHANCE.mean()}),
     "kinds of a match": ({"id": IDS, "Exact Match": Y, "Fuzzy Match": CHANCE}, "Exact_Match", {"p": Y.mean()}),
+    "a second choice": (
+        {"y": CLASS, "pred_1": CLASS, "prob_1": SHARES.max(axis=1), "pred_2": (CLASS + 1) % 3, "prob_2": CHANCE / 5},
+        "accuracy",
+        {"1": 1},
+    ),
+    "two models that agree at times": (
+        {"y": CLASS, "pred_1": CLASS, "pred_2": np.where(Y, CLASS, (CLASS + 1) % 3)},
+        "accuracy",
+        {"1": 1, "2": Y.mean()},
+    ),
+    "ML.NET": (
+        {
+            "Label": Y,
+            "PredictedLabel": 1 * (CHANCE > 0.5),
+            "Score": np.log(CHANCE / (1 - CHANCE)),
+            "Probability": CHANCE,
+        },
+        "roc_auc",
+        {"p": AUC},
+    ),
+    "NeuralProphet": ({"y": TRUE, "yhat1": NEAR, "ar1": NEAR * 0.6, "trend": NEAR * 0.4}, "mae", {"yhat1": MAE}),
     "a setting beside a mark": ({"id": IDS, "beams": 4, "hit@5": Y}, "mean", {"p": Y.mean()}),
 }
 
@@ -142,6 +163,49 @@ def test_dates_in_an_index_without_a_name(init, run, header):
     assert by_model(run(unnamed), "mae") == approx({"p": MAE})
 
 
+@pytest.mark.parametrize("header", ["pred", "0"])
+def test_an_index_of_dates_beside_one_that_counts(init, run, header):
+    days = pd.date_range("2024-01-01", periods=N)
+    files = {"y.csv": csv({"": days}, y=TRUE), "m.csv": csv({"": IDS - 1, header: NEAR})}
+    assert by_model(run(init(files)), "mae") == approx({"m": MAE})
+
+
+def test_patients_in_a_table_of_times(init):
+    draft = init({"p.csv": csv(day=pd.date_range("2024-01-01", periods=N), patient_id=IDS % 9, y=TRUE, pred=NEAR)})
+    assert "  group: patient_id " in draft
+
+
+def test_a_bound_that_is_no_number(init):
+    draft = init({"p.csv": csv(y=TRUE, pred=NEAR, lower_90=NEAR - 3, upper_90=["-", *NEAR[1:] + 3])})
+    assert "line 2, column 'upper_90'" in draft
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "tmax_obs tmax_fcst tmin_obs tmin_fcst",
+        "売上実績 売上予測 客数実績 客数予測",
+        "home_goals pred_home away_goals pred_away",
+        "y1 yhat1 y2 yhat2",
+    ],
+)
+def test_another_target_under_any_words(init, run, headers):
+    columns = dict(zip(headers.split(), (TRUE, NEAR, FAR - 5, FAR - 5 + (NEAR - TRUE)[::-1]), strict=True))
+    draft = init({"p.csv": csv(columns)}, "--truth", headers.split()[0])
+    assert list(by_model(run(draft), "mae").values()) == approx([MAE])
+
+
+def test_a_metric_that_a_key_names(init, run):
+    draft = init({"p.csv": csv(example_id=IDS, feedback_key="toxicity", score=CHANCE)})
+    assert "score.best: the draft left this open" in refusal(run, draft)
+
+
+@pytest.mark.parametrize("sides", [("予測_学習", "予測_テスト"), ("p_insample", "p_outsample")])
+def test_files_named_for_their_sides(run, tmp_path, sides):
+    write_files(tmp_path, "", {f"{side}.csv": csv(y=TRUE[at::2], pred=NEAR[at::2]) for at, side in enumerate(sides)})
+    assert "this name is of training rows" in refusal(run, REGRESSION.replace("p.csv", '"*_*.csv"'))
+
+
 def test_a_coordinate_called_y(init):
     said = init({"p.csv": csv(y=FAR / 10, price=TRUE * 100, pred=NEAR * 100)}, status=2)
     assert "'price' is a likelier truth than 'y'" in said
@@ -157,12 +221,21 @@ FOLLOWED = {"status": 1 * (IDS % 3 > 0), "lp": -np.log(DAYS)}
         {"Age_in_years": FAR, "Months_from_Diagnosis": STARS, "Survival_in_days": DAYS},
         {"diag.time": STARS, "stime": DAYS},
         {"smoking_years": FAR, "smoking_status": Y, "days": DAYS},
+        {"days": DAYS, "adverse_event": Y},
         {"grade": STARS, "rfstime": DAYS},
         {"os_days": DAYS, "os_years": DAYS / 365},
     ],
 )
 def test_the_time_to_the_event_among_other_times(init, run, times):
     assert by_model(run(init({"p.csv": csv(times | FOLLOWED)})), "c_index") == {"p": 1}
+
+
+def test_a_time_stays_with_the_event_that_it_is_named_after(init, run):
+    columns = {"followup_time": FAR, "pfs_time": DAYS, "pfs_event": FOLLOWED["status"], "lp": FOLLOWED["lp"]}
+    assert by_model(run(init({"p.csv": csv(columns)})), "c_index") == {"p": 1}
+    assert "which time and event" in init(
+        {"p.csv": csv(graft_time=DAYS, graft_status=Y, dead=IDS % 2, lp=FAR)}, status=2
+    )
 
 
 def test_two_endpoints_are_asked_about(init, run):
@@ -198,6 +271,11 @@ def test_errors_that_are_not_alike(run, tmp_path, text):
     assert by_model(run(REGRESSION), "mae") == approx({"m": MAE})
 
 
+def test_an_index_is_kept_under_the_name_that_the_refusal_gives(run, tmp_path):
+    (tmp_path / "p.csv").write_text(dated(np.sort(NEAR - TRUE) + TRUE, ""))
+    assert by_model(run(REGRESSION + "report: {columns: ['Unnamed: 0']}\n"), "mae") == approx({"m": MAE})
+
+
 def sampled(key, column, values):
     """Each case has rows for two of the values."""
     drawn = (np.take(values, (IDS + at) % len(values)) for at in (0, 1))
@@ -228,6 +306,13 @@ STOPS = {
         REGRESSION.replace("truth: y", "truth: y, time: day"),
         "`where: {made_by: …}`",
     ),
+    "a decision": (csv(y=Y, p=CHANCE, decision=1 * (CHANCE > 0.2)), BINARY, "these labels cut the probability"),
+    "a confidence beside SPSS's label": (
+        csv({"y": Y, "$C-y": 1 * (CHANCE > 0.5), "p": np.maximum(CHANCE, 1 - CHANCE)}),
+        BINARY,
+        "under `confidence`",
+    ),
+    "TR and TS": (csv(Status=np.repeat(["TR", "TS"], N // 2), y=TRUE, pred=NEAR), REGRESSION, "training rows"),
     "arms beside marks": (csv(arm=np.repeat(["a", "b"], N // 2), score=CHANCE), SCORES, "a row of another model"),
     "a flag of rows with a label": (
         csv(has_gold_label=1 * (IDS < 40), y=Y * (IDS < 40), p=CHANCE),

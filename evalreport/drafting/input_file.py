@@ -47,11 +47,15 @@ class InputFile:
         self.filters: dict[str, tuple[list[str], str]] = {}  # the values that are kept, and why
         self._look_at(table)
         self._names = [name if name or at else UNNAMED_INDEX for at, name in enumerate(table.names)]
-        names = [one for one in dict.fromkeys(self._names) if not is_row_index(one) or self.dates(one) is not None]
+        # A saved row index counts only where its dates alone name the rows.
+        names = [name for name in dict.fromkeys(self._names) if not is_row_index(name)]
+        dated = [name for name in self._names if is_row_index(name) and self.dates(name) is not None]
+        if dated and not any(vocabulary.is_id(name) or self.dates(name) is not None for name in names):
+            names = [dated[0], *names]
         parents = {name.rpartition(".")[0] for name in names}
         vectors = [name for name in parents if {f"{name}.{part}" for part in _SPARK_VECTOR} <= set(names)]
         outputs = {f"{name}.values": hint for name in vectors if (hint := vocabulary.output_hint(name)).role}
-        # Without a saved row index, unless it holds dates, and with a struct's leaves in place of the struct.
+        # With a struct's leaves in place of the struct.
         names = [name for name in names if name in outputs or name.rpartition(".")[0] not in vectors]
         self.columns = [name for name in names if not (name in parents and table.holds_lists(name))]
         self.hints = vocabulary.hints(self.columns) | outputs

@@ -86,8 +86,15 @@ def _shared_values(main: InputFile, other: InputFile, column: str) -> int:
     return len(ours & theirs)
 
 
+def _has(file: InputFile, column: str) -> bool:
+    """An index counts only where it holds dates, and not the file's own numbering."""
+    return column in file.columns if is_row_index(column) else file.has(column)
+
+
 def _joins(main: InputFile, other: InputFile, column: str) -> bool:
     """Unless it is an id or a date, a column must have mostly the same values, which models' answers do not."""
+    if column in main.columns and is_row_index(column):
+        return _has(other, column) and _shared_values(main, other, column) > 0
     if not other.has(column) or vocabulary.is_id(column) or main.dates(column) is not None:
         return other.has(column)
     return 2 * _shared_values(main, other, column) >= min(len(main.values(column)), len(other.values(column)))
@@ -109,7 +116,7 @@ def own_numbering(file: InputFile) -> list[str]:
 
 def _keys(main: InputFile, others: list[InputFile], timeline: Timeline | None) -> Iterator[list[str]]:
     """The likeliest first."""
-    if timeline and all(other.has(timeline.time) for other in others):
+    if timeline and all(_has(other, timeline.time) for other in others):
         key = [*timeline.series, timeline.time, *timeline.origin]
         key += main.narrowing(key, main.named("step"))
         yield [column for column in key if all(other.has(column) for other in others)]
@@ -134,9 +141,9 @@ def find_key(truth: TrueColumns, files: list[InputFile], timeline: Timeline | No
     """The columns that name a case, in every file that can have them."""
     others = [other for other in files if other is not truth.file and not other.is_array]
     others = [other for other in others if not other.name.lower().endswith(".npz") or other.named("id")]
-    return next(
-        (key for key in _keys(truth.file, others, timeline) if key and truth.file.settles(key, *truth.columns)), []
-    )
+    own = {one for one in truth.file.columns for file in files if file.has(one) and file.is_array and is_row_index(one)}
+    keys = (key for key in _keys(truth.file, others, timeline) if key and own.isdisjoint(key))
+    return next((key for key in keys if truth.file.settles(key, *truth.columns)), [])
 
 
 def refuse_copies(file: InputFile, key: list[str]) -> None:

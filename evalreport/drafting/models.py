@@ -75,7 +75,8 @@ def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], fr
             continue
         is_unnamed = not (task.classes or hint.role or re.search(BASELINE, column, re.IGNORECASE))
         is_doubtful = is_measure(hint.model or "") or (is_unnamed and not misses(file, column, truth) < 1.5)
-        if is_doubtful and not others and best > BEYOND_DOUBT + 2 and own < BY_CHANCE - 1:
+        bar = BEYOND_DOUBT + (0 if misses(file, column, truth) > _FAR_OFF else 2)
+        if is_doubtful and not others and best > bar and own < BY_CHANCE - 1:
             file.leave_out("it does not follow the truth", column)
             continue
         for key, entry in model.entries.items() if usual_pair(task.classes) else ():

@@ -9,26 +9,46 @@ import numpy as np
 from evalreport.drafting import vocabulary
 from evalreport.drafting.classifiers import is_predicted_label
 from evalreport.drafting.entries import TrueColumns
-from evalreport.drafting.evidence import MOST_COMPARED, counts_rows, follows, is_probability, is_relabelling
+from evalreport.drafting.evidence import MOST_COMPARED, counts_rows, follows, is_probability, is_relabelling, misses
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import label_of
 from evalreport.tables.spelling import likeness
+from evalreport.text import common_start
+
+_LATER_CHOICE = r"(?<!\d)[2-9](?!\d)|second|third|runner_up"
 
 
-def _of_other_targets(file: InputFile, truth: TrueColumns) -> list[str]:
+def _where_they_differ(first: str, second: str) -> tuple[str, str]:
+    start = len(common_start([first, second]))
+    end = -len(common_start([first[start:][::-1], second[start:][::-1]])) or None
+    return first[start:end], second[start:end]
+
+
+def _of_other_targets(file: InputFile, truth: TrueColumns) -> Iterator[str]:
     """Where `pred_heating` is of the truth `heating`, both `cooling` and `pred_cooling` are another target's."""
-    own = label_of(truth.columns[0])
-    if truth.columns[1:] or own.lower() in vocabulary.TRUTH:
-        return []
-    headers = [header for header in file.columns if header not in truth.columns and own in header]
-    return [
-        column
-        for other in truth.file.columns
-        for header in headers
-        if other not in (*truth.columns, header) and label_of(other) != own
-        if file.has(theirs := header.replace(own, label_of(other))) and label_of(header) != own
-        for column in (other, theirs)
-    ]
+    true, own = truth.columns[0], label_of(truth.columns[0])
+    for other in [] if truth.columns[1:] else set(truth.file.columns).difference(truth.columns):
+        stem, other_stem = _where_they_differ(true, other)
+        for header in (header for header in file.columns if header not in (true, other)):
+            is_named_so = own in header and own.lower() not in vocabulary.TRUTH and label_of(header) != own
+            if is_named_so and label_of(other) != own and file.has(theirs := header.replace(own, label_of(other))):
+                yield from (other, theirs)
+            # Under any other words, as `tmax_obs` and `tmin_obs` have, the values must bear the pairs out.
+            elif stem and stem in header and file.has(theirs := header.replace(stem, other_stem), true, other):
+                is_ours = misses(file, header, true) < min(misses(file, other, true), 1)
+                if is_ours and misses(file, theirs, other) < misses(file, theirs, true) > misses(file, header, true):
+                    yield from (other, theirs)
+
+
+def _runners_up(file: InputFile) -> Iterator[str]:
+    """A second choice is never the first."""
+    labels = [column for column in file.columns if file.hint(column).role in (None, "prediction")]
+    labels = [column for column in labels[:MOST_COMPARED] if 2 < len(file.labels(column)) < len(file.table) - 2]
+    for first, later in combinations(labels, 2):
+        is_named_so = re.search(_LATER_CHOICE, vocabulary.words(later)) and file.holds_labels(later, file.labels(first))
+        if is_named_so and first not in file.roles and all(ours != theirs for ours, theirs in file.rows(first, later)):
+            name = file.hint(later).model
+            yield from (later, *(column for column in file.outputs if name and file.hint(column).model == name))
 
 
 def _marks_its_hits(file: InputFile, flag: str, prediction: str, truth: TrueColumns) -> bool:
@@ -82,6 +102,7 @@ def _making_up_the_truth(file: InputFile, truth: TrueColumns) -> Iterator[str]:
 def set_aside(file: InputFile, truth: TrueColumns) -> None:
     file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
     file.leave_out("the truth follows from it", *set(_making_up_the_truth(file, truth)).intersection(file.free))
+    file.leave_out("a model's second choice, or a later one", *set(_runners_up(file)).intersection(file.free))
     classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
     for column in file.free:
         if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`

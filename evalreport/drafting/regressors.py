@@ -16,7 +16,6 @@ from evalreport.drafting.evidence import (
 from evalreport.drafting.input_file import InputFile
 from evalreport.drafting.vocabulary import A_MODEL, words
 from evalreport.errors import EvalReportError, quoted
-from evalreport.metrics.summary import given
 from evalreport.text import folded
 
 _UPPER = {"lower": "upper", "low": "high", "lo": "hi", "lwr": "upr", "下限": "上限"}
@@ -92,9 +91,9 @@ def _plausible(file: InputFile, columns: list[str], truth: TrueColumns) -> list[
 
 def _nearest(file: InputFile, points: list[str], ends: list[str]) -> str:
     """The prediction that bounds or quantiles with no name of their own lie around."""
-    values = np.nan_to_num(given(file.matrix([*points, *ends])))
-    middle = values[:, len(points) :].mean(axis=1, keepdims=True)
-    return points[int(np.abs(values[:, : len(points)] - middle).sum(axis=0).argmin())]
+    numbers = {one: np.nan_to_num(own) for one in (*points, *ends) if (own := file.numbers(one)) is not None}
+    middle = np.mean([numbers[end] for end in ends if end in numbers], axis=0)
+    return min(points, key=lambda point: np.abs(numbers[point] - middle).sum())
 
 
 def guess_regressors(file: InputFile, free: list[str], *, truth: TrueColumns) -> list[ModelDraft]:

@@ -28,6 +28,12 @@ def id_entries(main: InputFile, key: list[str], found: RowDividers) -> Iterator[
         yield Entry("id", one_or_list([*key, *found.repeats]), "it tells each model's rows apart")
 
 
+def _subjects(main: InputFile, *other_roles: str) -> list[str]:
+    """A subject that is no number or code is a topic."""
+    ids = [column for column in main.named("subject", *other_roles) if column in main.free and main.values(column)[1:]]
+    return [column for column in ids if vocabulary.is_id(column) or re.search(r"\d", main.values(column)[0])]
+
+
 def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline) -> Iterator[Entry]:
     time = timeline.time
     yield _taken(main, "time", time, "errors near in time are not independent")
@@ -36,6 +42,8 @@ def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline
         yield Entry("series", one_or_list(timeline.series), "each has one true value at a time")
     for origin in timeline.origin:
         yield _taken(main, "origin", origin, "when each forecast was made")
+    for column in [column for column in _subjects(main) if not main.is_unique(column)][:1]:
+        yield _taken(main, "group", column, "it repeats, and the rows that share it are not independent")
     yield Entry("history", "FILE", "each series' past, for MASE and RMSSE", False)
     # The truth's file often holds the past as well.
     ahead = next((other.values(time) for other in files if other is not main), [])
@@ -45,9 +53,7 @@ def forecast_entries(main: InputFile, files: list[InputFile], timeline: Timeline
 
 def group_entries(task: TaskDraft, key: list[str], found: RowDividers) -> Iterator[Entry]:
     main = task.truth.file
-    ids = [column for column in main.named("subject", "id") if column in main.free]
-    # A subject that is no number or code is a topic.
-    ids = [column for column in ids if vocabulary.is_id(column) or re.search(r"\d", "".join(main.values(column)[:1]))]
+    ids = _subjects(main, "id")
     # The rest of such a key numbers a case's trials or visits.
     same = [*task.truth.columns, *set(own_numbering(main)).intersection([*key, "doc_hash"])]
     ids += [column for column in key if (vocabulary.is_id(column) or not key[1:]) and main.settles([column], *same)]

@@ -211,7 +211,8 @@ def guess_scores(files: list[InputFile]) -> TaskDraft | None:
         score: "higher" if _holds_verdicts(first, column) else known_direction(score) or OPEN
         for score, column in next(iter(grid.values())).items()
     }
-    for column in [*first.named("metric"), *first.find("name")]:  # a bare `score` is of the metric that a column names
+    # A bare `score` is of the metric that a column names.
+    for column in [*first.named("metric"), *first.matching("(.+_)?(name|key)")]:
         if column in first.filters or (len(names := first.values(column)) == 1 and leaning(names[0]) == "lower"):
             best |= {score: OPEN for score in best if column in first.filters or first.hint(score).role == "score"}
     unknown = [score for score in best if best[score] == OPEN]

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -19,10 +20,11 @@ _TIME = (
     r"|t|.*(期間|日数|時間)"
 )
 _SURELY_THE_TIME = (
-    r"(s|fu)?time|t|duration|days|months|years|(.+_)?(surv(ival|time)?|follow_?up|fu|tte|observed|event)(_.+)?"
+    r"(s|fu)?time|t|duration|days|months|years|(.+_)?(surv(ival|time)?|follow_?up|fu|tte|time_to|observed|event)(_.+)?"
     r"|(生存|観察|追跡).*"
 )
-_ANOTHER_STATUS = r"(?!(vital|os|[dpre]fs|dss|surv(ival)?|event|death)_).+_status"  # such as smoking_status
+# Such as smoking_status.
+_ANOTHER_STATUS = r"(?!(vital|os|[dpre]fs|dss|.*surv(ival)?|event|death|relapse|recurrence|progression)_).+_status"
 _EVENT = (
     r"(.+_)?(event|status|fustat|dead|death|died|cens(or(ed)?)?|cnsr|alive)(_(observed|indicator))?|e"
     r"|イベント|転帰|死亡|打ち切り"
@@ -105,6 +107,18 @@ def _models(file: InputFile, free: list[str], truth: TrueColumns, *, any_name: b
     return [model for model in models.values() if model.entries]
 
 
+def _share_a_word(time: str, event: str) -> bool:
+    return not set(vocabulary.words(time).split("_")).isdisjoint(vocabulary.words(event).split("_"))
+
+
+def _claim(time: str, event: str) -> tuple[bool, ...]:
+    """Names that belong together come first, such as `time` and `status`, or `os_days` and `os_event`."""
+    is_sure, is_plain = telltales.is_named(_SURELY_THE_TIME, time), "_" not in vocabulary.words(event)
+    is_whole = _share_a_word(time, event)
+    may_be = not telltales.is_named(telltales.ENTRY, time), not telltales.is_named(_ANOTHER_STATUS, event)
+    return *may_be, is_sure or is_whole, is_plain or is_whole
+
+
 def _times_and_events(file: InputFile, given: str | None) -> list[list[str]]:
     """The likeliest pairs. `--truth` may name both, under any names, or one of a pair with usual names."""
     named = file.find(*given.split(",")) if given else []
@@ -115,16 +129,15 @@ def _times_and_events(file: InputFile, given: str | None) -> list[list[str]]:
     times = [column for column in times if column not in events and file.numbers(column) is not None]
     times = [column for column in times if named[1:] or column not in (*file.outputs, *file.matching(_HORIZON))]
 
-    def claim(pair: list[str]) -> tuple[bool, ...]:
-        time, event = (set(vocabulary.words(column).split("_")) for column in pair)
-        is_entry, is_sure = (telltales.is_named(names, pair[0]) for names in (telltales.ENTRY, _SURELY_THE_TIME))
-        is_an_outcome = not telltales.is_named(_ANOTHER_STATUS, pair[1])
-        return not is_entry, is_an_outcome, is_sure, bool(time & event), len(event) == 1
-
     wanted = set(named if given else file.named("truth"))
     pairs = [[time, event] for time in times for event in events if wanted <= {time, event}]
-    pairs = pairs if not given or file.has(*given.split(",")) else []
-    return [pair for pair in pairs if claim(pair) == max(map(claim, pairs))]
+    best = max(starmap(_claim, pairs), default=())
+    likeliest = [pair for pair in pairs if _claim(*pair) == best]
+    # Another event keeps its claim if it comes first, or if the time is named after it.
+    for time, event in [pair for pair in likeliest[:1] if not telltales.is_named("event|status|e", pair[1])]:
+        rivals = (own for own in pairs if own[1] == events[0] or (own[0] == time and _share_a_word(*own)))
+        likeliest += [own for own in rivals if own[1] != event]
+    return likeliest if not given or file.has(*given.split(",")) else []
 
 
 def _refuse_other_endpoints(file: InputFile, pairs: list[list[str]]) -> None:

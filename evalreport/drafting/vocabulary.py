@@ -42,7 +42,7 @@ _ROLES = {
     "failure": JUDGED,
     "setting": r"index|idx|(?!pred).+_(index|idx|number|threshold)"
     r"|temperature|top_[kp]|max_tokens|created(_at)?|difficulty|(n|num)_(?!tokens).+|.+_len(gth)?|p_value"
-    r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct|percentile)|(問題|通し)番号|q_?no|propensity_score",
+    r"|(score|pred(icted)?|prob|risk)_(.+_)?(decile|quintile|bin|band|pct(ile)?|percentile)|(問題|通し)番号|q_?no|propensity_score",
     "component": r"trend|season(al(ity)?)?|holidays|daily|weekly|yearly|(.+_)?lag_?\d+(_.+)?|(.+_)?top_?[2-9](_.+)?"
     r"|gt_prob|(true|correct)_(class|label)_prob|prob_(of_)?(gt|label|(true|correct)_(class|label))|.+_(loc|scale)",
     "spread": r"(.+_)?(std|std_?dev|sd|se|variance|sigma|uncertainty|entropy|resid(uals?)?\d*|half_?width)(_.+)?"
@@ -69,6 +69,7 @@ _LAYOUTS = {
         },
     ),
     "PyCaret 2": ("Label Score", {"prediction": "Label", "confidence": "Score"}),
+    "ML.NET": ("Label Score Predict(edLabel|ion)", {"truth": "Label", "score": "Score"}),
     "PyCaret 3": ("prediction_label prediction_score", {"confidence": "prediction_score"}),
     "Hugging Face's Trainer": ("label_ids predictions", {"logit": "predictions"}),
     "Weka": ("inst# predicted prediction", {"confidence": "prediction"}),
@@ -84,6 +85,7 @@ _LAYOUTS = {
     "KNIME": (r".+\(Confidence\)", {"confidence": r".+ \(Confidence\)", "prediction": r"Prediction \([^()]+\)"}),
     "promptfoo": ("testIdx", {"row": "testIdx", "text": r"promptId|(prompt|vars)\..+"}),
     "Exponential smoothing": ("level seasonal", {"component": "level|slope"}),
+    "NeuralProphet": ("yhat1 trend", {"component": r"ar\d+|(season|event|(lagged|future)_regressor)s?_.+"}),
     "mlr3": ("truth response", {"prediction": "response"}),
     "fable and broom": (r"\.(mean|fitted)", {"prediction": r"\.(mean|fitted)"}),
     "NONMEM": ("DV PRED IPRED", {"prediction": "I?PRED"}),
@@ -98,10 +100,12 @@ FORECAST = r"(.+_)?(forecast|fcst)(_.+)?"
 A_MODEL = (
     r"y_(baseline|dummy)|(y_)?(s|seasonal_)?naive|persistence|ensemble|blend|stack(ed|ing)|(auto_?|s)?arimax?|prophet"
     r"|xgb(oost)?|lgbm?|light_?gbm|cat_?boost|svm|svc|mlp|knn|log_?reg|random_forest|lstm|cnn|bert"
+    r"|(y_)?(ridge|lasso|elastic_?net)|tab_?(net|pfn)|tft|n_?(hits|beats)|croston.*|holt_winters|(zero|few)_shot"
+    r"|.+_(regressor|classifier)|(linear|logistic)_regression"
 )
 BASELINE = r"base(line)?|random|dummy|naive|null|mean|shuffled"
 _MAY_BE_A_MODEL = (
-    rf"{A_MODEL}|{BASELINE}|model|pred|(^|_)(fit|rf|lr|dt|nb|nn|g?lm|gam|gbm|ols|ets|ces|theta|ridge|lasso|tree|net)"
+    rf"{A_MODEL}|{BASELINE}|model|pred|(^|_)(fit|rf|lr|dt|nb|nn|g?lm|gam|gbm|ols|ets|ces|theta|tree|net)"
     r"(_|\d|$)|forest"
 )
 _AN_ABLATION = r"(^|_)(w_o|wo|with|aux(iliary)?|focal)_"

@@ -23,6 +23,10 @@ _MOST_SPARE = 200
 FileKey = tuple[Path, str | None]  # the path and the sheet
 
 
+def _headers(columns: list[str]) -> set[str]:
+    return set(map(folded, columns)) | ({""} if UNNAMED_INDEX in columns else set())
+
+
 @dataclass(frozen=True)
 class CaseRule:
     """Which rows make one case. By default each row does."""
@@ -133,21 +137,12 @@ class Job:
 
     @cached_property
     def _named(self) -> set[str]:
-        named = {*self.roles.values(), *(column for run in self.runs for column in run.columns.values())}
-        return set(map(folded, named | ({""} if UNNAMED_INDEX in named else set())))
+        return _headers([*self.roles.values(), *(column for run in self.runs for column in run.columns.values())])
 
     @cached_property
     def _others(self) -> set[str]:
-        return set(
-            map(
-                folded,
-                (
-                    *self.main_columns.values(),
-                    *self.config.report.columns,
-                    *(column for run in self.runs for column in run.gives.filters),
-                ),
-            )
-        )
+        filters = (column for run in self.runs for column in run.gives.filters)
+        return _headers([*self.main_columns.values(), *self.config.report.columns, *filters])
 
     def wants(self, header: str) -> bool:
         """Whether anything is read from this folded header."""

@@ -30,6 +30,10 @@ _VAGUE = r"fit(ted)?|learn(ing)?|development|estimation|discovery|forecast|repli
 _TELLING_TOGETHER = (
     ("is", "oos"),
     ("tr", "te"),
+    ("tr", "ts"),
+    ("ins", "oot"),
+    ("calibration", "verification"),
+    ("historical_fit", "forecast"),
     ("analysis", "assessment"),
     ("dev", "oot"),
     ("cal", "val"),
@@ -46,8 +50,10 @@ _PICKS_ROWS = r"filter_\$|_est_.+|_ROLE_|e_?\(?sample\)?|Selected|is_(valid|fore
 _NAMES_SIDES = "(data_)?split|partition|validation"  # even where its values are codes
 # Within a longer name, such as X_train, data/test/5.png or nnU-Net's imagesTr. Arrow matches these too.
 WITHIN = {
-    "train": r"(^|[^A-Za-z])(?i:train(ing)?)($|[^a-z])|[a-z]Tr(ain)?($|[^a-z])",
-    "test": r"(^|[^A-Za-z])(?i:test(ing)?|val(id(ation)?)?|h[eo]ld_?out)($|[^a-z])|[a-z]T(es)?[st]($|[^a-z])",
+    "train": r"(^|[^A-Za-z])(?i:train(ing)?|in_?sample)($|[^a-z])|[a-z]Tr(ain)?($|[^a-z])"
+    r"|(^|[_/])(学習|訓練)用?($|[_/.])",
+    "test": r"(^|[^A-Za-z])(?i:test(ing)?|val(id(ation)?)?|h[eo]ld_?out|out_?(of_?)?sample)($|[^a-z])"
+    r"|[a-z]T(es)?[st]($|[^a-z])|(^|[_/])(テスト|検証|評価)用?($|[_/.])",
 }
 _OFF_AND_ON = (("n", "y"), ("×", "○"), ("×", "〇"))
 _SIDES_IN_CODES = ({"0", "1"}, {"0", "1", "2"}, {"1", "2", "3"})
@@ -83,7 +89,10 @@ AN_ORIGIN = r"(.+_)?(cutoff|origin|issued?|as_of|made)(_(?!by).+)?"
 OF_A_FORECAST = rf"h|horizon|step|lead(_time)?|{AN_ORIGIN}|(forecast|reference)_date"
 CLUSTER = rf"{SUBJECT}|item"
 SUBJECT_WITHIN = r"^(?:.*[^A-Za-z])?((?i:patient|subject|sub|case)[-_]?\d+)\D.*$"
-PREDICTED = r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|label)(_.+)?|予測.*|判定.*"
+PREDICTED = (
+    r"(.+_)?(y_?)?(pred(icted|iction)?s?|y_?hat|labels?|decision|classification)(_.+)?|予測.*|判定.*"
+    r"|class|output|(is_)?flagged|alert|pgr_\d"
+)
 
 RECODED = r".*(index|idx|encod|_enc|code|_id|label|class|target).*"  # a truth in other codes
 A_VERDICT = "acc|correct|pass|match|judge|正"

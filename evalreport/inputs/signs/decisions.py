@@ -1,5 +1,6 @@
 """A spare column of predicted labels, which shows what the probability beside it is and where it was cut."""
 
+import re
 from collections.abc import Iterable
 from math import comb
 
@@ -12,6 +13,7 @@ from evalreport.inputs.slicing import round_between
 from evalreport.inputs.telltales import those_named
 from evalreport.predictions import model_of
 from evalreport.tables.table import Table
+from evalreport.text import words
 
 _LEAST_ORDERS = 15  # of the labels, one of which follows any probability
 _TRUTH = ""
@@ -24,7 +26,8 @@ class PredictedLabel(Sign[dict[str, ByValue]]):
 
     def subjects(self, job: Job, head: Table, spare: list[str]) -> Iterable[str]:
         has_chances = any(run.gives.probability or run.gives.logit for run in job.given_runs)
-        return those_named(telltales.PREDICTED, spare) if has_chances else []
+        after_the_truth = f"[a-z]{{1,3}}_{re.escape(words(job.truth_columns[0]))}"  # SAS's I_y, and SPSS's $C-y
+        return those_named(f"{telltales.PREDICTED}|{after_the_truth}", spare) if has_chances else []
 
     def look(self, job: Job, batch: Batch) -> dict[str, ByValue]:
         runs = (run.key for run in job.given_runs if batch.by_run[run.key] is batch.table and not run.gives.prediction)
