@@ -141,11 +141,28 @@ def test_merged_cells_errors_and_formulas_in_ods(tmp_path):
     assert "row 5, column 'y'" in refusal(table.coded, "y") and "formula" in refusal(table.numbers, "p")
 
 
-def test_a_tidy_file_is_parsed_once_and_only_where_used(tmp_path, monkeypatch):
-    parsed, parse = [], text_file._ParsedBlocks._parse
+@pytest.fixture
+def parsed(monkeypatch):
+    """The columns of each pass over a text file."""
+    passes, parse = [], text_file._ParsedBlocks._parse
     monkeypatch.setattr(
-        text_file._ParsedBlocks, "_parse", lambda run, types: parsed.append(list(types)) or parse(run, types)
+        text_file._ParsedBlocks, "_parse", lambda run, types: passes.append(list(types)) or parse(run, types)
     )
+    return passes
+
+
+def test_a_wide_file_is_not_parsed_again_for_each_columns_text(tmp_path, parsed):
+    names = [f"x{at}" for at in range(300)]
+    rows = [names, [f"{at}.50" for at in range(300)], ["0.250"] * 300]
+    table = opened(tmp_path / "a.csv", "".join(",".join(row) + "\n" for row in rows))
+    expected = [[at + 0.5, 0.25] for at in range(300)]
+    assert [table.numbers(name).tolist() for name in names] == expected
+    assert [table.texts(name).to_pylist() for name in names] == [[text, "0.250"] for text in rows[1]]
+    assert [table.numbers(name).tolist() for name in names] == expected
+    assert len(parsed) < 25
+
+
+def test_a_tidy_file_is_parsed_once_and_only_where_used(tmp_path, parsed):
     table = opened(tmp_path / "a.csv", "x,y,p\n7,1,0.5\n8,0,0.25\n")
     assert (table.coded("y").values, table.holds_lists("p"), table.numbers("p")[1]) == (["1", "0"], False, 0.25)
     assert parsed == [["1", "2"]]

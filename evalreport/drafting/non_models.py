@@ -100,9 +100,12 @@ def _making_up_the_truth(file: InputFile, truth: TrueColumns) -> Iterator[str]:
 
 
 def set_aside(file: InputFile, truth: TrueColumns) -> None:
-    file.leave_out("another target or its prediction", *set(_of_other_targets(file, truth)).intersection(file.free))
-    file.leave_out("the truth follows from it", *set(_making_up_the_truth(file, truth)).intersection(file.free))
-    file.leave_out("a model's second choice, or a later one", *set(_runners_up(file)).intersection(file.free))
+    for why, found in (
+        ("another target or its prediction", _of_other_targets(file, truth)),
+        ("the truth follows from it", _making_up_the_truth(file, truth)),
+        ("a model's second choice, or a later one", _runners_up(file)),
+    ):
+        file.leave_out(why, *filter(set(found).__contains__, file.free))
     classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
     for column in file.free:
         if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`

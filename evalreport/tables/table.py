@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -146,9 +146,13 @@ class Table:
             problem = "has a type that cannot be read. Save it as numbers or text."
             raise EvalReportError(f"{self.name}: the column {quoted(column)} {problem}") from None
 
+    @cached_property
+    def _positions(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        return _headers(tuple(self.names))
+
     def positions(self, column: str) -> list[int]:
         """Headers that match exactly, or else in another case or width."""
-        exact, alike = _headers(tuple(self.names))
+        exact, alike = self._positions
         return list(exact.get(column) or alike.get(folded(column), []))
 
     def require(self, column: str) -> list[int]:
