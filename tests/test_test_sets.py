@@ -376,3 +376,11 @@ def test_a_lent_model_beside_a_threshold_rule(tmp_path):
     }
     new = evaluate("binary", columns, models, data, baseline="old", intervals={"resamples": 0})
     assert new.to_metrics()["1/old/roc_auc"] == new.to_metrics()["1/new/roc_auc"] == old.to_metrics()["1/old/roc_auc"]
+
+
+@pytest.mark.parametrize("stray", ["OSAKA", "\uff2f\uff53\uff41\uff4b\uff41"])
+def test_a_set_in_two_spellings_stops_unless_both_are_listed(stray):
+    frame = sites(**{"Osaka": (1, 1), stray: (1, 1)})
+    assert f"the sets 'Osaka' and '{stray}' differ only in letter case or width" in refusal(by_site, frame)
+    results = by_site(frame, test_sets={"Osaka": {}, stray: {}})
+    assert [estimate(results.test_set(name), "accuracy").n for name in ("Osaka", stray)] == [200, 200]

@@ -15,6 +15,7 @@ from evalreport.errors import ConfigError, EvalReportError, quoted, suggestion
 from evalreport.inference import across_sets
 from evalreport.inputs.between_sets import first_overlap, refuse_other_outcomes
 from evalreport.inputs.job import make_job
+from evalreport.inputs.labels import Classes
 from evalreport.inputs.sources import Files, locate
 from evalreport.inputs.splits import TEST, read_split
 from evalreport.metrics.declaration import MetricSpec
@@ -91,6 +92,12 @@ class Experiment:
             raise ConfigError(
                 ("data", "test_set"),
                 f"its test rows name {len(names):,} sets, and a report takes 1 to {limits.TEST_SETS}.",
+            )
+        if alike := Classes(names.values()).lookalikes():
+            raise ConfigError(
+                ("data", "test_set"),
+                f"in {dataset.name}, the sets {quoted(alike[0])} and {quoted(alike[1])} differ only in letter case or "
+                "width. Spell them alike, or list the sets under `test_sets` to keep them apart.",
             )
         return list(names.values())
 
