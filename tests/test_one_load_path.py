@@ -261,3 +261,22 @@ def test_a_resumed_stretch_in_a_long_file(tmp_path, monkeypatch):
     assert "line 402: 50 rows from here on repeat" in both_refusals(
         config(tmp_path, "".join(line.partition(",")[2] for line in lines))
     )
+
+
+@pytest.mark.parametrize(
+    ("arms", "where", "kept"),
+    [
+        (["A", "a", "a"], {"arm": "A"}, [0]),
+        (["a", "a", "A"], {"arm": "A"}, [2]),
+        (["\uff21", "A", "b"], {"arm": ["A", "B"]}, [1, 2]),
+        (["a", "b", "a"], {"arm": "A"}, [0, 2]),
+        (["T", "TRUE", "F"], {"arm": "T"}, [0]),
+        (["A", "a", "b"], {"third": [1, 2], "arm": "A"}, [1]),
+    ],
+)
+def test_a_filter_takes_a_look_alike_only_if_no_batch_has_the_typed_value(tmp_path, arms, where, kept):
+    frame = FRAME.assign(arm=np.repeat(arms, 200), third=np.repeat([0, 1, 2], 200))
+    rows = frame[frame.third.isin(kept)]
+    for results in both(config(tmp_path, frame.to_csv(index=False), where=where)):
+        found = estimate(results, "mae")
+        assert (found.n, found.value) == (len(rows), approx((rows.y - rows.p).abs().mean()))

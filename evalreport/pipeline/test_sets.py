@@ -23,11 +23,8 @@ from evalreport.pipeline.opening import ReadOptions, opened
 from evalreport.pipeline.run import Progress, find, prepare
 from evalreport.results import Finding, Findings, TestSetInfo
 from evalreport.tables.dataset import Dataset
-from evalreport.tables.filtering import keep_rows
 from evalreport.tables.spelling import identity, spelling
 from evalreport.tasks.task import Task
-
-_BATCH_ROWS = 1 << 20
 
 
 @dataclass
@@ -73,8 +70,7 @@ class Experiment:
                 ("data", "test_set"),
                 f"{dataset.name} has no column {quoted(column)}. {suggestion(column, dataset.names)}",
             )
-        for table in dataset.batches([*range(0, len(dataset), _BATCH_ROWS), len(dataset)]):
-            table = keep_rows(table, config.data.filters, allow_empty=True)
+        for table in dataset.kept_batches(config.data.filters):
             table = (
                 table.take((read_split(table, config.data.parts)[0] == TEST).nonzero()[0])
                 if config.data.parts

@@ -17,6 +17,7 @@ from evalreport.tables import grid
 from evalreport.tables.cells import is_text
 from evalreport.tables.columnar import open_columnar
 from evalreport.tables.decoding import read_text
+from evalreport.tables.filtering import keep_rows
 from evalreport.tables.json_records import read_json
 from evalreport.tables.numpy_files import read_npy, read_npz
 from evalreport.tables.parts import Part, find_parts, reading
@@ -27,6 +28,7 @@ from evalreport.tables.trec import open_trec
 from evalreport.text import folded
 
 HEAD_ROWS = 1000
+_SCANNED_AT_ONCE = 1 << 19  # rows
 
 
 class File(Protocol):
@@ -68,6 +70,7 @@ class Dataset:
     starts: list[int]  # the first row of each part, then the length
     decimal: str | None = None
     marks: dict[str, str] = field(default_factory=dict)
+    _values: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def holding(cls, table: Table) -> "Dataset":
@@ -111,7 +114,17 @@ class Dataset:
                 walk(max(low - self.starts[at], 0), min(high, self.starts[at + 1]) - self.starts[at])
                 for at, walk in walks.items()
             ]
-            yield self._joined(inside, tables)
+            yield replace(self._joined(inside, tables), values_in_file=self.values)
+
+    def kept_batches(self, where: dict[str, list[str]]) -> Iterator[Table]:
+        for table in self.batches([*range(0, len(self), _SCANNED_AT_ONCE), len(self)]):
+            yield keep_rows(table, where, allow_empty=True)
+
+    def values(self, column: str, where: dict[str, list[str]]) -> list[str]:
+        if (key := str((column, where))) not in self._values:
+            found = (table.coded(column, checked=False).values for table in self.kept_batches(where))
+            self._values[key] = list(set(chain.from_iterable(found)))
+        return self._values[key]
 
     def _within(self, start: int, stop: int) -> range:
         return range(bisect_right(self.starts, start) - 1, bisect_left(self.starts, stop))

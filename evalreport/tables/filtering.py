@@ -1,19 +1,28 @@
 """Keeps the rows that hold given values."""
 
+from itertools import islice
+
 import numpy as np
 
 from evalreport.errors import EvalReportError, examples, quoted
-from evalreport.tables.spelling import same_labels
+from evalreport.tables.spelling import identity, same_labels
 from evalreport.tables.table import Table
 from evalreport.text import natural_order
+
+
+def _matching(listed: list[str], values: list[str]) -> set[str]:
+    return {value for text in listed for value in same_labels(text, values)}
 
 
 def keep_rows(table: Table, where: dict[str, list[str]], *, allow_empty: bool = False) -> Table:
     """The rows that have one of the listed values in every listed column. One batch of a stream may have none."""
     met: list[str] = []
-    for column, listed in where.items():
+    for at, (column, listed) in enumerate(where.items()):
         cells = table.coded(column, checked=False)
-        matches = {value for text in listed for value in same_labels(text, cells.values)}
+        matches = _matching(listed, cells.values)
+        # A look-alike counts only if no other batch has the value as it was typed.
+        if table.values_in_file and not set(map(identity, matches)) <= set(map(identity, listed)):
+            matches &= _matching(listed, table.values_in_file(column, dict(islice(where.items(), at))))
         condition = f"{examples(listed)} in the column {quoted(column)}"
         keeps_empty = "" in listed
         if not (matches or allow_empty or (keeps_empty and (cells.codes < 0).any())):

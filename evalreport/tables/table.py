@@ -68,6 +68,8 @@ class Table:
     parent: str | None = None  # the column that was expanded
     na_values: tuple[str, ...] = ()  # read as empty cells
     marks: dict[str, str] = field(default_factory=dict, repr=False)  # a value for each decimal mark met so far
+    # For a batch: the values of a column in all of the file's rows that a filter keeps.
+    values_in_file: Callable[[str, dict[str, list[str]]], list[str]] | None = field(default=None, repr=False)
     _loaded: dict[int, Arrow] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
