@@ -195,8 +195,9 @@ def guess_classifiers(
     by_class = class_outputs(file, classes, free)
     scored = [(output.as_model(score_key(output)), output.matrix) for output in by_class]
     taken = {column for output in by_class for column in output.columns}
-    _leave_out_features(file, [column for column in free if column not in taken], has_outputs=bool(taken))
-    free = [column for column in free if column not in taken and not file.is_left_out(column)]
+    free = [column for column in free if column not in taken]
+    _leave_out_features(file, free, has_outputs=bool(taken))
+    free = [column for column in free if not file.is_left_out(column)]
     labels = [column for column in free if column not in file.named(*_SCORES) and file.holds_labels(column, classes)]
     confidences = _confidences(file, classes, free, labels)
     rest = [column for column in free if column not in (*labels, *confidences.values())]

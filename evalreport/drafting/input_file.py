@@ -89,6 +89,11 @@ class InputFile:
     def free(self) -> list[str]:
         return [column for column in self.columns if column not in self.roles]
 
+    @property
+    def unused(self) -> list[str]:
+        """Free, or left out."""
+        return [column for column in self.columns if column not in self.roles or self.is_left_out(column)]
+
     def taken_as(self, *roles: str) -> list[str]:
         return [column for column, role in self.roles.items() if role in roles]
 

@@ -70,8 +70,7 @@ def find_dividers(file: InputFile, key: list[str], truth: list[str], outputs: se
         *file.named("text"),
         *set(file.named("step")).difference(file.find("step")),
     }
-    spare = [column for column in file.columns if column in file.free or file.is_left_out(column)]
-    unnamed = [column for column in spare if column not in barred and file.dates(column) is None]
+    unnamed = [column for column in file.unused if column not in barred and file.dates(column) is None]
     if not truth:  # a column that says the mark in words
         unnamed = [
             one for one in unnamed if file.distinct(one) != 2 or not any(file.settles([one], o) for o in outputs)

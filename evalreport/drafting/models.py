@@ -37,9 +37,10 @@ def _is_named_otherwise(column: str, rivals: list[str], truth: str) -> bool:
     return any(is_named("_".join(other if word == words(truth) else word for word in own), column) for own in shapes)
 
 
-def _features(file: InputFile, task: TaskDraft, models: list[ModelDraft], following: dict[str, float]) -> list[str]:
+def _features(
+    file: InputFile, task: TaskDraft, models: list[ModelDraft], following: dict[str, float], errors: dict[str, float]
+) -> list[str]:
     """Among other features, those that would pass for a model, but lose to the truth's mean and hardly follow it."""
-    errors = {one.columns[0]: misses(file, one.columns[0], task.truth.columns[0]) for one in models}
     unnamed = file.unnamed_numbers(list(following))
     doubtful = {column: errors[column] for column in unnamed if column in errors and not may_name_a_model(column)}
     least, best = min(filter(isfinite, errors.values()), default=1), max(abs(following.get(one, 0)) for one in errors)
@@ -58,24 +59,26 @@ def _features(file: InputFile, task: TaskDraft, models: list[ModelDraft], follow
 def _by_following(file: InputFile, task: TaskDraft, models: list[ModelDraft], free: list[str]) -> list[ModelDraft]:
     """What it says of a column that it follows the truth, fails to, or runs against it."""
     truth = task.truth.columns[0]
-    compared = [*free[:MOST_COMPARED], *(model.columns[0] for model in models if model.columns[0] in free)]
+    errors = {model.columns[0]: misses(file, model.columns[0], truth) for model in models}
+    compared = dict.fromkeys([*free[:MOST_COMPARED], *(column for column in errors if column in free)])
     following = {column: correlation(file, column, truth) for column in compared}
-    file.leave_out("it seems to be one of the features", *(features := _features(file, task, models, following)))
+    features = _features(file, task, models, following, errors)
+    file.leave_out("it seems to be one of the features", *features)
     models = [model for model in models if model.columns[0] not in features]
     best = max((abs(following.get(column, 0)) for model in models for column in model.columns), default=0)
     sound = [column for model in models for column in model.columns if following.get(column, 0) > BEYOND_DOUBT]
-    near = [] if task.classes else [one.columns[0] for one in models if misses(file, one.columns[0], truth) < 0.5]
+    near = [] if task.classes else [one.columns[0] for one in models if errors[one.columns[0]] < 0.5]
     kept = []
     for model in models:
         column, *others = model.columns
         hint, own = file.hint(column), abs(following.get(column, best))
-        is_far = near and misses(file, column, truth) > _FAR_OFF and _is_named_otherwise(column, near, label_of(truth))
+        is_far = near and errors[column] > _FAR_OFF and _is_named_otherwise(column, near, label_of(truth))
         if is_far or (0 < own < BY_CHANCE and _is_named_otherwise(column, sound, truth)):
             file.leave_out("another target or its prediction", *model.columns)
             continue
         is_unnamed = not (task.classes or hint.role or re.search(BASELINE, column, re.IGNORECASE))
-        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not misses(file, column, truth) < 1.5)
-        bar = BEYOND_DOUBT + (0 if misses(file, column, truth) > _FAR_OFF else 2)
+        is_doubtful = is_measure(hint.model or "") or (is_unnamed and not errors[column] < 1.5)
+        bar = BEYOND_DOUBT + (0 if errors[column] > _FAR_OFF else 2)
         if is_doubtful and not others and best > bar and own < BY_CHANCE - 1:
             file.leave_out("it does not follow the truth", column)
             continue
@@ -139,7 +142,7 @@ def place_models(
     for model in outputs if task.truth.columns else []:
         file.take(f"output of {model.name}" if model.name else "output", *model.columns)
     for role, columns in {"model": dividers.models, "run": dividers.seed, "repeat": dividers.repeats}.items():
-        file.take(role, *(column for column in columns if column in file.free or file.is_left_out(column)))
+        file.take(role, *(column for column in columns if column in file.unused))
     place = [] if file is main and task.truth.columns else [Entry("path", file.name)]
     if file.runs:
         place = [Entry("runs", file.runs, "its files hold the same rows, so each is one run")]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -27,16 +28,19 @@ def _where_they_differ(first: str, second: str) -> tuple[str, str]:
 def _of_other_targets(file: InputFile, truth: TrueColumns) -> Iterator[str]:
     """Where `pred_heating` is of the truth `heating`, both `cooling` and `pred_cooling` are another target's."""
     true, own = truth.columns[0], label_of(truth.columns[0])
-    for other in [] if truth.columns[1:] else set(truth.file.columns).difference(truth.columns):
-        stem, other_stem = _where_they_differ(true, other)
+    if truth.columns[1:]:
+        return
+    is_telling, error = own.lower() not in vocabulary.TRUTH, cache(partial(misses, file))
+    named_after_it = {header for header in file.columns if is_telling and own in header and label_of(header) != own}
+    for other in set(truth.file.columns).difference(truth.columns):
+        (stem, other_stem), label = _where_they_differ(true, other), label_of(other)
         for header in (header for header in file.columns if header not in (true, other)):
-            is_named_so = own in header and own.lower() not in vocabulary.TRUTH and label_of(header) != own
-            if is_named_so and label_of(other) != own and file.has(theirs := header.replace(own, label_of(other))):
+            if header in named_after_it and label != own and file.has(theirs := header.replace(own, label)):
                 yield from (other, theirs)
             # Under any other words, as `tmax_obs` and `tmin_obs` have, the values must bear the pairs out.
             elif stem and stem in header and file.has(theirs := header.replace(stem, other_stem), true, other):
-                is_ours = misses(file, header, true) < min(misses(file, other, true), 1)
-                if is_ours and misses(file, theirs, other) < misses(file, theirs, true) > misses(file, header, true):
+                is_ours = error(header, true) < min(error(other, true), 1)
+                if is_ours and error(theirs, other) < error(theirs, true) > error(header, true):
                     yield from (other, theirs)
 
 
@@ -105,7 +109,8 @@ def set_aside(file: InputFile, truth: TrueColumns) -> None:
         ("the truth follows from it", _making_up_the_truth(file, truth)),
         ("a model's second choice, or a later one", _runners_up(file)),
     ):
-        file.leave_out(why, *filter(set(found).__contains__, file.free))
+        columns = set(found)
+        file.leave_out(why, *(column for column in file.free if column in columns))
     classes = set(map(vocabulary.words, truth.file.labels(truth.columns[0])))
     for column in file.free:
         if vocabulary.words(column) in classes:  # whatever else the word means, as with `error`, `image` or `true`

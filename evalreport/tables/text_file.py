@@ -205,11 +205,11 @@ class _ParsedBlocks:
         kept = self._kept
         if lacking := [at for at in positions if at not in kept or not (numeric or is_text(kept[at].type))]:
             self._parses += 1
-            again = kept.keys() if lacking[-1] in kept else ()  # numbers that are now wanted as text
-            following = (at for at in range(max(lacking), len(self.file.names)) if (at in kept) == bool(again))
+            is_reread = lacking[-1] in kept  # numbers that are now wanted as text
+            following = (at for at in range(max(lacking), len(self.file.names)) if (at in kept) == is_reread)
             along = islice(following, 2 ** min(self._parses, 30) >> _SINGLE_READS) if kept else self.file.used
             wanted = sorted({*lacking, *along})
-            floats = self.file.fractional.difference(() if numeric else positions, again)
+            floats = self.file.fractional.difference(() if numeric else positions, kept if is_reread else ())
             with reading(self.file.name):
                 kept.update(zip(wanted, self._columns(wanted, floats), strict=True))
         return [kept[position] for position in positions]
